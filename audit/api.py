@@ -1,0 +1,93 @@
+"""The public functions and the report that they return."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from audit.data.sources import open_source
+from audit.findings.finding import Finding, Verdict
+from audit.report.document import read_document
+from audit.report.hull_file import SampleHull, read_hulls
+from audit.report.progress import Progress
+from audit.settings import Config, resolve_settings
+from audit.storage import Location
+
+__all__ = ["Finding", "Report", "load_report", "run"]
+
+
+class Report:
+    """A finished audit. Get one from `run` or `load_report`."""
+
+    def __init__(self, folder: Location) -> None:
+        self._folder, self._document = folder, read_document(folder)
+
+    def __repr__(self) -> str:
+        return f"<Report of {self._document.dataset.name!r}: {self.verdict}>"
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._document.verdict
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Sorted by status, then strength."""
+        return list(self._document.findings)
+
+    @property
+    def hull_ids(self) -> list[str]:
+        """The samples that `hull` knows."""
+        return list(self._document.hull.sample_ids) if self._document.hull else []
+
+    def hull(self, sample_id: str) -> np.ndarray:
+        """Booleans over the upright original's pixels, or over the text's words."""
+        if sample_id not in self._hulls:
+            raise KeyError(
+                f"No hull was made for {sample_id!r}; hull_ids lists those that have one."
+            )
+        return self._hulls[sample_id].hull()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What report.json holds."""
+        return self._document.model_dump(mode="json")
+
+    @cached_property
+    def _hulls(self) -> dict[str, SampleHull]:
+        return {one.id: one for one in read_hulls(self._folder)} if self._document.hull else {}
+
+
+def run(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    validation: str | os.PathLike[str] | None = None,
+    test: str | os.PathLike[str] | None = None,
+    suite: str | None = None,
+    label: str | None = None,
+    premise: str | None = None,
+    hypothesis: str | None = None,
+    text: str | None = None,
+    image: str | None = None,
+    group: str | None = None,
+    config: Config = None,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Report:
+    """Audits `source` and writes the run folder `out`. The same call resumes.
+
+    `config` is a TOML file or a mapping of the same shape; the other arguments win over it.
+    Raises `InputError` for bad data or settings.
+    """
+    columns = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
+    settings = resolve_settings(config, suite=suite, seed=seed, label=label, group=group, **columns)
+    opened = open_source(source, validation, test, settings.data)
+    from audit.engine.pipeline import audit_source
+
+    audit_source(opened, Location.parse(out), settings, Progress(progress))
+    return load_report(out)
+
+
+def load_report(run: str | os.PathLike[str]) -> Report:
+    """Opens the run folder `run`."""
+    return Report(Location.parse(run))

@@ -1,0 +1,172 @@
+"""The index of a sample table: which rows are used, and their class, group and role."""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from audit.data.splits import Role, deal_folds, link_groups, roles_of
+from audit.errors import InputError
+
+# What a modality adds to each row: why it is unusable, and hashes of its input and sentences.
+PROBLEM = "problem"
+DIGEST = "digest"
+SENTENCE_PREFIX = "digest:"
+
+UNLABELLED = "unlabelled"
+UNSEEN_CLASS = "class not in the training rows"
+MIN_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Index:
+    table: pa.Table  # id, shard, position, label, group, digest, fold, role
+    classes: list[str]
+    skipped: pa.Table  # id, reason
+    fingerprint: str
+
+
+def digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()) >> 1
+
+
+def index_columns(names: list[str]) -> list[str]:
+    fixed = ["id", "place", "split", "label", "group", PROBLEM, DIGEST]
+    return fixed + [name for name in names if name.startswith(SENTENCE_PREFIX)]
+
+
+def build_index(rows: pa.Table, seed: int, max_unreadable: float) -> Index:
+    """`rows` holds the `index_columns` of every row read, and its `shard` and `position`."""
+    ids = _unique_ids(rows)
+    names = _class_names(rows["label"])
+    splits = _objects(rows["split"])
+    reasons = _objects(rows[PROBLEM].fill_null(""))
+    reasons[names == ""] = UNLABELLED
+    _refuse_too_many_unreadable(ids, reasons, max_unreadable)
+    classes = _classes(names[(reasons == "") & (splits == "train")])
+    known = {name: number for number, name in enumerate(classes)}
+    labels = np.array([known.get(name, -1) for name in names], dtype=np.int32)
+    for split in ("validation", "test"):
+        _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
+    reasons[(reasons == "") & (labels < 0)] = UNSEEN_CLASS
+
+    used = reasons == ""
+    skipped = pa.table(
+        {"id": pa.array(ids[~used], pa.string()), "reason": pa.array(reasons[~used], pa.string())}
+    )
+    rows, ids, labels, splits = rows.filter(used), ids[used], labels[used], splits[used]
+    groups = np.zeros(len(rows), dtype=np.int64)
+    for split in dict.fromkeys(splits):
+        members = splits == split
+        groups[members] = groups.max() + 1 + _groups(rows.filter(members))
+    training = splits == "train"
+    own_groups = np.unique(groups[training], return_inverse=True)[1]
+    _refuse_too_few_groups(own_groups)
+    folds = np.full(len(rows), -1, dtype=np.int8)
+    folds[training] = deal_folds(own_groups, labels[training], list(ids[training]), seed)
+    roles = np.where(splits == "test", Role.TEST, Role.VALIDATION).astype(np.int8)
+    roles[training] = roles_of(folds[training])
+
+    table = rows.select(["shard", "position", DIGEST])
+    columns = {"id": ids, "label": labels, "group": groups, "fold": folds, "role": roles}
+    for name, values in columns.items():
+        table = table.append_column(name, pa.array(values))
+    content = sorted(zip(ids, splits, names[used], rows[DIGEST].to_pylist(), strict=True))
+    return Index(table, classes, skipped, hashlib.sha256(ascii(content).encode()).hexdigest())
+
+
+def _objects(column: pa.ChunkedArray) -> np.ndarray:
+    return np.array(column.to_pylist(), dtype=object)
+
+
+def _unique_ids(rows: pa.Table) -> np.ndarray:
+    ids, places = _objects(rows["id"]), _objects(rows["place"])
+    counts = Counter(ids)
+    repeated = np.array([counts[name] > 1 for name in ids], dtype=bool)
+    ids[repeated] = places[repeated]
+    if repeated.any() and (clash := Counter(ids).most_common(1)[0])[1] > 1:
+        raise InputError(
+            f"Two samples are both called {clash[0]!r}. If SOURCE has that split already, drop "
+            "--validation or --test."
+        )
+    return ids
+
+
+def _class_names(labels: pa.ChunkedArray) -> np.ndarray:
+    """Each row's class under its commonest spelling, or "" where it has none."""
+    written = _objects(pc.utf8_trim_whitespace(labels.fill_null("")))
+    counts = Counter(written)
+    spelling: dict[str, str] = {"": "", "-": ""}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        spelling.setdefault(_folded(name), name)
+    if set(spelling) - {"", "-"} != {"-1", "1"}:
+        spelling["-1"] = ""
+    resolved = {name: spelling[_folded(name)] for name in counts}
+    return np.array([resolved[name] for name in written], dtype=object)
+
+
+def _folded(name: str) -> str:
+    if whole_number := re.fullmatch(r"\+?(-?\d+)(\.0*)?", name):
+        return whole_number[1]
+    # "A" and "a" are two classes in a dataset of letters.
+    return name if len(name) == 1 else name.casefold()
+
+
+def _classes(names: np.ndarray) -> list[str]:
+    counts = Counter(names)
+    if not counts:
+        raise InputError("No labelled training rows were found. Check --label and the split names.")
+    if len(counts) == 1:
+        raise InputError(
+            f"Every training row has the class {names[0]!r}, and an audit needs two or more. "
+            "Check --label, or give the folder that holds the class folders."
+        )
+    if len(names) < 3 * len(counts):
+        raise InputError(
+            f"{len(names)} training rows have {len(counts)} different labels: too few rows for "
+            "each class. Check that --label names classes, not a measurement or an id."
+        )
+    return sorted(counts, key=lambda name: (int(name) if name.isdecimal() else -1, name))
+
+
+def _refuse_too_many_unreadable(ids: np.ndarray, reasons: np.ndarray, limit: float) -> None:
+    labelled = reasons != UNLABELLED
+    bad = np.flatnonzero(labelled & (reasons != ""))
+    if len(bad) > limit * labelled.sum():
+        raise InputError(
+            f"{len(bad)} of {labelled.sum()} labelled rows cannot be used, such as "
+            f"{ids[bad[0]]!r} ({reasons[bad[0]]}). Mend them, or raise data.max_unreadable "
+            f"(now {limit})."
+        )
+
+
+def _refuse_other_labels(split: str, names: np.ndarray, classes: list[str]) -> None:
+    unseen = sorted(set(names) - set(classes))
+    if unseen and np.isin(names, unseen).mean() > 0.25:
+        raise InputError(
+            f"The {split} rows have labels that the training rows lack: {unseen[:5]}, against "
+            f"{classes[:5]}. Use the same names in both."
+        )
+
+
+def _refuse_too_few_groups(groups: np.ndarray) -> None:
+    if groups.max() + 1 < MIN_GROUPS:
+        raise InputError(
+            f"The {len(groups)} training rows fall into {groups.max() + 1} groups (copies and "
+            f"shared sentences count as one), and holding rows out takes {MIN_GROUPS}. Add rows, "
+            "or give --group a finer column."
+        )
+
+
+def _groups(rows: pa.Table) -> np.ndarray:
+    named = pc.utf8_trim_whitespace(rows["group"].combine_chunks())
+    named = pc.if_else(pc.equal(named, ""), None, named)
+    codes = named.dictionary_encode().indices.fill_null(-1).to_numpy()
+    sentences = [name for name in rows.column_names if name.startswith(SENTENCE_PREFIX)]
+    return link_groups(
+        [rows[DIGEST].to_numpy(), codes], [rows[name].to_numpy() for name in sentences]
+    )

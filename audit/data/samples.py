@@ -1,0 +1,94 @@
+"""Reading a sample table: the index in memory, the inputs shard by shard."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.splits import Role
+from audit.storage import Location
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A row is a position in the index. Only the locations travel to a worker."""
+
+    shards: tuple[Location, ...]
+    index_file: Location
+    classes: tuple[str, ...]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: self.__dict__[name] for name in self.__dataclass_fields__}
+
+    @cached_property
+    def _index(self) -> dict[str, np.ndarray]:
+        names = ["shard", "position", "label", "group", "fold", "role", "digest"]
+        table = self.index_file.read_table(names)
+        return {name: table[name].to_numpy() for name in names}
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._index["label"]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self._index["group"]
+
+    @property
+    def folds(self) -> np.ndarray:
+        return self._index["fold"]
+
+    @property
+    def digests(self) -> np.ndarray:
+        return self._index["digest"]
+
+    def rows(self, *roles: Role) -> np.ndarray:
+        return np.flatnonzero(np.isin(self._index["role"], roles))
+
+    def training_rows(self) -> np.ndarray:
+        return self.rows(Role.FIT, Role.CHOOSE, Role.HELD_OUT)
+
+    def supplied(self) -> dict[str, np.ndarray]:
+        """The rows of each split that came with the data, other than its training split."""
+        splits = {role.name.lower(): self.rows(role) for role in (Role.VALIDATION, Role.TEST)}
+        return {name: rows for name, rows in splits.items() if len(rows)}
+
+    def ids(self, rows: np.ndarray) -> list[str]:
+        return self.index_file.read_table(["id"])["id"].take(rows).to_pylist()
+
+    def by_shard(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Ascending `rows`, cut where the shard changes."""
+        if len(rows):
+            yield from np.split(rows, np.flatnonzero(np.diff(self._index["shard"][rows])) + 1)
+
+    def take(self, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
+        """The given rows, in the given order."""
+        order = np.argsort(rows, kind="stable")
+        pieces = [
+            self.shards[self._index["shard"][members[0]]]
+            .read_table(list(columns))
+            .take(self._index["position"][members])
+            for members in self.by_shard(rows[order])
+        ]
+        return pa.concat_tables(pieces).take(np.argsort(order))
+
+    def balanced(self, rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
+        """At most `limit` of `rows`, ascending, with the classes as even as they can be."""
+        if len(rows) <= limit:
+            return rows
+        shuffled = np.random.default_rng(seed).permutation(rows)
+        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        labels = self.labels[by_class]
+        turn = np.arange(len(rows)) - np.searchsorted(labels, labels)
+        return np.sort(by_class[np.argsort(turn, kind="stable")[:limit]])
+
+
+def to_vectors(matrix: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix[0].size)
+
+
+def from_vectors(column: pa.ChunkedArray) -> np.ndarray:
+    return np.array(column.combine_chunks().flatten()).reshape(len(column), -1)

@@ -1,0 +1,93 @@
+"""Groups of rows that must stay together, dealt into stratified folds."""
+
+import zlib
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+FOLDS = 10
+
+
+class Role(IntEnum):
+    FIT = 0
+    CHOOSE = 1  # validation rows: rates, checkpoints, models, methods and thresholds
+    HELD_OUT = 2  # untouched until a figure is reported
+    VALIDATION = 3  # supplied
+    TEST = 4  # supplied
+
+
+def link_groups(binding: Sequence[np.ndarray], sentences: Sequence[np.ndarray]) -> np.ndarray:
+    """A group number for each row, from keys that give each row a code (negative for none).
+
+    Rows that share a binding key always share a group. Those that share a sentence do so up to
+    a size limit, because stock sentences would chain most of a dataset into one group.
+    """
+    rows = len(binding[0])
+    firsts = [_first_with_code(codes) for codes in binding]
+    links = (np.tile(np.arange(rows), len(firsts)), np.concatenate(firsts))
+    graph = sparse.coo_matrix((np.ones(len(links[0])), links), shape=(rows, rows))
+    groups = connected_components(graph, directed=False)[1]
+    for codes in sentences:
+        groups = _merge_within_limit(groups, codes)
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _first_with_code(codes: np.ndarray) -> np.ndarray:
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.where(codes < 0, np.arange(len(codes)), first[inverse])
+
+
+def _merge_within_limit(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    rows = len(groups)
+    chain_limit = int(np.clip(rows // 100, 12, 100))
+    sizes = np.bincount(groups).tolist()
+    parent = list(range(len(sizes)))
+
+    def root(group: int) -> int:
+        while parent[group] != group:
+            parent[group] = parent[parent[group]]
+            group = parent[group]
+        return group
+
+    order = np.argsort(codes, kind="stable")
+    bounds = np.flatnonzero(np.diff(codes[order], prepend=codes.min() - 1, append=codes.max() + 1))
+    for start in np.flatnonzero(np.diff(bounds) > 1):
+        members = order[bounds[start] : bounds[start + 1]]
+        roots = sorted({root(group) for group in groups[members].tolist()})
+        merged = sum(sizes[group] for group in roots)
+        # One sentence may hold a tenth of the rows, but may not pull in many more than its own.
+        if merged <= max(chain_limit, min(2 * len(members), rows // FOLDS)):
+            for group in roots[1:]:
+                parent[group] = roots[0]
+            sizes[roots[0]] = merged
+    return np.array([root(group) for group in range(len(parent))])[groups]
+
+
+def deal_folds(groups: np.ndarray, labels: np.ndarray, ids: Sequence[str], seed: int) -> np.ndarray:
+    """Each group, largest first, joins the fold that is shortest of its classes."""
+    counts = sparse.csr_matrix((np.ones(len(groups)), (groups, labels)))
+    weights = 1 / np.maximum(np.bincount(labels), 1) ** 2
+    # Ordering by id before the shuffle makes the result independent of the rows' order.
+    names = np.full(counts.shape[0], np.iinfo(np.int64).max)
+    np.minimum.at(names, groups, [zlib.crc32(name.encode()) for name in ids])
+    order = np.random.default_rng(seed).permutation(np.argsort(names, kind="stable"))
+    order = order[np.argsort(-np.bincount(groups)[order], kind="stable")]
+    filled = np.zeros((counts.shape[1], FOLDS))
+    folds = np.empty(counts.shape[0], dtype=np.int8)
+    for group in order:
+        span = slice(counts.indptr[group], counts.indptr[group + 1])
+        classes, added = counts.indices[span], counts.data[span]
+        folds[group] = fold = np.argmin((added * weights[classes]) @ filled[classes])
+        filled[classes, fold] += added
+    return folds[groups]
+
+
+def roles_of(folds: np.ndarray) -> np.ndarray:
+    """Ties fill the low folds first, so each role takes a spread of them."""
+    roles = np.full(FOLDS, Role.FIT, dtype=np.int8)
+    roles[[1, 6] if len(folds) < 20_000 else [1]] = Role.HELD_OUT
+    roles[[2, 7] if len(folds) < 2_000 else [2]] = Role.CHOOSE
+    return roles[folds]

@@ -1,0 +1,130 @@
+"""From a source to the sample table: read, prepare, index."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from audit.data.columns import INPUTS, Kind
+from audit.data.index import Index, build_index, index_columns
+from audit.data.rows import image_root, raw_shards
+from audit.data.samples import Samples
+from audit.data.sources import Part, Source
+from audit.data.splits import Role
+from audit.engine.context import Context
+from audit.engine.run_folder import RunFolder, Stage
+from audit.engine.tasks import map_tasks
+from audit.errors import InputError
+from audit.images.modality import SMALL_SIDE, Images, natural_side
+from audit.modality import Modality
+from audit.report.document import Dataset
+from audit.report.progress import Progress
+from audit.settings import DataSettings, Settings
+from audit.storage import Location
+from audit.text.modality import Texts
+
+SKIPPED_ROWS = "skipped.jsonl"
+
+
+def modality_of(source: Source, side: int = SMALL_SIDE) -> Modality:
+    return Images(side) if source.kind == "image" else Texts(INPUTS[source.kind])
+
+
+def ingest(
+    source: Source, folder: RunFolder, settings: Settings, progress: Progress
+) -> tuple[Context, Dataset, Location]:
+    """The context for later stages, the report's account of the data, and the skipped rows."""
+    data = settings.data
+    prepared = folder.stage("samples", source.stamp, data.model_dump(exclude={"max_unreadable"}))
+    if not prepared.done():
+        prepared.commit(_prepare(source, prepared.folder, data, progress))
+    else:
+        progress.reused("Reading samples")
+    shards = tuple(prepared.folder / name for name in prepared.result()["shards"])
+    side = prepared.result()["side"]
+
+    indexed = folder.stage("index", prepared.key, settings.seed, data.max_unreadable)
+    if not indexed.done():
+        index = build_index(_index_rows(shards), settings.seed, data.max_unreadable)
+        _commit_index(indexed, index, source, side)
+    dataset = Dataset.model_validate(indexed.result())
+    samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
+    context = Context(folder, settings, progress, modality_of(source, side), samples, indexed.key)
+    return context, dataset, indexed.folder / SKIPPED_ROWS
+
+
+def _prepare(source: Source, folder: Location, data: DataSettings, progress: Progress) -> dict:
+    pieces = [(part, source.kind, data.metadata, folder, n) for n, part in enumerate(source.parts)]
+    written = map_tasks(_read_part, pieces, progress, "Reading the source")
+    shards = [
+        (name, image_root(part))
+        for part, names in zip(source.parts, written, strict=True)
+        for name in names
+    ]
+    if not shards:
+        raise InputError(f"{source.name} has a header but no rows. Check the file.")
+    side = data.image_size or SMALL_SIDE
+    if source.kind == "image" and data.image_size is None:
+        first, root = shards[0]
+        side = natural_side((folder / "raw" / first).read_table(), root, SMALL_SIDE)
+    modality = modality_of(source, side)
+    map_tasks(
+        _prepare_shard,
+        [(modality, folder, *shard) for shard in shards],
+        progress,
+        "Preparing samples",
+    )
+    (folder / "raw").remove()
+    return {"shards": [name for name, _ in shards], "side": side}
+
+
+def _read_part(
+    part: Part, kind: Kind, metadata: Sequence[str], folder: Location, number: int
+) -> list[str]:
+    names: list[str] = []
+    for shard in raw_shards(part, kind, metadata):
+        names.append(f"{number:05}-{len(names):05}.parquet")
+        (folder / "raw" / names[-1]).write_table(shard)
+    return names
+
+
+def _prepare_shard(modality: Modality, folder: Location, name: str, root: Location) -> None:
+    (folder / name).write_table(modality.prepare((folder / "raw" / name).read_table(), root))
+
+
+def _index_rows(shards: Sequence[Location]) -> pa.Table:
+    names = index_columns(pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names)
+    tables = []
+    for number, shard in enumerate(shards):
+        table = shard.read_table(names)
+        table = table.append_column("shard", pa.array(np.full(len(table), number, np.int32)))
+        tables.append(
+            table.append_column("position", pa.array(np.arange(len(table), dtype=np.int32)))
+        )
+    return pa.concat_tables(tables)
+
+
+def _commit_index(stage: Stage, index: Index, source: Source, side: int) -> None:
+    (stage.folder / "index.parquet").write_table(index.table)
+    listed = index.skipped.to_pylist()
+    listed += [{"id": name, "reason": "not a sample file"} for name in source.passed_over]
+    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in listed)
+    (stage.folder / SKIPPED_ROWS).write_bytes(lines.encode())
+    labels, roles = (index.table[name].to_numpy() for name in ("label", "role"))
+    dataset = Dataset(
+        name=source.name,
+        kind=source.kind,
+        rows=len(index.table),
+        skipped=len(index.skipped),
+        skipped_by_reason=Counter(index.skipped["reason"].to_pylist()),
+        other_files=len(source.passed_over),
+        classes=dict(zip(index.classes, np.bincount(labels).tolist(), strict=True)),
+        roles={role.name.lower(): int((roles == role).sum()) for role in Role if role in roles},
+        groups=len(np.unique(index.table["group"].to_numpy())),
+        image_size=side if source.kind == "image" else None,
+        fingerprint=index.fingerprint,
+    )
+    stage.commit(dataset.model_dump(mode="json"))

@@ -1,0 +1,114 @@
+"""A run folder: its marker, and the stages that let a run resume."""
+
+import functools
+import hashlib
+import json
+import platform
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+import audit
+from audit.data.sources import Source
+from audit.errors import InputError
+from audit.report.document import FORMAT_VERSION, require_known_format
+from audit.settings import Settings
+from audit.storage import Location
+
+MARKER = "run.json"
+_TOOL = "shortcut-audit"
+_LIBRARIES = ("ray", "torch", "timm", "transformers", "captum", "scikit-learn", "numpy", "pillow")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A folder of results. Its manifest is written last, and says that it is done."""
+
+    folder: Location
+    key: str
+
+    def done(self) -> bool:
+        return (self.folder / "manifest.json").exists()
+
+    def result(self) -> Any:
+        return (self.folder / "manifest.json").read_json()
+
+    def commit(self, result: Any) -> None:
+        (self.folder / "manifest.json").write_json(result)
+
+
+class RunFolder:
+    def __init__(self, root: Location, source: Source | None = None) -> None:
+        """Checks that `root` is new, empty or a run. Nothing is written yet."""
+        self.root = root
+        for folder in source.folders if source else ():
+            if f"{root}/".startswith(f"{folder}/"):
+                raise InputError(
+                    f"{root} lies inside the source {folder}, where it would be read as data. "
+                    "Give --out a folder outside it."
+                )
+        if root.exists() and (not root.is_folder() or root.entries()) and not self._is_run():
+            raise InputError(
+                f"{root} exists and is not a run folder, so it was left alone. Give --out a new "
+                "or empty folder."
+            )
+
+    def claim(self) -> None:
+        try:
+            if not self._is_run():
+                (self.root / MARKER).write_json({"tool": _TOOL, "format_version": FORMAT_VERSION})
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.root}: {error}. Choose another --out."
+            ) from error
+
+    def stage(self, name: str, *determined_by: Any) -> Stage:
+        described = json.dumps(
+            [_code_digest(), name, determined_by], default=_plain, sort_keys=True
+        )
+        key = hashlib.sha256(described.encode()).hexdigest()[:16]
+        return Stage(self.root / "stages" / f"{name}-{key}", key)
+
+    def describe(self, settings: Settings, fingerprint: str) -> None:
+        """Written with the report, so that a failed rerun does not misdescribe the last one."""
+        resolved = tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True))
+        (self.root / "settings.toml").write_bytes(resolved.encode())
+        (self.root / MARKER).write_json(
+            {
+                "tool": _TOOL,
+                "format_version": FORMAT_VERSION,
+                "fingerprint": fingerprint,
+                "versions": versions(),
+            }
+        )
+
+    def _is_run(self) -> bool:
+        try:
+            marker = (self.root / MARKER).read_json()
+        except (OSError, ValueError):
+            return False
+        if not isinstance(marker, dict) or marker.get("tool") != _TOOL:
+            return False
+        require_known_format(marker, self.root)
+        return True
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {_TOOL: audit.__version__, "python": platform.python_version(), **libraries}
+
+
+@functools.cache
+def _code_digest() -> str:
+    """Results from other code or libraries are computed again, never mixed with new ones."""
+    package = Path(audit.__file__).parent
+    files = sorted(path for path in package.rglob("*.py") if path.parent.name != "report")
+    code = b"".join(path.read_bytes() for path in files)
+    return hashlib.sha256(code + repr(versions()).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)

@@ -1,0 +1,155 @@
+"""Joins a Ray cluster, or starts a private one that talks to nothing outside this machine."""
+
+import logging
+import os
+import secrets
+import signal
+import site
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from unittest import mock
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
+# Ray's clients outlive a session, so every session of one process must use the same token.
+_TOKEN = secrets.token_hex(32)
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    """A session that the caller has open is used, and left open."""
+    with _environment(_QUIET), _quiet_logs(), ExitStack() as stack:
+        if not ray.is_initialized():
+            address = os.environ.get("RAY_ADDRESS", "local")
+            stack.enter_context(_embedded() if address == "local" else _joined(address))
+        yield
+
+
+def cluster_size() -> tuple[int, int]:
+    """CPUs and GPUs."""
+    resources = ray.cluster_resources()
+    return max(int(resources.get("CPU", 0)), 1), int(resources.get("GPU", 0))
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    ray.init(address=address, log_to_driver=False, configure_logging=False)
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _embedded() -> Iterator[None]:
+    cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+    settings = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+        # Workers inherit the private home below, but need the user's models and packages.
+        "XDG_CACHE_HOME": cache,
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+    earlier = set(psutil.Process().children(recursive=True))
+    with ExitStack() as stack:
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="audit-"))
+        # Ray asks three cloud-metadata addresses at start-up unless this file is in its home.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        stack.enter_context(_environment(settings))
+        # Ray read these two from the environment when it was imported.
+        stack.enter_context(
+            mock.patch.multiple(
+                ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False
+            )
+        )
+        AuthenticationTokenLoader.instance().reset_cache()
+        stack.callback(_stop, earlier, signal.getsignal(signal.SIGTERM))
+        with _environment({"HOME": home}):
+            ray.init(
+                address="local",
+                num_cpus=_allowed_cpus(),
+                include_dashboard=False,
+                log_to_driver=False,
+                configure_logging=False,
+            )
+        yield
+
+
+def _allowed_cpus() -> int | None:
+    """Ray sees container limits, but not a restriction by taskset or a batch scheduler."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return allowed if allowed != os.cpu_count() else None
+
+
+def _stop(earlier: set[psutil.Process], on_terminate: object) -> None:
+    """Ray's shutdown returns while its workers are still dying, or were never told to."""
+    started = []
+    for child in set(psutil.Process().children()) - earlier:
+        with suppress(psutil.Error):
+            if any(f"{os.sep}ray{os.sep}" in word for word in child.cmdline()[:3]):
+                started += [child, *child.children(recursive=True)]
+    try:
+        ray.shutdown()
+    finally:
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(started, timeout=2)
+        if on_terminate is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # type: ignore[arg-type]
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _quiet_logs() -> Iterator[None]:
+    """Failures reach the caller as exceptions, and Ray keeps its own log files."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    import ray.data  # sets up its log handlers
+
+    handlers = [handler for name in _LOGGERS for handler in logging.getLogger(name).handlers]
+    consoles = [one for one in handlers if "File" not in type(one).__name__]
+    context = ray.data.DataContext.get_current()
+    for handler in consoles:
+        handler.addFilter(drop)
+    try:
+        with warnings.catch_warnings(), mock.patch.object(context, "enable_progress_bars", False):
+            warnings.filterwarnings("ignore", module=r"ray\b")
+            yield
+    finally:
+        for handler in consoles:
+            handler.removeFilter(drop)

@@ -1,0 +1,134 @@
+"""Searches model x learning rate with Ray Tune. Each trial is a stage of its own."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from ray import tune
+
+from audit.data.samples import Samples
+from audit.data.splits import Role
+from audit.engine.context import Context
+from audit.engine.run_folder import Stage
+from audit.engine.runtime import cluster_size
+from audit.learning.origins import factory_digest
+from audit.learning.trials import Outcome, Trial
+from audit.modality import Modality, Part
+
+WEIGHTS = "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Trained:
+    trial: Trial
+    stage: Stage
+    outcome: Outcome
+
+
+def search(context: Context, background: Callable[[], np.ndarray]) -> list[Trained]:
+    planned = [
+        (trial, context.stage("trial", trial, factory_digest(trial.model)))
+        for trial in _grid(context)
+    ]
+    if todo := [(trial, stage) for trial, stage in planned if not stage.done()]:
+        _tune(context, todo, background())
+    else:
+        context.progress.reused("Training models")
+    return [
+        Trained(trial, stage, Outcome.model_validate(stage.result())) for trial, stage in planned
+    ]
+
+
+def _grid(context: Context) -> list[Trial]:
+    modality, settings = context.modality, context.settings
+    rows = len(context.samples.rows(Role.FIT))
+    parts: list[Part] = ["whole", "examined"] if modality.examined_view() else ["examined"]
+    return [
+        Trial(model, part, rate, epochs, settings.seed)
+        for model in settings.search.models
+        for epochs in [model.epochs or settings.search.epochs or modality.epochs(model, rows)]
+        for part in parts
+        for rate in dict.fromkeys(model.learning_rates or ())
+    ]
+
+
+def _tune(context: Context, todo: list[tuple[Trial, Stage]], background: np.ndarray) -> None:
+    trainable = tune.with_parameters(
+        _run_trial,
+        todo=todo,
+        modality=context.modality,
+        samples=context.samples,
+        background=background,
+    )
+    scratch = context.folder.root / "stages" / f"tune-{os.getpid()}"
+    trials = [trial for trial, _ in todo]
+    with context.progress.stage("Training models", sum(map(_effort, trials))) as advance:
+        results = tune.Tuner(
+            tune.with_resources(trainable, {"cpu": 1, "gpu": min(cluster_size()[1], 1)}),
+            param_space={"trial": tune.grid_search(list(range(len(todo))))},
+            # A fresh process would spend longer importing torch than a small model trains.
+            tune_config=tune.TuneConfig(reuse_actors=True),
+            run_config=tune.RunConfig(
+                name=scratch.name,
+                storage_path=scratch.parent.path,
+                storage_filesystem=scratch.filesystem,
+                callbacks=[_Advance(trials, advance)],
+                failure_config=tune.FailureConfig(fail_fast=True),
+                verbose=0,
+            ),
+        ).fit()
+    errors = results.errors
+    scratch.remove()
+    if errors:
+        raise RuntimeError(f"A trial failed. Finished trials are kept.\n{errors[0]}")
+    if not all(stage.done() for _, stage in todo):
+        raise KeyboardInterrupt  # Tune swallows it, and returns what it has
+
+
+def _run_trial(
+    config: dict[str, int],
+    todo: list[tuple[Trial, Stage]],
+    modality: Modality,
+    samples: Samples,
+    background: np.ndarray,
+) -> None:
+    import torch
+
+    from audit.learning.training import train
+
+    torch.set_num_threads(1)  # the result must not depend on the machine's cores
+    trial, stage = todo[config["trial"]]
+    outcome, weights = train(
+        trial, modality, samples, background, lambda epoch: tune.report(epoch.model_dump())
+    )
+    if weights is not None:
+        (stage.folder / WEIGHTS).write_bytes(weights)
+    stage.commit(outcome.model_dump(mode="json"))
+
+
+def _effort(trial: Trial) -> float:
+    """A rough cost, so that the time left is not far off."""
+    outside = trial.model.timm or trial.model.huggingface
+    return trial.epochs * (4 if outside else 1) * (2 if trial.part == "whole" else 1)
+
+
+class _Advance(tune.Callback):
+    def __init__(self, trials: list[Trial], advance: Callable[[float], None]) -> None:
+        self.trials, self.advance = trials, advance
+        self.epochs_left = [trial.epochs for trial in trials]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune saves its callbacks, and a progress bar cannot be saved
+
+    def on_trial_result(self, trial: Any, **_: Any) -> None:
+        self._finish(trial.config["trial"], 1)
+
+    def on_trial_complete(self, trial: Any, **_: Any) -> None:
+        self._finish(trial.config["trial"], self.epochs_left[trial.config["trial"]])
+
+    def _finish(self, number: int, epochs: int) -> None:
+        epochs = min(epochs, self.epochs_left[number])
+        self.epochs_left[number] -= epochs
+        self.advance(epochs * _effort(self.trials[number]) / self.trials[number].epochs)

@@ -1,0 +1,1 @@
+"""Scores, intervals, statuses and the verdict."""

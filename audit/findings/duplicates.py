@@ -1,0 +1,60 @@
+"""Whole inputs that occur more than once, within a split or across splits."""
+
+import numpy as np
+
+from audit.data.samples import Samples
+from audit.findings.finding import Finding, Status, capped
+from audit.findings.judge import ceiling_of
+from audit.settings import Settings
+
+_EXAMPLES = 8
+
+
+def find_duplicates(samples: Samples, settings: Settings) -> Finding:
+    digests, thresholds = samples.digests, settings.thresholds
+    earlier = samples.training_rows()
+    sentences, rate, repeated = [], 0.0, []
+    for name, rows in samples.supplied().items():
+        leaked = rows[np.isin(digests[rows], digests[earlier])]
+        rate = max(rate, len(leaked) / len(rows))
+        against = "a training or validation" if name == "test" and sentences else "a training"
+        sentences.append(
+            f"{len(leaked):,} of {len(rows):,} {name} rows ({len(leaked) / len(rows):.1%}) "
+            f"repeat {against} input."
+        )
+        repeated += digests[leaked[:_EXAMPLES]].tolist()
+        earlier = np.concatenate([earlier, rows])
+    if not sentences:
+        sentences.append("No split was supplied; the audit's own splits keep copies together.")
+
+    training = samples.training_rows()
+    distinct, counts = np.unique(digests[training], return_counts=True)
+    labelled = np.unique(np.column_stack([digests[training], samples.labels[training]]), axis=0)
+    conflicts = int((np.unique(labelled[:, 0], return_counts=True)[1] > 1).sum())
+    sentences.append(
+        f"Within the training rows, {len(training) - len(distinct):,} repeat another's input, "
+        f"and {conflicts:,} inputs have more than one label."
+    )
+    repeated += distinct[counts > 1][:_EXAMPLES].tolist()
+
+    status: Status = "clear"
+    if rate >= thresholds.duplicates_suspect:
+        status = "shortcut" if rate >= thresholds.duplicates_shortcut else "suspect"
+    status = capped(status, ceiling_of("duplicates", "shortcut", settings.intent))
+    return Finding(
+        id="duplicates",
+        check="duplicates",
+        status=status,
+        summary=" ".join(sentences),
+        next_step="" if status == "clear" else "Keep each input in one split, and score again.",
+        view="exact copies of the whole input",
+        rows=len(digests),
+        examples=[
+            samples.ids(_first_and_last(np.flatnonzero(digests == digest)))
+            for digest in list(dict.fromkeys(repeated))[:_EXAMPLES]
+        ],
+    )
+
+
+def _first_and_last(rows: np.ndarray) -> np.ndarray:
+    return np.union1d(rows[:2], rows[-2:])

@@ -1,0 +1,85 @@
+"""A finding, the order of findings, and the verdict over them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from audit.findings.scoring import Score
+
+Status = Literal["shortcut", "suspect", "inconclusive", "clear", "skipped"]
+Verdict = Literal["shortcut", "suspect", "inconclusive", "none_found"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Record(BaseModel):
+    """Part of report.json. Fields that a later release adds are kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Figure(Record):
+    """The score of a class, a split, a model or another view."""
+
+    name: str
+    accuracy: float
+    interval: tuple[float, float]
+    chance: float
+    strength: float
+    rows: int
+    status: Status | None = None
+
+    @classmethod
+    def of(cls, name: str, score: Score, status: Status | None = None) -> "Figure":
+        figures = score.model_dump(exclude={"p_value"})
+        return cls(name=name, strength=score.strength, status=status, **figures)
+
+
+class Finding(Record):
+    id: str
+    check: str
+    status: Status
+    summary: str
+    next_step: str = ""
+    view: str | None = None
+    accuracy: float | None = None
+    interval: tuple[float, float] | None = None
+    chance: float | None = None
+    strength: float | None = None
+    share: float | None = None
+    share_of: str | None = None
+    p_value: float | None = None
+    rows: int | None = None
+    classes: list[Figure] = []
+    splits: list[Figure] = []
+    other_views: list[Figure] = []
+    medians: dict[str, dict[str, float]] = {}  # feature -> class -> median
+    examples: list[list[str]] = []  # sets of sample ids
+
+
+def skipped(check: str, why: str, remedy: str) -> Finding:
+    return Finding(id=check, check=check, status="skipped", summary=why, next_step=remedy)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=STATUSES.index)
+
+
+def capped(status: Status, ceiling: Status) -> Status:
+    return max(status, ceiling, key=STATUSES.index)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    def order(finding: Finding) -> tuple[int, bool, float, str]:
+        strength = finding.strength
+        return STATUSES.index(finding.status), strength is None, -(strength or 0), finding.id
+
+    return sorted(findings, key=order)
+
+
+def verdict_of(findings: Sequence[Finding], learned: bool) -> Verdict:
+    """`learned` says that some model of the full input beat chance."""
+    status = worst(finding.status for finding in findings)
+    if status == "shortcut" or status == "suspect":
+        return status
+    return "inconclusive" if status == "inconclusive" or not learned else "none_found"

@@ -1,0 +1,160 @@
+"""Fits a small model to one view, and scores it on rows that it did not see."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import OneHotEncoder
+
+from audit.data.samples import Samples, from_vectors
+from audit.data.splits import Role
+from audit.findings.scoring import (
+    CROSS_FIT_INFLATION,
+    Score,
+    Scores,
+    balanced_accuracy,
+    score,
+    score_classes,
+)
+from audit.findings.views import Probe, View
+
+CROSS_FIT_BELOW = 20_000
+_MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
+_MAX_SCORED_ROWS = 30_000
+
+
+class Measurement(BaseModel):
+    held_out: Scores
+    supplied: dict[str, Score] = {}
+    constant: bool = False  # every row looks the same
+    apart_from_interior: float | None = None  # accuracy of telling the view from the interior
+    medians: dict[str, dict[str, float]] = {}
+
+
+def measure(view: View, samples: Samples, seed: int) -> Measurement:
+    fitted = samples.balanced(samples.rows(Role.FIT, Role.CHOOSE), _MAX_ROWS[view.probe], seed)
+    held_out = samples.balanced(samples.rows(Role.HELD_OUT), _MAX_SCORED_ROWS, seed)
+    supplied = {
+        name: samples.balanced(rows, _MAX_SCORED_ROWS, seed)
+        for name, rows in samples.supplied().items()
+    }
+    rows = np.sort(np.concatenate([fitted, held_out, *supplied.values()]))
+    labels, groups, folds = samples.labels[rows], samples.groups[rows], samples.folds[rows]
+    training = folds >= 0
+    features, probe = _features(view, samples, rows, training)
+
+    def predict(fit: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        return fit_predict(probe, features[fit], labels[fit], features[scored], seed)
+
+    cross_fit = len(samples.training_rows()) < CROSS_FIT_BELOW
+    turns = [training & (folds % 5 == turn) for turn in range(5)]
+    turns = [turn for turn in turns if turn.any()] if cross_fit else [np.isin(rows, held_out)]
+    predicted = np.empty(len(rows), dtype=int)
+    for turn in turns:
+        predicted[turn] = predict(training & ~turn, turn)
+    if supplied:
+        predicted[~training] = predict(training, ~training)
+
+    scored = np.logical_or.reduce(turns)
+    inflation = CROSS_FIT_INFLATION if cross_fit else 1.0
+    members = {name: np.isin(rows, split) for name, split in supplied.items()}
+    return Measurement(
+        held_out=score_classes(
+            labels[scored], predicted[scored], groups[scored], samples.classes, inflation
+        ),
+        supplied={
+            name: score(labels[at], predicted[at], groups[at]) for name, at in members.items()
+        },
+        constant=features.shape[1] == 0 and view.probe != "words",
+        apart_from_interior=_apart_from_interior(view, samples, seed),
+        medians=_medians(view, samples, seed),
+    )
+
+
+def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int) -> np.ndarray:
+    """Predictions that treat the classes as equally likely, as balanced accuracy does."""
+    classes, sizes = np.unique(labels, return_counts=True)
+    if features.shape[1] == 0 or len(classes) == 1:
+        return np.full(new.shape[0], classes[0])
+    if probe == "forest":
+        leaf = int(np.clip(sizes.min() // 100, 2, 50))
+        forest = RandomForestClassifier(60, min_samples_leaf=leaf, random_state=seed)
+        return classes[(forest.fit(features, labels).predict_proba(new) / sizes).argmax(axis=1)]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = LogisticRegression(class_weight="balanced", max_iter=100)
+        return model.fit(features, labels).predict(new)
+
+
+def _features(
+    view: View, samples: Samples, rows: np.ndarray, training: np.ndarray
+) -> tuple[Any, Probe]:
+    """The view's matrix, scaled for its probe. No label is looked at."""
+    pieces = [view.encode(samples.take(part, view.columns)) for part in samples.by_shard(rows)]
+    if view.probe == "words":
+        counts = sparse.vstack(pieces, format="csr")
+        counts = counts[:, np.flatnonzero(counts[training].getnnz(axis=0) >= 2)]
+        if counts.shape[1]:
+            counts = TfidfTransformer().fit(counts[training]).transform(counts)
+        return counts, "words"
+    matrix = np.concatenate(pieces)
+    if view.probe == "column":
+        return _column_features(matrix, training)
+    matrix = matrix[:, np.ptp(matrix[training], axis=0) > 0]
+    if view.probe == "logistic" and matrix.shape[1]:
+        matrix -= matrix[training].mean(axis=0)
+        matrix /= matrix[training].std(axis=0)
+    return matrix, view.probe
+
+
+def _column_features(values: np.ndarray, training: np.ndarray) -> tuple[Any, Probe]:
+    values = values[:, [len(set(column[training])) > 1 for column in values.T]]
+    if values.shape[1] == 0:
+        return np.empty((len(values), 0)), "forest"
+    try:
+        numbers = np.where(values == "", "nan", values).astype(float)
+    except ValueError:
+        if values.shape[1] == 1 and len(set(values[training, 0])) > training.sum() / 4:
+            # Nearly unique texts, such as dates and serial numbers, leak through their order.
+            return np.unique(values, return_inverse=True)[1].reshape(-1, 1), "forest"
+        return OneHotEncoder(handle_unknown="ignore").fit(values[training]).transform(
+            values
+        ), "words"
+    # Ranks, because a forest's float32 cannot tell neighbouring timestamps apart.
+    return np.column_stack([np.unique(one, return_inverse=True)[1] for one in numbers.T]), "forest"
+
+
+def _apart_from_interior(view: View, samples: Samples, seed: int) -> float | None:
+    if view.interior is None:
+        return None
+    rows = samples.balanced(samples.training_rows(), 2000, seed)
+    table = samples.take(rows, [*view.columns, view.interior])
+    features = np.concatenate([view.encode(table), from_vectors(table[view.interior])])
+    inside = np.repeat([0, 1], len(rows))
+    fit = np.tile(samples.folds[rows] % 3 > 0, 2)
+    predicted = fit_predict("forest", features[fit], inside[fit], features[~fit], seed)
+    return balanced_accuracy(inside[~fit], predicted)
+
+
+def _medians(view: View, samples: Samples, seed: int) -> dict[str, dict[str, float]]:
+    """Each class's median of the three features whose medians differ most."""
+    if not view.features:
+        return {}
+    rows = samples.balanced(samples.training_rows(), 5000, seed)
+    features, labels = view.encode(samples.take(rows, view.columns)), samples.labels[rows]
+    present = np.unique(labels)
+    medians = np.array([np.median(features[labels == label], axis=0) for label in present])
+    spread = medians.std(axis=0) / (features.std(axis=0) + 1e-9)
+    return {
+        view.features[feature]: {
+            samples.classes[label]: float(median)
+            for label, median in zip(present, medians[:, feature], strict=True)
+        }
+        for feature in np.argsort(-spread, kind="stable")[:3]
+        if spread[feature] > 1e-3
+    }

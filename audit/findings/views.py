@@ -1,0 +1,59 @@
+"""A view is a restricted look at a sample. These are the ones that any modality has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.columns import METADATA_PREFIX
+from audit.data.samples import from_vectors
+from audit.findings.finding import Status
+
+Probe = Literal["forest", "logistic", "words", "column"]
+
+
+@dataclass(frozen=True)
+class View:
+    id: str  # of its finding; of the views that share one, the finding shows the worst
+    name: str  # a noun phrase that can start a sentence
+    ceiling: Status  # the worst status that it can have under the default intent
+    remedy: str
+    probe: Probe
+    columns: tuple[str, ...]
+    encode: Callable[[pa.Table], Any]  # one shard's rows as a dense or sparse matrix
+    features: tuple[str, ...] = ()
+    full_input: bool = False  # it sees everything, so shares can be measured against it
+    interior: str | None = None  # the same features from where the object is
+
+    @property
+    def check(self) -> str:
+        return self.id.partition(":")[0]
+
+
+def vectors_in(column: str) -> Callable[[pa.Table], np.ndarray]:
+    return partial(_vectors, column)
+
+
+def _vectors(column: str, table: pa.Table) -> np.ndarray:
+    return from_vectors(table[column]).astype(np.float32)
+
+
+def values_in(table: pa.Table) -> np.ndarray:
+    columns = [column.fill_null("").to_pylist() for column in table.columns]
+    return np.array(columns, dtype=object).T
+
+
+def metadata_view(column: str) -> View:
+    return View(
+        id=METADATA_PREFIX + column,
+        name=f"the column {column!r}",
+        ceiling="shortcut",
+        remedy="Collect or resample rows so that each class is spread alike over this column, "
+        "and report accuracy for each of its values.",
+        probe="column",
+        columns=(METADATA_PREFIX + column,),
+        encode=values_in,
+    )

@@ -1,0 +1,1 @@
+"""Masks, their intersection and its confirmation, for any modality."""

@@ -1,0 +1,113 @@
+"""Chooses the models, the method and the threshold, on validation rows."""
+
+import itertools
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from audit.findings.finding import Record
+from audit.findings.scoring import NO_ANSWER, balanced_accuracy, paired_p_value
+from audit.hull.masks import intersect, unit_counts
+from audit.hull.panel import Attribution, Panel, Rows
+from audit.settings import Method, Settings
+
+# Of the hulls that come this close to the best in strength, the smallest is chosen.
+_TOLERANCE = 0.03
+
+
+class Faithfulness(Record):
+    model: str
+    method: Method
+    deletion: float | None  # in logits; None where the method cannot run on the model
+    faithful: bool
+
+
+@dataclass(frozen=True)
+class Choice:
+    methods: dict[str, Method]  # of the models that are intersected
+    mass: float
+    extent: float | None  # a hull over this share of the units counts as a failure
+    strength: float
+    size: float
+
+
+def usable(hulls: np.ndarray, rows: Rows, extent: float | None) -> np.ndarray:
+    sizes = hulls.sum(axis=-1)
+    return (sizes > 0) & (sizes <= (extent or 1.0) * unit_counts(rows.shapes))
+
+
+def choose(
+    panel: Panel, models: list[str], rows: Rows, extent: float | None, settings: Settings
+) -> tuple[Choice | None, list[Faithfulness]]:
+    """No choice is made when fewer than two models can be attributed."""
+    masses = sorted(settings.hull.masses)
+    automatic = settings.hull.method == "auto"
+    best: dict[str, tuple[Faithfulness, Attribution]] = {}
+    tests = []
+    for method in get_args(Method) if automatic else [settings.hull.method]:
+        for model, maps in panel.attribute(rows, dict.fromkeys(models, method), masses).items():
+            test = _deletion_test(model, method, maps, rows, settings.thresholds.alpha)
+            tests.append(test)
+            if maps and (
+                model not in best or maps.deletion.mean() > best[model][1].deletion.mean()
+            ):
+                best[model] = test, maps
+    faithful = [model for model in models if model in best and best[model][0].faithful]
+    members = faithful if automatic and len(faithful) >= 2 else [m for m in models if m in best]
+    if len(members) < 2:
+        return None, tests
+
+    teams = [tuple(members)]
+    if automatic and len(members) > 2:
+        teams += itertools.combinations(members, len(members) - 1)
+    candidates = []
+    for team, (level, mass) in itertools.product(teams, enumerate(masses)):
+        hulls = intersect(np.stack([best[model][1].masks[level] for model in team]))
+        methods = {model: best[model][0].method for model in team}
+        candidates += _candidates(panel, rows, hulls, methods, mass, extent, settings.seed)
+    chosen = _smallest_of_the_best([one for one in candidates if one.extent == extent])
+    if extent is not None and chosen.strength < settings.thresholds.local_suspect / 2:
+        # Nothing small is enough, so show what the models do need.
+        chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
+    return chosen, tests
+
+
+def _deletion_test(
+    model: str, method: Method, maps: Attribution | None, rows: Rows, alpha: float
+) -> Faithfulness:
+    if maps is None:
+        return Faithfulness(model=model, method=method, deletion=None, faithful=False)
+    faithful = paired_p_value(maps.deletion, rows.groups) < alpha
+    return Faithfulness(
+        model=model, method=method, deletion=maps.deletion.mean(), faithful=faithful
+    )
+
+
+def _candidates(
+    panel: Panel,
+    rows: Rows,
+    hulls: np.ndarray,
+    methods: dict[str, Method],
+    mass: float,
+    extent: float | None,
+    seed: int,
+) -> list[Choice]:
+    kept = panel.predict(rows, list(methods), hulls)
+    swapped = panel.predict(rows, list(methods), hulls, rows.donors(seed))
+    chance = 1 / len(np.unique(rows.labels))
+    candidates = []
+    for limit in dict.fromkeys([extent, None]):
+        answered = usable(hulls, rows, limit)
+        own, other = (
+            balanced_accuracy(rows.labels, np.where(answered, predicted, NO_ANSWER))
+            for predicted in (kept, swapped)
+        )
+        strength = (own - max(other, chance)) / max(1 - chance, 1e-9)
+        candidates.append(Choice(methods, mass, limit, strength, hulls.sum(axis=-1).mean()))
+    return candidates
+
+
+def _smallest_of_the_best(candidates: list[Choice]) -> Choice:
+    bar = max(one.strength for one in candidates) - _TOLERANCE
+    return min((one for one in candidates if one.strength >= bar), key=lambda one: one.size)

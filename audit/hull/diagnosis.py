@@ -1,0 +1,103 @@
+"""From a panel of trained models to a confirmed hull: choose, intersect, confirm, describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.findings.finding import Figure, Finding, Record
+from audit.findings.scoring import NO_ANSWER, score
+from audit.hull import hierarchies
+from audit.hull.choice import Choice, Faithfulness, choose, usable
+from audit.hull.confirmation import Claim, condition_scores, confirm, intervene
+from audit.hull.masks import intersect, unit_counts
+from audit.hull.panel import Panel, Rows
+from audit.settings import Method, Settings
+
+
+class HullSummary(Record):
+    confirmed: bool
+    units: str
+    units_per_sample: float
+    min_extent: float | None
+    methods: dict[str, Method]
+    mass: float
+    empty_share: float
+    faithfulness: list[Faithfulness]
+    conditions: list[Figure]
+    locality: list[hierarchies.Locality]
+    convergence: list[hierarchies.Step]
+    overlaps: list[hierarchies.Overlap]
+    agreement: list[float]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    finding: Finding
+    summary: HullSummary
+    masks: dict[str, np.ndarray]  # by the name of the rows: models x rows x units
+
+
+def no_hull(why: str, remedy: str) -> Finding:
+    return Finding(id="hull", check="hull", status="inconclusive", summary=why, next_step=remedy)
+
+
+def diagnose(
+    panel: Panel,
+    models: list[str],
+    validation: Rows,
+    held_out: Rows,
+    supplied: Sequence[Rows],
+    illustrations: Sequence[Rows],
+    claim: Claim,
+    classes: Sequence[str],
+    settings: Settings,
+) -> Diagnosis | None:
+    """`illustrations` get masks too, but count towards no figure."""
+    choice, faithfulness = choose(panel, models, validation, claim.extent, settings)
+    if choice is None:
+        return None
+    masses, members = sorted(settings.hull.masses), list(choice.methods)
+    by_mass = _masks(panel, held_out, choice, masses)
+    masks = by_mass[masses.index(choice.mass)]
+    hulls, units = intersect(masks), unit_counts(held_out.shapes)
+    predictions = intervene(panel, held_out, hulls, choice, settings.seed)
+    finding, confirmed = confirm(
+        held_out, hulls, predictions, choice, claim, classes, settings.thresholds
+    )
+    others = {
+        rows.name: _masks(panel, rows, choice, [choice.mass])[0]
+        for rows in [*supplied, *illustrations]
+    }
+    finding.splits = [_kept(panel, rows, intersect(others[rows.name]), choice) for rows in supplied]
+    summary = HullSummary(
+        confirmed=confirmed,
+        units=claim.units,
+        units_per_sample=units.mean(),
+        min_extent=claim.extent,
+        methods=choice.methods,
+        mass=choice.mass,
+        empty_share=1 - hulls.any(axis=-1).mean(),
+        faithfulness=faithfulness,
+        conditions=condition_scores(held_out, predictions),
+        locality=[hierarchies.locality(by_mass[at], units, mass) for at, mass in enumerate(masses)],
+        convergence=hierarchies.convergence(masks, units, members),
+        overlaps=hierarchies.overlaps(masks, units, members),
+        agreement=hierarchies.agreement(masks),
+    )
+    return Diagnosis(finding, summary, {held_out.name: masks, **others})
+
+
+def _masks(panel: Panel, rows: Rows, choice: Choice, masses: list[float]) -> np.ndarray:
+    """Masses x models x rows x units. A model that gives no map here marks nothing."""
+    attributions = panel.attribute(rows, choice.methods, masses).values()
+    nothing = np.zeros(
+        (len(masses), len(rows.labels), max(unit_counts(rows.shapes).max(), 1)), bool
+    )
+    return np.stack([one.masks if one else nothing for one in attributions], axis=1)
+
+
+def _kept(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice) -> Figure:
+    predicted = panel.predict(rows, list(choice.methods), hulls)
+    predicted = np.where(usable(hulls, rows, choice.extent), predicted, NO_ANSWER)
+    return Figure.of(rows.name, score(rows.labels, predicted, rows.groups))

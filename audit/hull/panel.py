@@ -1,0 +1,48 @@
+"""What the hull needs of the trained models, wherever they run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from audit.settings import Method
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Samples that the panel holds under a name."""
+
+    name: str
+    labels: np.ndarray
+    groups: np.ndarray
+    shapes: np.ndarray
+
+    def donors(self, seed: int) -> np.ndarray:
+        """For each row, a row of another class (or any row, where there is no other class)."""
+        random = np.random.default_rng(seed)
+        donors = np.empty(len(self.labels), dtype=int)
+        for label in np.unique(self.labels):
+            own = self.labels == label
+            donors[own] = random.choice(np.flatnonzero(own if own.all() else ~own), own.sum())
+        return donors
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One model's maps by one method, already reduced to masks."""
+
+    masks: np.ndarray  # masses x rows x units
+    deletion: np.ndarray  # per row: how much more its top units matter than displaced ones
+
+
+class Panel(Protocol):
+    def attribute(
+        self, rows: Rows, methods: dict[str, Method], masses: list[float]
+    ) -> dict[str, Attribution | None]:
+        """Each named model's evidence for its own prediction; None where the method cannot run."""
+
+    def predict(
+        self, rows: Rows, models: Sequence[str], kept: np.ndarray, donors: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The models' joint prediction from the `kept` units of each row, or of its donor."""

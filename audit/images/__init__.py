@@ -1,0 +1,1 @@
+"""Views, models and masking for images."""

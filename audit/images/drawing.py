@@ -1,0 +1,32 @@
+"""Images and masks as data URIs."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+_HIGHLIGHT = np.array([255, 45, 130])
+_SIDE = 128
+
+
+def picture(pixels: np.ndarray) -> str:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels.astype(np.uint8)).save(buffer, "PNG")
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
+    """The marked pixels as they are, outlined, and the rest faded."""
+    scale = -(-_SIDE // len(mask))
+    pixels, mask = (one.repeat(scale, axis=0).repeat(scale, axis=1) for one in (pixels, mask))
+    shown = np.where(mask[..., None], pixels, 0.3 * pixels + 0.7 * 235)
+    shown[ndimage.binary_dilation(mask) & ~mask] = _HIGHLIGHT
+    return picture(shown)
+
+
+def heat_picture(shares: np.ndarray) -> str:
+    """White where no sample's hull lies, and full colour at the commonest pixel."""
+    weight = (shares / max(shares.max(), 1e-9))[..., None]
+    return picture(255 * (1 - weight) + 0.75 * _HIGHLIGHT * weight)

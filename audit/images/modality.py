@@ -1,0 +1,170 @@
+"""Images as a modality."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from audit.data.index import DIGEST, PROBLEM, digest
+from audit.data.samples import Samples, from_vectors, to_vectors
+from audit.data.splits import Role
+from audit.errors import InputError
+from audit.findings.judge import ceiling_of
+from audit.findings.views import View
+from audit.hull.confirmation import Claim
+from audit.images.decoding import FILE_FACTS, Decoded, decode
+from audit.images.features import NAMES, describe
+from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
+from audit.learning.origins import built_in, require_on_hub, with_defaults
+from audit.modality import Network, Part
+from audit.settings import Intent, ModelSettings
+from audit.storage import Location
+
+DEFAULT_EXTENT = 0.03
+SMALL_SIDE = 64
+
+_RECIPES = {
+    name: {"learning_rates": (0.003, 0.01)} for name in ("cnn", "convmixer", "vit", "mixer")
+}
+_OUTSIDE_RECIPE = {"learning_rates": (1e-4, 1e-3), "batch_size": 32}
+_SAMPLES_SEEN = 60_000
+
+
+@dataclass(frozen=True)
+class Images:
+    side: int  # every image is stored as a square of this many pixels
+
+    def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
+        count = len(rows)
+        pixels = np.zeros((count, self.side, self.side, 3), dtype=np.uint8)
+        features = {name: np.zeros((count, len(NAMES[name])), np.float32) for name in NAMES}
+        facts: dict[str, list[str | None]] = {name: [None] * count for name in FILE_FACTS}
+        problems: list[str | None] = [None] * count
+        digests = np.zeros(count, dtype=np.int64)
+        for row in range(count):
+            decoded = _load(rows, row, root)
+            if isinstance(decoded, str):
+                problems[row] = decoded
+                continue
+            image = decoded.image
+            pixels[row] = image.resize((self.side, self.side), Image.Resampling.BOX)
+            digests[row] = digest(repr(image.size).encode() + image.tobytes())
+            for name, values in describe(decoded).items():
+                features[name][row] = values
+            for name, value in decoded.facts.items():
+                facts[name][row] = value
+        columns = {PIXELS: to_vectors(pixels), DIGEST: pa.array(digests)}
+        columns[PROBLEM] = pa.array(problems, pa.string())
+        columns |= {name: to_vectors(values) for name, values in features.items()}
+        columns |= {FILE_PREFIX + name: pa.array(one, pa.string()) for name, one in facts.items()}
+        rows = rows.drop_columns(["image"])
+        return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+
+    def views(self) -> list[View]:
+        return image_views()
+
+    def reference_views(self) -> list[View]:
+        return []
+
+    def examined_view(self) -> View | None:
+        return None
+
+    def claim(self, intent: Intent) -> Claim:
+        return Claim(
+            ceiling=ceiling_of("hull", "shortcut", intent),
+            extent=intent.min_extent or DEFAULT_EXTENT,
+            units="pixels",
+            remedy="Look at the gallery. If the marked pixels are not what the label is about, "
+            "crop or mask them in every image. If they are, lower intent.min_extent.",
+        )
+
+    def columns(self, part: Part) -> list[str]:
+        return [PIXELS]
+
+    def inputs(self, rows: pa.Table) -> np.ndarray:
+        return pixels_of(rows)
+
+    def cost(self, inputs: np.ndarray) -> np.ndarray:
+        return np.zeros(len(inputs))
+
+    def shapes(self, inputs: np.ndarray) -> np.ndarray:
+        return np.full((len(inputs), 2), self.side)
+
+    def original_shapes(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
+        return from_vectors(samples.take(rows, ["size"])["size"])[:, [1, 0]].astype(int)
+
+    def background(self, samples: Samples) -> np.ndarray:
+        # Even classes, so that the mean does not itself look like the commonest one.
+        fitted = samples.rows(Role.FIT)
+        rarest = max(np.bincount(samples.labels[fitted]).min(), 10)
+        rows = samples.balanced(fitted, min(rarest * len(samples.classes), 2000), seed=0)
+        sums = [
+            pixels_of(samples.take(part, [PIXELS])).sum(axis=0) for part in samples.by_shard(rows)
+        ]
+        return np.rint(np.sum(sums, axis=0) / len(rows)).astype(np.uint8)
+
+    def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
+        return np.where(kept.reshape(-1, self.side, self.side, 1), inputs, background)
+
+    def suite(self, name: str) -> Sequence[ModelSettings]:
+        return [ModelSettings(name=model) for model in _RECIPES]
+
+    def complete(self, model: ModelSettings) -> ModelSettings:
+        if model.timm:
+            _require_in_timm(model.timm, model.pretrained)
+        if model.huggingface:
+            require_on_hub(model.huggingface, "give the folder of a saved copy")
+        return with_defaults(
+            model, built_in(model, _RECIPES) if model.built_in else _OUTSIDE_RECIPE
+        )
+
+    def epochs(self, model: ModelSettings, rows: int) -> int:
+        if model.pretrained and (model.timm or model.huggingface):
+            return 5
+        return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 30))
+
+    def network(self, model: ModelSettings, classes: int, background: np.ndarray) -> Network:
+        from audit.images.network import ImageNetwork
+
+        return ImageNetwork(model, classes, background)
+
+
+def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
+    """The usual longer side of a shard's first images, so that small ones are not resampled."""
+    loaded = (_load(rows, row, root) for row in range(len(rows)))
+    images = itertools.islice((one for one in loaded if isinstance(one, Decoded)), 25)
+    sides = sorted(max(one.width, one.height) for one in images) or [limit]
+    return int(np.clip(sides[len(sides) // 2], 8, limit))
+
+
+def _load(rows: pa.Table, row: int, root: Location) -> Decoded | str:
+    """The image, or why there is none."""
+    content, path = rows["image"][row].as_py(), rows["image_path"][row].as_py()
+    if content is None:
+        if not path or not (root / path).info().is_file:
+            return "image file not found"
+        content = (root / path).read_bytes()
+    return decode(content) or "not a readable image"
+
+
+def _require_in_timm(name: str, pretrained: bool) -> None:
+    import timm
+
+    try:
+        recipe = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError:
+        recipe = None
+    if recipe is None:
+        raise InputError(f"search.models: timm has no model {name!r}. See timm.list_models().")
+    if pretrained and not recipe.hf_hub_id:
+        raise InputError(f"timm has no weights for {name!r}. Set pretrained = false.")
+    if pretrained:
+        # "timm/" alone stands for the repository that is named after the model.
+        repository = recipe.hf_hub_id
+        if repository == "timm/":
+            repository += f"{name.partition('.')[0]}.{recipe.tag}"
+        require_on_hub(repository, "set pretrained = false to start from random weights")

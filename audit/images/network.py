@@ -1,0 +1,127 @@
+"""Any image model behind one interface: stored pixels in, logits and pixel maps out."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from audit.images.architectures import BUILT_IN
+from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
+from audit.learning.origins import load_factory
+from audit.settings import Method, ModelSettings
+
+_MAX_EXTRA_TOKENS = 8  # class, distillation and register tokens
+_PIXELS_AT_ONCE = 256 * 64 * 64
+
+
+class Classifier(nn.Module):
+    """Takes pixels from 0 to 1 at the stored size, so that maps count in stored pixels."""
+
+    def __init__(self, body: nn.Module, side: int, mean: Sequence[float], std: Sequence[float]):
+        super().__init__()
+        self.body, self.side = body, side
+        self.mean = nn.Buffer(torch.tensor(mean).view(1, -1, 1, 1))
+        self.std = nn.Buffer(torch.tensor(std).view(1, -1, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.side > images.shape[-1]:
+            images = functional.interpolate(images, self.side, mode="nearest-exact")
+        elif self.side < images.shape[-1]:
+            images = functional.interpolate(images, self.side, mode="area")
+        output = self.body((images - self.mean) / self.std)
+        return getattr(output, "logits", output)
+
+
+class ImageNetwork:
+    def __init__(self, model: ModelSettings, classes: int, mean_image: np.ndarray) -> None:
+        self._classifier = _build(model, classes, len(mean_image))
+        self.module: nn.Module = self._classifier
+        self._mean_image = mean_image
+        self._layer: nn.Module | None = None
+
+    def logits(self, inputs: np.ndarray) -> Tensor:
+        return self.module(self._tensor(inputs))
+
+    def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
+        images = self._tensor(inputs)
+        classes = torch.tensor(targets, device=images.device)
+        attribute = self._hirescam if method == "hirescam" else self._integrated_gradients
+        size = max(2, _PIXELS_AT_ONCE // self._classifier.side**2)
+        maps = [
+            attribute(*batch) for batch in zip(images.split(size), classes.split(size), strict=True)
+        ]
+        return torch.cat(maps).flatten(1).cpu().numpy()
+
+    def _support(self, images: Tensor) -> Tensor:
+        return centred(self.module(images))
+
+    def _integrated_gradients(self, images: Tensor, targets: Tensor) -> Tensor:
+        baselines = self._tensor(self._mean_image[None]).expand_as(images)
+        at_once = _PIXELS_AT_ONCE // self._classifier.side**2
+        # Smoothing and thresholding blur more than further steps would sharpen.
+        maps, _ = integrated_gradients(
+            self._support, images, baselines, targets, (), (16,), at_once
+        )
+        return functional.avg_pool2d(maps.sum(dim=1), 3, 1, 1, count_include_pad=False)
+
+    def _hirescam(self, images: Tensor, targets: Tensor) -> Tensor:
+        side = images.shape[-1]
+        layout = partial(grid_layout, least=min(7, max(2, self._classifier.side // 8)))
+        if self._layer is None:
+            sample = partial(self._support, images[:2])
+            self._layer = find_layer(self._classifier.body, sample, layout, targets[:2])
+        maps = hirescam(partial(self._support, images), self._layer, layout, targets)
+        return functional.interpolate(maps[:, None], side, mode="bilinear")[:, 0]
+
+    def _tensor(self, inputs: np.ndarray) -> Tensor:
+        return torch.tensor(inputs, device=self._classifier.mean.device).permute(0, 3, 1, 2) / 255
+
+
+def grid_layout(output: Tensor, least: int) -> Tensor | None:
+    """A layer's output as N x channels x grid x grid, if it has a grid of `least` or more."""
+    if output.ndim == 3:
+        grid = math.isqrt(output.shape[1])
+        if output.shape[1] - grid**2 > _MAX_EXTRA_TOKENS:
+            return None
+        output = output[:, output.shape[1] - grid**2 :].unflatten(1, (grid, grid)).movedim(3, 1)
+    elif output.ndim == 4 and output.shape[2] != output.shape[3]:
+        output = output.movedim(3, 1)
+    is_grid = output.ndim == 4 and output.shape[2] == output.shape[3] >= least
+    return output if is_grid else None
+
+
+def _build(model: ModelSettings, classes: int, stored_side: int) -> Classifier:
+    if model.timm:
+        return _from_timm(model, model.timm, classes)
+    if model.huggingface:
+        return _from_huggingface(model, model.huggingface, classes)
+    side = model.input_size or stored_side
+    if model.factory:
+        return Classifier(load_factory(model.factory)(classes), side, [0.0], [1.0])
+    return Classifier(BUILT_IN[model.name](classes, side), side, [0.5], [0.25])
+
+
+def _from_timm(model: ModelSettings, name: str, classes: int) -> Classifier:
+    import timm
+
+    recipe = timm.get_pretrained_cfg(name)
+    side = model.input_size or recipe.input_size[-1]
+    options = {"img_size": side} if recipe.fixed_input_size else {}
+    body = timm.create_model(name, pretrained=model.pretrained, num_classes=classes, **options)
+    return Classifier(body, side, recipe.mean, recipe.std)
+
+
+def _from_huggingface(model: ModelSettings, name: str, classes: int) -> Classifier:
+    from transformers import AutoImageProcessor, AutoModelForImageClassification
+
+    from audit.learning.hub import load_classifier
+
+    body: Any = load_classifier(AutoModelForImageClassification, name, classes, model.pretrained)
+    processor = AutoImageProcessor.from_pretrained(name)
+    side = model.input_size or getattr(body.config, "image_size", 224)
+    return Classifier(body, side, processor.image_mean, processor.image_std)

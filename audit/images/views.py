@@ -1,0 +1,82 @@
+"""The restricted looks at an image."""
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.samples import from_vectors
+from audit.findings.finding import Status
+from audit.findings.views import View, values_in, vectors_in
+from audit.images.decoding import FILE_FACTS
+from audit.images.features import NAMES
+
+PIXELS = "pixels"
+FILE_PREFIX = "file:"
+
+_MAX_LINEAR_SIDE = 40
+_BACKGROUND = (
+    "Photograph every class against the same backgrounds, or cut the object out. Test on images "
+    "from another setting before trusting any accuracy."
+)
+_CAPTURE = "Capture every class in the same way, or vary this at random during training."
+
+
+def image_views() -> list[View]:
+    return [
+        View(
+            id="file_metadata",
+            name="the files' format, compression and camera tags",
+            ceiling="shortcut",
+            remedy="The classes went through different cameras or programs, and that usually "
+            "shows in the pixels too. Gather every class through the same ones.",
+            probe="column",
+            columns=tuple(FILE_PREFIX + fact for fact in FILE_FACTS),
+            encode=values_in,
+        ),
+        _statistics(
+            "size", "size", "width and height", "shortcut",
+            "Resizing leaves traces of the original size. Gather every class at the same sizes.",
+        ),
+        _statistics("brightness", "brightness", "brightness and contrast", "suspect", _CAPTURE),
+        _statistics("colour", "colour", "overall colour", "suspect", _CAPTURE),
+        _statistics("sharpness", "sharpness", "sharpness", "suspect", _CAPTURE),
+        _statistics("noise", "noise", "the level of noise", "suspect", _CAPTURE),
+        _statistics("border", "corners", "the four corners", "shortcut", _BACKGROUND, "interior"),
+        # Objects often touch the edge, so the ring alone never proves a shortcut.
+        _statistics("border", "ring", "the outer ring of pixels", "suspect", _BACKGROUND),
+        View(
+            id="linear",
+            name="a weighted sum of the pixels",
+            ceiling="clear",
+            remedy="Build the classes so that every pixel has the same distribution in each.",
+            probe="logistic",
+            columns=(PIXELS,),
+            encode=_coarse_pixels,
+            full_input=True,
+        ),
+    ]  # fmt: skip
+
+
+def pixels_of(rows: pa.Table) -> np.ndarray:
+    """Samples x side x side x 3."""
+    flat = from_vectors(rows[PIXELS])
+    side = round((flat.shape[1] / 3) ** 0.5)
+    return flat.reshape(-1, side, side, 3)
+
+
+def _statistics(
+    check: str, column: str, name: str, ceiling: Status, remedy: str, interior: str | None = None
+) -> View:
+    encode, features = vectors_in(column), NAMES[column]
+    return View(
+        check, name, ceiling, remedy, "forest", (column,), encode, features, interior=interior
+    )
+
+
+def _coarse_pixels(rows: pa.Table) -> np.ndarray:
+    """Brightness and two colour differences, which are constant in grey images and so dropped."""
+    pixels = pixels_of(rows)
+    factor = -(-pixels.shape[1] // _MAX_LINEAR_SIDE)
+    starts = np.arange(0, pixels.shape[1], factor)
+    pooled = np.add.reduceat(np.add.reduceat(pixels, starts, 1, np.float32), starts, 2)
+    red, green, blue = pooled.reshape(len(pooled), -1, 3).transpose(2, 0, 1)
+    return np.hstack([red + green + blue, red - green, blue - green])

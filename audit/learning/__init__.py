@@ -1,0 +1,1 @@
+"""Training and attribution of networks, for any modality and without Ray."""

@@ -1,0 +1,61 @@
+"""One trained model, holding the rows that the hull is sought in."""
+
+import numpy as np
+import torch
+
+from audit.hull.masks import displace, mass_masks, real_units, top_units
+from audit.hull.panel import Attribution
+from audit.learning.attribution import NoLayerError, centred
+from audit.learning.batches import by_length
+from audit.modality import Modality, Network
+from audit.settings import Method
+
+_BATCH = 32
+# Methods are compared by deleting equally many units, since a larger mask always hurts more.
+_DELETED_SHARE = 0.05
+
+
+class Examiner:
+    def __init__(
+        self,
+        network: Network,
+        modality: Modality,
+        background: np.ndarray,
+        inputs: dict[str, np.ndarray],
+        seed: int,
+    ) -> None:
+        network.module.eval().requires_grad_(False)
+        self.network, self.modality, self.background = network, modality, background
+        self.inputs, self.seed = inputs, seed
+
+    def attribute(self, rows: str, method: Method, masses: list[float]) -> Attribution | None:
+        inputs = self.inputs[rows]
+        shapes = self.modality.shapes(inputs)
+        everything = real_units(shapes)
+        # The model's own prediction: with the true label, a mask would carry the answer.
+        targets = self._logits(inputs).argmax(dim=1).numpy()
+        maps = np.zeros(everything.shape, dtype=np.float32)
+        try:
+            for batch in by_length(self.modality, inputs, _BATCH):
+                found = self.network.attribute(inputs[batch], targets[batch], method)
+                maps[batch, : found.shape[1]] = found
+        except NoLayerError:
+            return None
+
+        def support_without(mask: np.ndarray) -> np.ndarray:
+            rest = self.modality.keep(inputs, everything & ~mask, self.background)
+            return centred(self._logits(rest)).numpy()[np.arange(len(inputs)), targets]
+
+        top = top_units(maps, shapes, _DELETED_SHARE)
+        deletion = support_without(displace(top, shapes, self.seed)) - support_without(top)
+        return Attribution(mass_masks(maps, masses), deletion)
+
+    def probabilities(self, rows: str, kept: np.ndarray, donors: np.ndarray | None) -> np.ndarray:
+        inputs = self.inputs[rows] if donors is None else self.inputs[rows][donors]
+        return self._logits(self.modality.keep(inputs, kept, self.background)).softmax(1).numpy()
+
+    def _logits(self, inputs: np.ndarray) -> torch.Tensor:
+        batches = by_length(self.modality, inputs, 4 * _BATCH)
+        with torch.no_grad():
+            logits = torch.cat([self.network.logits(inputs[batch]).cpu() for batch in batches])
+        return logits[np.argsort(np.concatenate(batches))]

@@ -1,0 +1,66 @@
+"""A trial is one model at one learning rate. The gate says which trials join the hull."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from audit.findings.finding import Record
+from audit.findings.scoring import Score, Scores
+from audit.modality import Part
+from audit.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: ModelSettings  # with its recipe complete
+    part: Part
+    learning_rate: float
+    epochs: int
+    seed: int
+
+
+class Epoch(Record):
+    loss: float
+    accuracy: float  # balanced, on the validation rows
+
+
+class Outcome(Record):
+    """A finished trial. Its scores are those of its best epoch."""
+
+    model: str
+    part: Part
+    learning_rate: float
+    weights: str  # what it started from
+    seconds: float
+    curve: list[Epoch]
+    failure: str | None = None
+    validation: Score | None = None
+    held_out: Scores | None = None
+    supplied: dict[str, Score] = {}
+
+    @property
+    def accuracy(self) -> float:
+        return self.validation.accuracy if self.validation else -1.0
+
+
+def best_of_each_model(outcomes: Sequence[Outcome], part: Part) -> list[Outcome]:
+    """Best first, judged on validation rows alone."""
+    best: dict[str, Outcome] = {}
+    for outcome in sorted(outcomes, key=lambda one: -one.accuracy):
+        if outcome.part == part and outcome.validation:
+            best.setdefault(outcome.model, outcome)
+    return list(best.values())
+
+
+def admit(outcomes: Sequence[Outcome], gate: float, alpha: float) -> list[Outcome]:
+    """The models that are clearly above chance, and have `gate` of the best one's strength."""
+    best = best_of_each_model(outcomes, "examined")
+    # Each is the best of many checkpoints, which flatters it.
+    looks = sum(len(one.curve) for one in outcomes if one.part == "examined")
+    strongest = max((one.validation.strength for one in best if one.validation), default=0)
+    return [
+        one
+        for one in best
+        if one.validation
+        and one.validation.p_value * looks < alpha
+        and one.validation.strength >= gate * strongest
+    ]

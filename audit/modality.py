@@ -1,0 +1,76 @@
+"""What images and text each provide. Everything else is shared.
+
+A batch of `inputs` is an array whose first axis is the samples: pixels for images, strings for
+text. Its `part` says how much of a sample it holds.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.samples import Samples
+from audit.findings.views import View
+from audit.hull.confirmation import Claim
+from audit.settings import Intent, Method, ModelSettings
+from audit.storage import Location
+
+if TYPE_CHECKING:
+    import torch
+
+# The hull is sought in the `examined` part: the hypothesis of a pair, otherwise the whole input.
+Part = Literal["examined", "whole"]
+
+
+class Network(Protocol):
+    module: "torch.nn.Module"
+
+    def logits(self, inputs: np.ndarray) -> "torch.Tensor": ...
+
+    def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
+        """Samples x units: the evidence for each target class against the other classes."""
+
+
+class Modality(Protocol):
+    def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
+        """A raw shard with its features, its model inputs, and the columns of `data.index`."""
+
+    def views(self) -> list[View]: ...
+
+    def reference_views(self) -> list[View]:
+        """Views of the whole input that give no finding, only something to measure shares by."""
+
+    def examined_view(self) -> View | None:
+        """The view that networks of the examined part stand for, if that is not everything."""
+
+    def claim(self, intent: Intent) -> Claim: ...
+
+    def columns(self, part: Part) -> list[str]: ...
+
+    def inputs(self, rows: pa.Table) -> np.ndarray:
+        """`rows` holds the `columns` of one part."""
+
+    def cost(self, inputs: np.ndarray) -> np.ndarray:
+        """A length for each input. Batches of like lengths waste less on padding."""
+
+    def shapes(self, inputs: np.ndarray) -> np.ndarray:
+        """Each input's grid of units; see `hull.masks`."""
+
+    def original_shapes(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
+        """Each row's grid of units as the user has it, before resizing or truncation."""
+
+    def background(self, samples: Samples) -> np.ndarray:
+        """What networks and masks need to know of the data: the mean image, or the vocabulary."""
+
+    def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
+        """The inputs with all but the `kept` units taken out."""
+
+    def suite(self, name: str) -> Sequence[ModelSettings]: ...
+
+    def complete(self, model: ModelSettings) -> ModelSettings:
+        """Checks that the model can be built, and fills in its recipe's defaults."""
+
+    def epochs(self, model: ModelSettings, rows: int) -> int: ...
+
+    def network(self, model: ModelSettings, classes: int, background: np.ndarray) -> Network: ...

@@ -1,0 +1,1 @@
+"""One data model, drawn for the terminal and as HTML."""

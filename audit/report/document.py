@@ -1,0 +1,106 @@
+"""The report's data model, which is report.json. The terminal and the page are drawn from it."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from audit.errors import InputError
+from audit.findings.finding import Figure, Finding, Record, Verdict
+from audit.hull.diagnosis import HullSummary
+from audit.learning.trials import Epoch, Outcome
+from audit.storage import Location
+from audit.text.cues import Cue
+from audit.text.hull_words import HullWord
+
+FORMAT_VERSION = 1
+REPORT_JSON = "report.json"
+
+
+class Dataset(Record):
+    name: str
+    kind: str
+    rows: int
+    skipped: int
+    skipped_by_reason: dict[str, int]
+    other_files: int
+    classes: dict[str, int]
+    roles: dict[str, int]
+    groups: int
+    image_size: int | None
+    fingerprint: str
+
+
+class Hull(HullSummary):
+    sample_ids: list[str]
+    words: list[HullWord] = []
+
+
+class TrialRecord(Record):
+    model: str
+    part: str
+    learning_rate: float
+    weights: str
+    seconds: float
+    curve: list[Epoch]
+    failure: str | None
+    validation: float | None
+    held_out: float | None
+    splits: list[Figure]
+    admitted: bool
+
+    @classmethod
+    def of(cls, outcome: Outcome, admitted: bool) -> "TrialRecord":
+        return cls(
+            **outcome.model_dump(exclude={"validation", "held_out", "supplied"}),
+            validation=outcome.validation.accuracy if outcome.validation else None,
+            held_out=outcome.held_out.overall.accuracy if outcome.held_out else None,
+            splits=[Figure.of(*split) for split in outcome.supplied.items()],
+            admitted=admitted,
+        )
+
+
+class Document(Record):
+    format_version: int = FORMAT_VERSION
+    verdict: Verdict
+    dataset: Dataset
+    findings: list[Finding]
+    hull: Hull | None
+    reference: Figure | None  # the full-input model that shares are measured against
+    cues: list[Cue]
+    search: list[TrialRecord]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+
+
+def write_document(run: Location, document: Document) -> None:
+    (run / REPORT_JSON).write_bytes(document.model_dump_json(indent=1).encode())
+
+
+def read_document(run: Location) -> Document:
+    file = run / REPORT_JSON
+    if not file.exists():
+        raise InputError(
+            f"{run} has no {REPORT_JSON}. Give the --out folder of a finished run; an unfinished "
+            "one resumes when its command is repeated."
+        )
+    try:
+        content = file.read_json()
+    except ValueError as error:
+        raise InputError(
+            f"{file} is not JSON. Repeat the run's command to write it again."
+        ) from error
+    if isinstance(content, dict):
+        require_known_format(content, run)
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{file} is not a shortcut-audit report. Check the folder.") from error
+
+
+def require_known_format(content: dict[str, Any], run: Location) -> None:
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{run} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade shortcut-audit."
+        )

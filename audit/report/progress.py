@@ -1,0 +1,60 @@
+"""Progress of each stage: a bar on a terminal, plain lines in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+class Progress:
+    def __init__(self, shown: bool = True) -> None:
+        self._console = Console(stderr=True, quiet=not shown, highlight=False, markup=False)
+
+    def reused(self, title: str) -> None:
+        self._console.print(f"{title}: already done")
+
+    @contextmanager
+    def stage(self, title: str, total: float) -> Iterator[Callable[[float], None]]:
+        started = printed = time.monotonic()
+        done = 0.0
+        live = self._console.is_interactive
+        bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn(title, markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.fields[left]}"),
+            console=self._console,
+            transient=True,
+            disable=not live,
+        )
+        task = bar.add_task(title, total=total, left="")
+
+        def advance(amount: float) -> None:
+            nonlocal done, printed
+            done = min(done + amount, total)
+            now = time.monotonic()
+            left = f"about {_duration((now - started) * (total / max(done, 1e-9) - 1))} left"
+            bar.update(task, completed=done, left=left)
+            if not live and 0 < done < total and now - printed > _SECONDS_BETWEEN_LINES:
+                self._console.print(f"{title}: {done / total:.0%}, {left}")
+                printed = now
+
+        if live:
+            bar.start()
+        else:
+            self._console.print(f"{title}: started")
+        try:
+            yield advance
+        finally:
+            if live:
+                bar.stop()
+        self._console.print(f"{title}: done in {_duration(time.monotonic() - started)}")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"

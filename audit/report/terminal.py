@@ -1,0 +1,37 @@
+"""The verdict and the top findings, for a terminal or a log."""
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from audit.errors import printable
+from audit.report.document import Document
+from audit.report.html import REPORT_HTML
+from audit.report.wording import HEADLINES, data_line, explanation
+from audit.storage import Location
+
+_COLOURS = {"shortcut": "red", "suspect": "yellow", "inconclusive": "blue", "none_found": "green"}
+_FINDINGS_SHOWN = 5
+
+
+def print_report(document: Document, run: Location) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    style = f"bold {_COLOURS[document.verdict]}"
+    console.print()
+    console.print(Text(f"Verdict: {document.verdict}. {HEADLINES[document.verdict]}.", style))
+    console.print(printable(explanation(document)))
+    console.print(printable(data_line(document)))
+    open_findings = [one for one in document.findings if one.status in _COLOURS]
+    for finding in open_findings[:_FINDINGS_SHOWN]:
+        console.print()
+        status = Text(finding.status, f"bold {_COLOURS[finding.status]}")
+        console.print(Text.assemble(status, "  ", (printable(finding.id), "bold")))
+        console.print(Padding(Text(printable(finding.summary)), (0, 0, 0, 2), expand=False))
+    rest = {"Also open": open_findings[_FINDINGS_SHOWN:]}
+    for status in ("clear", "skipped"):
+        rest[status.capitalize()] = [one for one in document.findings if one.status == status]
+    console.print()
+    for title, findings in rest.items():
+        if findings:
+            console.print(printable(f"{title}: {', '.join(one.id for one in findings)}"))
+    console.print(printable(f"Report: {run / REPORT_HTML}"), soft_wrap=True)

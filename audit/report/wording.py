@@ -1,0 +1,49 @@
+"""The verdict in plain words, for the terminal and the page alike."""
+
+from audit.report.document import Document
+
+HEADLINES = {
+    "shortcut": "The labels can be predicted for the wrong reason",
+    "suspect": "Something here needs a person's judgement",
+    "inconclusive": "This audit cannot tell",
+    "none_found": "These checks found no shortcut",
+}
+
+
+def explanation(document: Document) -> str:
+    def named(status: str) -> str:
+        return ", ".join(one.id for one in document.findings if one.status == status)
+
+    if document.verdict == "shortcut":
+        return (
+            f"Found by: {named('shortcut')}. A model can score well here without learning the "
+            "task, so accuracy on this data may overstate what it has learned."
+        )
+    if document.verdict == "suspect":
+        return (
+            f"Look at: {named('suspect')}. Each predicts the label, but modestly or in a way "
+            "that may belong to the task."
+        )
+    if document.reference is None:
+        remedy = "add rows" if document.search else "add rows, or run --suite small"
+        return (
+            "No model of the full input clearly beat chance, so finding no shortcut means "
+            f"nothing. Check the labels, or {remedy}."
+        )
+    if document.verdict == "inconclusive":
+        return f"Nothing was found, but these checks could not be decided: {named('inconclusive')}."
+    return (
+        f"Checked: {named('clear')}. A view with a strength of "
+        f"{document.settings['thresholds']['suspect']:g} or more, where 0 is chance and 1 is "
+        "perfect, would have been seen. Other kinds of shortcut may remain."
+    )
+
+
+def data_line(document: Document) -> str:
+    dataset = document.dataset
+    things = {"image": "images", "pair": "sentence pairs", "text": "texts"}[dataset.kind]
+    line = f"{dataset.rows:,} {things} in {len(dataset.classes):,} classes"
+    reasons = [f"{count:,} skipped ({why})" for why, count in dataset.skipped_by_reason.items()]
+    if dataset.other_files:
+        reasons.append(f"{dataset.other_files:,} other files passed over")
+    return "; ".join([line, *reasons]) + "."

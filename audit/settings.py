@@ -1,0 +1,167 @@
+"""Every setting, with its default. docs/settings.md describes them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from audit.errors import InputError
+
+Check = Literal[
+    "hull", "duplicates", "metadata",
+    "file_metadata", "size", "brightness", "colour", "sharpness", "noise", "border", "linear",
+    "hypothesis_only", "premise_only", "surface", "tokens",
+]  # fmt: skip
+Method = Literal["integrated_gradients", "hirescam"]
+Fraction = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Rates = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)]
+Config = str | os.PathLike[str] | Mapping[str, Any] | None
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(Section):
+    label: str | None = None
+    premise: str | None = None
+    hypothesis: str | None = None
+    text: str | None = None
+    image: str | None = None
+    group: str | None = None
+    metadata: tuple[str, ...] = ()
+    image_size: Annotated[int, Field(ge=8, le=512)] | None = None
+    max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+    @model_validator(mode="after")
+    def _one_kind_of_input(self) -> Self:
+        if sum(map(bool, (self.premise or self.hypothesis, self.text, self.image))) > 1:
+            raise ValueError("name either premise and hypothesis, or text, or image")
+        if bool(self.premise) != bool(self.hypothesis):
+            raise ValueError("name both premise and hypothesis, or use text for a single column")
+        return self
+
+
+class Intent(Section):
+    min_extent: Fraction | None = None
+    rule_out: tuple[Check, ...] = ()
+    allow: tuple[Check, ...] = ()
+
+    @model_validator(mode="after")
+    def _no_check_on_both_sides(self) -> Self:
+        if both := sorted(set(self.rule_out) & set(self.allow)):
+            raise ValueError(f"{', '.join(both)} is in both rule_out and allow; keep it in one")
+        return self
+
+
+class Thresholds(Section):
+    suspect: Fraction = 0.1
+    shortcut: Fraction = 0.2
+    local_suspect: Fraction = 0.3
+    local_shortcut: Fraction = 0.5
+    duplicates_suspect: Fraction = 0.01
+    duplicates_shortcut: Fraction = 0.05
+    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+
+    @model_validator(mode="after")
+    def _suspect_comes_first(self) -> Self:
+        for prefix in ("", "local_", "duplicates_"):
+            if getattr(self, f"{prefix}suspect") > getattr(self, f"{prefix}shortcut"):
+                raise ValueError(f"{prefix}suspect must not exceed {prefix}shortcut")
+        return self
+
+
+class ModelSettings(Section):
+    """One architecture: built in (a name alone), from timm or Hugging Face, or the user's own."""
+
+    name: Annotated[str, Field(min_length=1)]
+    timm: str | None = None
+    huggingface: str | None = None
+    factory: str | None = None
+    pretrained: bool = True
+    learning_rates: Rates | None = None
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    epochs: Count | None = None
+    batch_size: Annotated[int, Field(ge=2)] | None = None
+    input_size: Annotated[int, Field(ge=8)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_name_alone(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(map(bool, (self.timm, self.huggingface, self.factory))) > 1:
+            raise ValueError("give only one of timm, huggingface and factory")
+        return self
+
+    @property
+    def built_in(self) -> bool:
+        return not (self.timm or self.huggingface or self.factory)
+
+
+class SearchSettings(Section):
+    models: tuple[ModelSettings, ...] = ()
+    epochs: Count | None = None
+    gate: Fraction = 0.75
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if len({model.name for model in self.models}) < len(self.models):
+            raise ValueError("two models share a name; give each its own")
+        return self
+
+
+class HullSettings(Section):
+    method: Method | Literal["auto"] = "auto"
+    masses: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.3, 0.5, 0.7, 0.9)
+    rows: Annotated[int, Field(ge=20)] = 600
+
+
+class Settings(Section):
+    suite: Literal["probes", "small"] = "small"
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    data: DataSettings = DataSettings()
+    intent: Intent = Intent()
+    thresholds: Thresholds = Thresholds()
+    search: SearchSettings = SearchSettings()
+    hull: HullSettings = HullSettings()
+
+
+def resolve_settings(config: Config = None, **flags: Any) -> Settings:
+    """Flags that are not None win over the file or mapping, which wins over the defaults."""
+    given = dict(config) if isinstance(config, Mapping) else _read_toml(config)
+    for name, value in flags.items():
+        if value is None:
+            continue
+        if name not in DataSettings.model_fields:
+            given[name] = value
+        elif isinstance(section := given.get("data", {}), Mapping):
+            given["data"] = {**section, name: value}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        raise InputError("Bad settings:\n" + "\n".join(map(_explain, error.errors()))) from None
+
+
+def _read_toml(path: str | os.PathLike[str] | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path} as UTF-8 TOML: {error}") from error
+
+
+def _explain(problem: Any) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"  {place}: no such setting; docs/settings.md lists them"
+    if problem["type"] == "value_error":
+        return f"  {place}: {problem['ctx']['error']}"
+    return f"  {place}: {problem['msg']} (got {problem['input']!r})"

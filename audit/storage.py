@@ -1,0 +1,119 @@
+"""Paths on any filesystem that Arrow supports."""
+
+import io
+import json
+import os
+import posixpath
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+import pyarrow.parquet as pq
+
+from audit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It pickles, so that workers can be handed one."""
+
+    filesystem: pafs.FileSystem
+    path: str
+
+    @classmethod
+    def parse(cls, where: str | os.PathLike[str]) -> "Location":
+        text = os.fspath(where)
+        if "://" not in text:
+            return cls(pafs.LocalFileSystem(), os.path.abspath(os.path.expanduser(text)))
+        try:
+            filesystem, path = pafs.FileSystem.from_uri(text)
+        except pa.ArrowException as error:
+            raise InputError(f"Cannot open that URI ({error}). Give a path instead.") from error
+        return cls(filesystem, path.rstrip("/"))
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.filesystem, posixpath.normpath(posixpath.join(self.path, name)))
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else f"{self.filesystem.type_name}://{self.path}"
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.filesystem, pafs.LocalFileSystem)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.filesystem, posixpath.dirname(self.path))
+
+    def info(self) -> pafs.FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return self.info().type != pafs.FileType.NotFound
+
+    def is_folder(self) -> bool:
+        return self.info().type == pafs.FileType.Directory
+
+    def entries(self, recursive: bool = False) -> list[pafs.FileInfo]:
+        selector = pafs.FileSelector(self.path, recursive=recursive, allow_not_found=True)
+        return sorted(self.filesystem.get_file_info(selector), key=lambda entry: entry.path)
+
+    def remove(self) -> None:
+        if self.is_folder():
+            self.filesystem.delete_dir(self.path)
+        elif self.exists():
+            self.filesystem.delete_file(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            return stream.read()
+
+    def write_bytes(self, content: bytes) -> None:
+        """Readers see the old content or the new, never a part."""
+        # A bucket has no rename, and needs none: an object appears when its upload ends.
+        target = f"{self.path}.{uuid.uuid4().hex}.partial" if self.is_local else self.path
+        if self.is_local:
+            self.filesystem.create_dir(self.parent.path)
+        with self.filesystem.open_output_stream(target, compression=None) as stream:
+            stream.write(content)
+        if target != self.path:
+            self.filesystem.move(target, self.path)
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    def write_json(self, content: Any) -> None:
+        self.write_bytes(json.dumps(content, indent=1, allow_nan=False).encode())
+
+    def read_table(self, columns: list[str] | None = None) -> pa.Table:
+        with self.filesystem.open_input_file(self.path) as file:
+            return pq.ParquetFile(file).read(columns=columns, use_threads=False)
+
+    def write_table(self, table: pa.Table) -> None:
+        buffer = io.BytesIO()
+        pq.write_table(table, buffer, compression="zstd")
+        self.write_bytes(buffer.getvalue())
+
+    @contextmanager
+    def open_text(self) -> Iterator[io.TextIOWrapper]:
+        """UTF-8 text, decompressed when the name says so."""
+        with self.filesystem.open_input_stream(self.path) as stream:
+            yield io.TextIOWrapper(stream, encoding="utf-8-sig")
+
+    @contextmanager
+    def text_copy(self) -> Iterator[str]:
+        """A local, uncompressed copy with plain line ends, for readers that need a path."""
+        with tempfile.TemporaryDirectory() as folder, self.open_text() as text:
+            path = os.path.join(folder, "copy.txt")
+            with open(path, "w", encoding="utf-8") as copy:
+                copy.writelines(text)
+            yield path

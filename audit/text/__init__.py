@@ -1,0 +1,1 @@
+"""Views, models and masking for texts and sentence pairs."""

@@ -1,0 +1,189 @@
+"""Any text model behind one interface: strings in, logits and word maps out."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from audit.learning.attribution import (
+    NoLayerError,
+    centred,
+    find_layer,
+    hirescam,
+    hooked,
+    integrated_gradients,
+)
+from audit.learning.origins import load_factory
+from audit.settings import Method, ModelSettings
+from audit.text.architectures import BUILT_IN
+from audit.text.words import MAX_LENGTH, spans, words
+
+NO_WORD = -1
+_PADDING, _UNKNOWN, _SEPARATOR = range(3)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: Tensor
+    others: tuple[Tensor, ...]  # the model's further arguments, one row a sample
+
+
+class TextNetwork(ABC):
+    module: nn.Module
+    _layer: nn.Module | None = None
+
+    @abstractmethod
+    def _encode(self, inputs: np.ndarray) -> Tokens: ...
+
+    @abstractmethod
+    def _forward(self, ids: Tensor, *others: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _embedding(self) -> nn.Module: ...
+
+    @abstractmethod
+    def _align(self, inputs: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, Tensor]:
+        """For single texts: each token's word or NO_WORD, and the ids with the text blanked."""
+
+    def logits(self, inputs: np.ndarray) -> Tensor:
+        tokens = self._encode(inputs)
+        return self._forward(tokens.ids, *tokens.others)
+
+    def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
+        tokens = self._encode(inputs)
+        owners, blank = self._align(inputs, tokens)
+        classes = self._tensor(targets)
+        if method == "hirescam":
+            scores = self._hirescam(tokens, owners, classes)
+        else:
+            scores = self._integrated_gradients(tokens, blank, classes)[0]
+        return merge_pieces(scores.cpu().numpy(), owners)
+
+    def _integrated_gradients(
+        self, tokens: Tokens, blank: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        embedding = self._embedding()
+
+        def support(vectors: Tensor, ids: Tensor, *others: Tensor) -> Tensor:
+            with hooked([embedding], lambda *_: vectors):
+                return centred(self._forward(ids, *others))
+
+        extra = (tokens.ids, *tokens.others)
+        vectors, baselines = embedding(tokens.ids).detach(), embedding(blank).detach()
+        scores, errors = integrated_gradients(support, vectors, baselines, targets, extra)
+        return scores.sum(dim=2), errors
+
+    def _hirescam(self, tokens: Tokens, owners: np.ndarray, targets: Tensor) -> Tensor:
+        # Without the special tokens, a layer that feeds only the class token is passed over.
+        in_words = self._tensor(owners != NO_WORD)[:, None]
+
+        def layout(output: Tensor) -> Tensor | None:
+            fits = output.ndim == 3 and output.shape[:2] == tokens.ids.shape
+            return output.transpose(1, 2) * in_words if fits else None
+
+        def support() -> Tensor:
+            return centred(self._forward(tokens.ids, *tokens.others))
+
+        if not in_words.any():
+            return torch.zeros(tokens.ids.shape)
+        if self._layer is None:
+            self._layer = find_layer(self.module, support, layout, targets)
+        return hirescam(support, self._layer, layout, targets)
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=next(self.module.parameters()).device)
+
+
+def merge_pieces(scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Token scores summed into their words. Special tokens and padding belong to none."""
+    merged = np.zeros((len(scores), max(owners.max() + 1, 1)), dtype=np.float32)
+    rows, places = np.nonzero(owners != NO_WORD)
+    np.add.at(merged, (rows, owners[rows, places]), scores[rows, places])
+    return merged
+
+
+class WordNetwork(TextNetwork):
+    """A model of whole words, numbered by the training rows' vocabulary."""
+
+    def __init__(self, model: ModelSettings, classes: int, vocabulary: np.ndarray) -> None:
+        self._numbers = {word: n for n, word in enumerate(vocabulary.tolist(), _SEPARATOR + 1)}
+        build = load_factory(model.factory) if model.factory else BUILT_IN[model.name]
+        self.module = build(classes, len(vocabulary) + _SEPARATOR + 1)
+
+    def _encode(self, inputs: np.ndarray) -> Tokens:
+        ids, segments = np.zeros((2, len(inputs), inputs.shape[1] * (MAX_LENGTH + 1)), np.int64)
+        longest = 1
+        for row, texts in enumerate(inputs):
+            start = 0
+            for segment, text in enumerate(texts, start=1):
+                if segment > 1:
+                    ids[row, start] = _SEPARATOR
+                    start += 1
+                numbers = [self._numbers.get(word, _UNKNOWN) for word in words(text)[:MAX_LENGTH]]
+                ids[row, start : start + len(numbers)] = numbers
+                segments[row, start : start + len(numbers)] = segment
+                start += len(numbers)
+            longest = max(longest, start)
+        return Tokens(self._tensor(ids[:, :longest]), (self._tensor(segments[:, :longest]),))
+
+    def _forward(self, ids: Tensor, *others: Tensor) -> Tensor:
+        return self.module(ids, *others)
+
+    def _embedding(self) -> nn.Module:
+        for layer in self.module.modules():
+            if isinstance(layer, nn.Embedding) and layer.num_embeddings > len(self._numbers):
+                return layer
+        raise NoLayerError
+
+    def _align(self, inputs: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, Tensor]:
+        present = tokens.others[0].cpu().numpy() > 0
+        owners = np.where(present, np.arange(present.shape[1]), NO_WORD)
+        return owners, torch.full_like(tokens.ids, _PADDING)
+
+
+class HubNetwork(TextNetwork):
+    """A Hugging Face model, with its own word pieces."""
+
+    def __init__(self, model: ModelSettings, name: str, classes: int) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        from audit.learning.hub import load_classifier
+
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if tokenizer.pad_token is None:
+            tokenizer.pad_token = tokenizer.eos_token
+        body = load_classifier(AutoModelForSequenceClassification, name, classes, model.pretrained)
+        body.config.pad_token_id = self._padding = tokenizer.pad_token_id
+        self.module, self._words = body, body.get_input_embeddings()
+        self._tokenize = partial(
+            tokenizer, padding=True, truncation=True, max_length=MAX_LENGTH, return_tensors="np"
+        )
+        self._arguments = [name for name in self._tokenize(["a"]) if name != "input_ids"]
+
+    def _encode(self, inputs: np.ndarray) -> Tokens:
+        encoded = self._tokenize(*inputs.T.tolist())
+        others = tuple(self._tensor(encoded[name]) for name in self._arguments)
+        return Tokens(self._tensor(encoded["input_ids"]), others)
+
+    def _forward(self, ids: Tensor, *others: Tensor) -> Tensor:
+        return self.module(ids, **dict(zip(self._arguments, others, strict=True))).logits
+
+    def _embedding(self) -> nn.Module:
+        return self._words
+
+    def _align(self, inputs: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, Tensor]:
+        texts = inputs[:, 0].tolist()
+        encoded = self._tokenize(
+            texts, return_offsets_mapping=True, return_special_tokens_mask=True
+        )
+        special = encoded["special_tokens_mask"].astype(bool)
+        owners = np.full(special.shape, NO_WORD)
+        for row, text in enumerate(texts):
+            starts, ends = encoded["offset_mapping"][row].T
+            for word, (first, last) in enumerate(spans(text)[:MAX_LENGTH]):
+                owners[row, (starts < last) & (ends > first) & ~special[row]] = word
+        return owners, tokens.ids.masked_fill(self._tensor(~special), self._padding)

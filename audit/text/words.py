@@ -1,0 +1,43 @@
+"""Words, the units of a text."""
+
+import unicodedata
+
+import regex
+
+# Models read this many words or word pieces of a text.
+MAX_LENGTH = 128
+
+# Scripts that are written without spaces are cut into characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[{_UNSPACED}]&&\w]\p{{M}}*|[\w--[{_UNSPACED}]]+"
+_WORDS = regex.compile(_WORD, regex.V1)
+_WORDS_AND_MARKS = regex.compile(rf"{_WORD}|\S", regex.V1)
+
+
+def words(text: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(text)]
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _WORDS.finditer(text)]
+
+
+def words_and_marks(text: str) -> list[str]:
+    return [piece.lower() for piece in _WORDS_AND_MARKS.findall(text)]
+
+
+def canonical(text: str) -> str:
+    """Texts that differ only in case, spacing or Unicode form are the same text."""
+    return " ".join(words_and_marks(unicodedata.normalize("NFKC", text)))
+
+
+def only_words(text: str, kept: list[bool]) -> str:
+    """The text less the words that are not kept. A short text repeats to fill the mask."""
+    found = spans(text)
+    chosen = [place % len(found) for place, keep in enumerate(kept) if keep and found]
+    if chosen == list(range(len(found))):
+        return text
+    # Punctuation is no unit, so it goes with the word before it.
+    ends = [start for start, _ in found[1:]] + [len(text)]
+    pieces = [text[found[place][0] : ends[place]] for place in chosen]
+    return " ".join(piece.strip() for piece in pieces)
