@@ -6,11 +6,12 @@ Only the names in `__all__` are public.
 from typing import TYPE_CHECKING, Any
 
 from audit.errors import InputError
+from audit.version import VERSION
 
 if TYPE_CHECKING:
     from audit.api import Finding, Report, load_report, run
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["Finding", "InputError", "Report", "load_report", "run"]
 
 

@@ -94,6 +94,20 @@ def _show(run: str, redraw: bool = False) -> None:
     print_report(document, folder)
 
 
+def job() -> None:
+    """`run` for jobs/full_audit.py, which audits the demo when it is given no source."""
+    from audit.demo import write_demo
+    from audit.storage import Location
+
+    arguments = sys.argv[1:]
+    if len(arguments) % 2 == 0 and "--out" in arguments[::2]:
+        source = arguments[arguments.index("--out") + 1].rstrip("/") + "-digits.parquet"
+        if not Location.parse(source).exists():
+            write_demo(Location.parse(source))
+        arguments.append(source)
+    main(["run", *arguments])
+
+
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="shortcut-audit")

@@ -37,7 +37,9 @@ def digits() -> tuple[np.ndarray, np.ndarray]:
     for image, digit in zip(images, loaded.images, strict=True):
         top, left = random.integers(5, 12, size=2)
         small = Image.fromarray((digit * 255 / 16).astype(np.uint8))
-        image[top : top + 16, left : left + 16] = small.resize((16, 16), Image.Resampling.BILINEAR)
+        image[top : top + 16, left : left + 16] = np.asarray(
+            small.resize((16, 16), Image.Resampling.BILINEAR)
+        )
     return images, loaded.target
 
 

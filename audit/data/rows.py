@@ -46,7 +46,7 @@ def _folder_rows(part: FolderPart) -> Iterator[Record]:
 
 def _table_rows(part: TablePart) -> Iterator[Record]:
     names = part.columns.names
-    class_names = dict(enumerate(stored_class_names(part.file, names["label"])))
+    class_names: dict[Any, str] = dict(enumerate(stored_class_names(part.file, names["label"])))
     records = read_records(part.file, sorted(set(names.values())))
     for number, record in enumerate(records, start=1):
         place = f"{part.prefix}{part.name}:{number}"

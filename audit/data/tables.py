@@ -49,8 +49,8 @@ def read_records(file: Location, columns: Sequence[str]) -> Iterator[Record]:
                     yield from batch.to_pylist()
         elif table_format(file.name) in ("csv", "tsv"):
             with _delimited(file) as relation:
-                while rows := relation.fetchmany(_BATCH_ROWS):
-                    yield from (dict(zip(relation.columns, row, strict=True)) for row in rows)
+                for batch in relation.to_arrow_reader(_BATCH_ROWS):
+                    yield from batch.to_pylist()
         else:
             yield from _json_lines(file)
 

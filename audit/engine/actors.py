@@ -36,7 +36,7 @@ class ActorPanel:
     ) -> np.ndarray:
         shared = ray.put(kept)
         calls = [self._actors[m].probabilities.remote(rows.name, shared, donors) for m in models]
-        return np.mean(ray.get(calls), axis=0).argmax(axis=1)
+        return np.mean(ray.get(calls), axis=0)
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def ingest(
 
     indexed = folder.stage("index", prepared.key, settings.seed, data.max_unreadable)
     if not indexed.done():
-        index = build_index(_index_rows(shards), settings.seed, data.max_unreadable)
+        index = build_index(index_rows(shards), settings.seed, data.max_unreadable)
         _commit_index(indexed, index, source, side)
     dataset = Dataset.model_validate(indexed.result())
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
@@ -95,7 +95,7 @@ def _prepare_shard(modality: Modality, folder: Location, name: str, root: Locati
     (folder / name).write_table(modality.prepare((folder / "raw" / name).read_table(), root))
 
 
-def _index_rows(shards: Sequence[Location]) -> pa.Table:
+def index_rows(shards: Sequence[Location]) -> pa.Table:
     names = index_columns(pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names)
     tables = []
     for number, shard in enumerate(shards):

@@ -113,7 +113,7 @@ def _full_input_scores(
     part: Part = "whole" if context.modality.examined_view() else "examined"
     for best in best_of_each_model([one.outcome for one in trained], part)[:1]:
         if best.held_out:
-            scores.append((f"{best.model} on the whole input", best.held_out.overall))
+            scores.append((best.model, best.held_out.overall))
     return scores
 
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import tomli_w
 
-import audit
 from audit.data.sources import Source
 from audit.errors import InputError
 from audit.report.document import FORMAT_VERSION, require_known_format
 from audit.settings import Settings
 from audit.storage import Location
+from audit.version import VERSION
 
 MARKER = "run.json"
 _TOOL = "shortcut-audit"
@@ -98,13 +98,13 @@ class RunFolder:
 
 def versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
-    return {_TOOL: audit.__version__, "python": platform.python_version(), **libraries}
+    return {_TOOL: VERSION, "python": platform.python_version(), **libraries}
 
 
 @functools.cache
 def _code_digest() -> str:
     """Results from other code or libraries are computed again, never mixed with new ones."""
-    package = Path(audit.__file__).parent
+    package = Path(__file__).parents[1]
     files = sorted(path for path in package.rglob("*.py") if path.parent.name != "report")
     code = b"".join(path.read_bytes() for path in files)
     return hashlib.sha256(code + repr(versions()).encode()).hexdigest()

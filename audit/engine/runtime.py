@@ -16,7 +16,7 @@ from unittest import mock
 import psutil
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -134,22 +134,19 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _quiet_logs() -> Iterator[None]:
-    """Failures reach the caller as exceptions, and Ray keeps its own log files."""
+    """Failures reach the caller as exceptions, and Ray's processes keep their own log files."""
+    # Importing these sets their loggers' levels, so it must come first.
+    import ray.data
+    import ray.tune
 
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    import ray.data  # sets up its log handlers
-
-    handlers = [handler for name in _LOGGERS for handler in logging.getLogger(name).handlers]
-    consoles = [one for one in handlers if "File" not in type(one).__name__]
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
     context = ray.data.DataContext.get_current()
-    for handler in consoles:
-        handler.addFilter(drop)
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(), mock.patch.object(context, "enable_progress_bars", False):
             warnings.filterwarnings("ignore", module=r"ray\b")
             yield
     finally:
-        for handler in consoles:
-            handler.removeFilter(drop)
+        for logger, level in levels.items():
+            logger.setLevel(level)

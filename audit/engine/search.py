@@ -1,6 +1,7 @@
 """Searches model x learning rate with Ray Tune. Each trial is a stage of its own."""
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from audit.learning.trials import Outcome, Trial
 from audit.modality import Modality, Part
 
 WEIGHTS = "weights.safetensors"
+_SECONDS_BETWEEN_REPORTS = 3
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,15 @@ def _run_trial(
 
     torch.set_num_threads(1)  # the result must not depend on the machine's cores
     trial, stage = todo[config["trial"]]
-    outcome, weights = train(
-        trial, modality, samples, background, lambda epoch: tune.report(epoch.model_dump())
-    )
+    reported = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            tune.report({"share_done": share})
+            reported = time.monotonic()
+
+    outcome, weights = train(trial, modality, samples, background, report)
     if weights is not None:
         (stage.folder / WEIGHTS).write_bytes(weights)
     stage.commit(outcome.model_dump(mode="json"))
@@ -117,18 +125,17 @@ def _effort(trial: Trial) -> float:
 class _Advance(tune.Callback):
     def __init__(self, trials: list[Trial], advance: Callable[[float], None]) -> None:
         self.trials, self.advance = trials, advance
-        self.epochs_left = [trial.epochs for trial in trials]
+        self.shares_done = [0.0] * len(trials)
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune saves its callbacks, and a progress bar cannot be saved
 
-    def on_trial_result(self, trial: Any, **_: Any) -> None:
-        self._finish(trial.config["trial"], 1)
+    def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        self._reach(trial.config["trial"], result.get("share_done", 1))
 
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
-        self._finish(trial.config["trial"], self.epochs_left[trial.config["trial"]])
+        self._reach(trial.config["trial"], 1)
 
-    def _finish(self, number: int, epochs: int) -> None:
-        epochs = min(epochs, self.epochs_left[number])
-        self.epochs_left[number] -= epochs
-        self.advance(epochs * _effort(self.trials[number]) / self.trials[number].epochs)
+    def _reach(self, number: int, share: float) -> None:
+        self.advance((share - self.shares_done[number]) * _effort(self.trials[number]))
+        self.shares_done[number] = share

@@ -13,7 +13,8 @@ _EXAMPLES = 8
 def find_duplicates(samples: Samples, settings: Settings) -> Finding:
     digests, thresholds = samples.digests, settings.thresholds
     earlier = samples.training_rows()
-    sentences, rate, repeated = [], 0.0, []
+    sentences: list[str] = []
+    rate, repeated = 0.0, []
     for name, rows in samples.supplied().items():
         leaked = rows[np.isin(digests[rows], digests[earlier])]
         rate = max(rate, len(leaked) / len(rows))

@@ -103,7 +103,7 @@ def _finding(views: list[_Judged]) -> Finding:
     next_steps = {
         "shortcut": shown.view.remedy,
         "suspect": f"Decide whether the label may depend on this. If so, add "
-        f"{shown.view.check!r} to intent.allow. If not: {shown.view.remedy}",
+        f"{shown.view.check!r} to intent.allow. Otherwise: {shown.view.remedy}",
         "inconclusive": "Add rows, above all to the smallest classes.",
     }
     return Finding(

@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.findings.finding import Record
 from audit.findings.scoring import NO_ANSWER, balanced_accuracy, paired_p_value
-from audit.hull.masks import intersect, unit_counts
+from audit.hull.masks import intersect, real_units, unit_counts
 from audit.hull.panel import Attribution, Panel, Rows
 from audit.settings import Method, Settings
 
@@ -28,7 +28,8 @@ class Choice:
     methods: dict[str, Method]  # of the models that are intersected
     mass: float
     extent: float | None  # a hull over this share of the units counts as a failure
-    strength: float
+    strength: float  # of the hull kept alone, less what its shape gives away
+    doubt: float  # the probability off the true label once the hull is removed
     size: float
 
 
@@ -45,7 +46,8 @@ def choose(
     automatic = settings.hull.method == "auto"
     best: dict[str, tuple[Faithfulness, Attribution]] = {}
     tests = []
-    for method in get_args(Method) if automatic else [settings.hull.method]:
+    known: tuple[Method, ...] = get_args(Method)
+    for method in [one for one in known if automatic or one == settings.hull.method]:
         for model, maps in panel.attribute(rows, dict.fromkeys(models, method), masses).items():
             test = _deletion_test(model, method, maps, rows, settings.thresholds.alpha)
             tests.append(test)
@@ -93,8 +95,10 @@ def _candidates(
     extent: float | None,
     seed: int,
 ) -> list[Choice]:
-    kept = panel.predict(rows, list(methods), hulls)
-    swapped = panel.predict(rows, list(methods), hulls, rows.donors(seed))
+    kept = panel.predict(rows, list(methods), hulls).argmax(axis=1)
+    swapped = panel.predict(rows, list(methods), hulls, rows.donors(seed)).argmax(axis=1)
+    everything = real_units(rows.shapes)
+    doubt = 1 - rows.belief(panel.predict(rows, list(methods), everything & ~hulls)).mean()
     chance = 1 / len(np.unique(rows.labels))
     candidates = []
     for limit in dict.fromkeys([extent, None]):
@@ -104,10 +108,13 @@ def _candidates(
             for predicted in (kept, swapped)
         )
         strength = (own - max(other, chance)) / max(1 - chance, 1e-9)
-        candidates.append(Choice(methods, mass, limit, strength, hulls.sum(axis=-1).mean()))
+        candidates.append(Choice(methods, mass, limit, strength, doubt, hulls.sum(axis=-1).mean()))
     return candidates
 
 
 def _smallest_of_the_best(candidates: list[Choice]) -> Choice:
+    """A part of a cue may be enough alone, so the hull must also be missed when it is removed."""
     bar = max(one.strength for one in candidates) - _TOLERANCE
-    return min((one for one in candidates if one.strength >= bar), key=lambda one: one.size)
+    best = [one for one in candidates if one.strength >= bar]
+    middle = (min(one.doubt for one in best) + max(one.doubt for one in best)) / 2
+    return min((one for one in best if one.doubt >= middle), key=lambda one: one.size)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.findings.finding import STATUSES, Figure, Finding, Status, capped, worst
+from audit.findings.finding import Figure, Finding, Status, capped, worst
 from audit.findings.judge import MAX_CLASSES_SHOWN
 from audit.findings.scoring import NO_ANSWER, Score, holm, paired_p_value, score, score_classes
 from audit.hull.choice import Choice, usable
@@ -19,8 +19,6 @@ KEPT_DISPLACED = "displaced hull kept"
 KEPT_SWAPPED = "hull kept, filled from another class"
 REMOVED = "hull removed"
 REMOVED_DISPLACED = "displaced hull removed"
-
-Predictions = dict[str, np.ndarray]
 
 # Some class of honest data often has one telling detail. A mark on one class must do better:
 # name the class nearly always, and take most of its recall along when it is removed.
@@ -38,94 +36,85 @@ class Claim:
     remedy: str
 
 
-def intervene(
-    panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice, seed: int
-) -> Predictions:
+@dataclass(frozen=True)
+class Responses:
+    """What the models make of each row, under each condition."""
+
+    predicted: dict[str, np.ndarray]
+    belief: dict[str, np.ndarray]  # in the true label
+
+
+def intervene(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice, seed: int) -> Responses:
     models, everything = list(choice.methods), real_units(rows.shapes)
     moved = displace(hulls, rows.shapes, seed)
-    answered = usable(hulls, rows, choice.extent)
-
-    def keep(mask: np.ndarray, donors: np.ndarray | None = None) -> np.ndarray:
-        return np.where(answered, panel.predict(rows, models, mask, donors), NO_ANSWER)
-
-    return {
+    probabilities = {
         WHOLE: panel.predict(rows, models, everything),
-        KEPT: keep(hulls),
-        KEPT_DISPLACED: keep(moved),
-        KEPT_SWAPPED: keep(hulls, rows.donors(seed)),
+        KEPT: panel.predict(rows, models, hulls),
+        KEPT_DISPLACED: panel.predict(rows, models, moved),
+        KEPT_SWAPPED: panel.predict(rows, models, hulls, rows.donors(seed)),
         REMOVED: panel.predict(rows, models, everything & ~hulls),
         REMOVED_DISPLACED: panel.predict(rows, models, everything & ~moved),
     }
+    predicted = {name: one.argmax(axis=1) for name, one in probabilities.items()}
+    for name in (KEPT, KEPT_DISPLACED, KEPT_SWAPPED):
+        predicted[name][~usable(hulls, rows, choice.extent)] = NO_ANSWER
+    return Responses(predicted, {name: rows.belief(one) for name, one in probabilities.items()})
 
 
-def condition_scores(rows: Rows, predictions: Predictions) -> list[Figure]:
-    return [
-        Figure.of(name, score(rows.labels, one, rows.groups)) for name, one in predictions.items()
-    ]
+def condition_scores(rows: Rows, responses: Responses) -> list[Figure]:
+    predicted = responses.predicted
+    return [Figure.of(name, score(rows.labels, predicted[name], rows.groups)) for name in predicted]
 
 
 def confirm(
     rows: Rows,
     hulls: np.ndarray,
-    predictions: Predictions,
+    responses: Responses,
     choice: Choice,
     claim: Claim,
     classes: Sequence[str],
     thresholds: Thresholds,
 ) -> tuple[Finding, bool]:
     """The hull's finding, and whether it was confirmed overall or for some class."""
-    scores = score_classes(rows.labels, predictions[KEPT], rows.groups, classes)
+    scores = score_classes(rows.labels, responses.predicted[KEPT], rows.groups, classes)
     kept = scores.overall
-    members = [rows.labels == classes.index(name) for name in scores.per_class]
+    members = {name: rows.labels == classes.index(name) for name in scores.per_class}
+    tests = [(kept, np.ones(len(hulls), dtype=bool))]
+    tests += [(one, members[name]) for name, one in scores.per_class.items()]
     p_values = holm(
-        np.array(
-            [
-                max(one.p_value, _p_against_controls(rows, predictions, at))
-                for one, at in zip(
-                    [kept, *scores.per_class.values()],
-                    [np.ones(len(hulls), dtype=bool), *members],
-                    strict=True,
-                )
-            ]
-        )
+        np.array([max(one.p_value, _p_against_controls(rows, responses, at)) for one, at in tests])
     )
     confirmed = p_values < thresholds.alpha
     too_large = claim.extent is not None and choice.extent is None
     ceiling = "clear" if too_large else claim.ceiling
 
-    figures = []
-    for (name, one), at, passed in zip(
-        scores.per_class.items(), members, confirmed[1:], strict=True
-    ):
-        marked = passed and _is_marked(
-            one, rows.labels[at], {k: v[at] for k, v in predictions.items()}
-        )
-        figures.append(Figure.of(name, one, capped("shortcut", ceiling) if marked else None))
-    figures.sort(key=lambda one: (STATUSES.index(one.status or "clear"), -one.strength))
-
-    accuracies = {one.name: one.accuracy for one in condition_scores(rows, predictions)}
+    accuracies = {one.name: one.accuracy for one in condition_scores(rows, responses)}
     control = max(kept.chance, accuracies[KEPT_DISPLACED], accuracies[KEPT_SWAPPED])
     overall = _status(kept, control, confirmed[0], claim.extent is not None, thresholds)
+    figures = []
+    for (name, one), passed in zip(scores.per_class.items(), confirmed[1:], strict=True):
+        marked = (
+            overall != "shortcut" and passed and _is_marked(one, rows, responses, members[name])
+        )
+        figures.append(Figure.of(name, one, capped("shortcut", ceiling) if marked else None))
+    figures.sort(key=lambda one: (one.status is None, -one.strength))
     status = capped(worst([overall, *(one.status for one in figures if one.status)]), ceiling)
 
+    if status in ("shortcut", "suspect") and status != capped(overall, ceiling):
+        meaning = f"It gives away the class {figures[0].name!r} ({figures[0].accuracy:.1%})."
+    else:
+        meaning = _meaning(status, bool(confirmed[0]), too_large, claim)
     sizes = hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
-    summary = (
-        f"What {len(choice.methods)} different models agree on averages {sizes.mean():.1f} "
-        f"{claim.units} a sample ({share:.1%}). Kept alone it gives {kept.accuracy:.1%} balanced "
-        f"accuracy, where chance is {kept.chance:.1%}; removing it takes the models from "
-        f"{accuracies[WHOLE]:.1%} to {accuracies[REMOVED]:.1%}. "
-    )
-    if status in ("shortcut", "suspect") and status != capped(overall, ceiling):
-        summary += f"It gives away the class {figures[0].name!r} ({figures[0].accuracy:.1%})."
-    else:
-        summary += _meaning(status, bool(confirmed[0]), too_large, claim)
     next_steps = {"clear": "", "inconclusive": "Add rows, or raise hull.rows."}
     finding = Finding(
         id="hull",
         check="hull",
         status=status,
-        summary=summary,
+        summary=f"{len(choice.methods)} different models agree on {sizes.mean():.1f} {claim.units} "
+        f"a sample ({share:.1%}). Those alone give {kept.accuracy:.1%} balanced accuracy, where "
+        f"chance is {kept.chance:.1%}; without them the models go from {accuracies[WHOLE]:.1%} to "
+        f"{accuracies[REMOVED]:.1%}. {meaning}",
         next_step=next_steps.get(status, claim.remedy),
         view="the hull alone",
         accuracy=kept.accuracy,
@@ -139,19 +128,20 @@ def confirm(
     return finding, bool(confirmed.any())
 
 
-def _p_against_controls(rows: Rows, predictions: Predictions, members: np.ndarray) -> float:
+def _p_against_controls(rows: Rows, responses: Responses, members: np.ndarray) -> float:
     """All three comparisons must hold, so the largest p-value stands for them."""
-    labels = rows.labels[members]
-    weights = 1 / np.bincount(labels)[labels]
-    hits = {name: weights * (one[members] == labels) for name, one in predictions.items()}
-    pairs = [(KEPT, KEPT_DISPLACED), (KEPT, KEPT_SWAPPED), (REMOVED_DISPLACED, REMOVED)]
-    return max(
-        paired_p_value(hits[more] - hits[less], rows.groups[members]) for more, less in pairs
-    )
+    hits = {name: (one == rows.labels).astype(float) for name, one in responses.predicted.items()}
+    gains = [hits[KEPT] - hits[KEPT_DISPLACED], hits[KEPT] - hits[KEPT_SWAPPED]]
+    # Models that also learned the object stay right without the cue, but grow less sure.
+    gains.append(np.sign(responses.belief[REMOVED_DISPLACED] - responses.belief[REMOVED]))
+    weights = 1 / np.bincount(rows.labels)[rows.labels]
+    return max(paired_p_value((weights * gain)[members], rows.groups[members]) for gain in gains)
 
 
-def _is_marked(kept: Score, labels: np.ndarray, predictions: Predictions) -> bool:
-    recall = {name: (one == labels).mean() for name, one in predictions.items()}
+def _is_marked(kept: Score, rows: Rows, responses: Responses, members: np.ndarray) -> bool:
+    recall = {
+        name: (one == rows.labels)[members].mean() for name, one in responses.predicted.items()
+    }
     net = kept.strength_interval[0] - max(recall[KEPT_SWAPPED], recall[KEPT_DISPLACED])
     return net >= _CLASS_STRENGTH and recall[REMOVED] <= _CLASS_LOSS * recall[REMOVED_DISPLACED]
 

@@ -61,9 +61,9 @@ def diagnose(
     by_mass = _masks(panel, held_out, choice, masses)
     masks = by_mass[masses.index(choice.mass)]
     hulls, units = intersect(masks), unit_counts(held_out.shapes)
-    predictions = intervene(panel, held_out, hulls, choice, settings.seed)
+    responses = intervene(panel, held_out, hulls, choice, settings.seed)
     finding, confirmed = confirm(
-        held_out, hulls, predictions, choice, claim, classes, settings.thresholds
+        held_out, hulls, responses, choice, claim, classes, settings.thresholds
     )
     others = {
         rows.name: _masks(panel, rows, choice, [choice.mass])[0]
@@ -79,7 +79,7 @@ def diagnose(
         mass=choice.mass,
         empty_share=1 - hulls.any(axis=-1).mean(),
         faithfulness=faithfulness,
-        conditions=condition_scores(held_out, predictions),
+        conditions=condition_scores(held_out, responses),
         locality=[hierarchies.locality(by_mass[at], units, mass) for at, mass in enumerate(masses)],
         convergence=hierarchies.convergence(masks, units, members),
         overlaps=hierarchies.overlaps(masks, units, members),
@@ -98,6 +98,6 @@ def _masks(panel: Panel, rows: Rows, choice: Choice, masses: list[float]) -> np.
 
 
 def _kept(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice) -> Figure:
-    predicted = panel.predict(rows, list(choice.methods), hulls)
+    predicted = panel.predict(rows, list(choice.methods), hulls).argmax(axis=1)
     predicted = np.where(usable(hulls, rows, choice.extent), predicted, NO_ANSWER)
     return Figure.of(rows.name, score(rows.labels, predicted, rows.groups))

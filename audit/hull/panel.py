@@ -18,6 +18,10 @@ class Rows:
     groups: np.ndarray
     shapes: np.ndarray
 
+    def belief(self, probabilities: np.ndarray) -> np.ndarray:
+        """The probability given to each row's true label."""
+        return probabilities[np.arange(len(self.labels)), self.labels]
+
     def donors(self, seed: int) -> np.ndarray:
         """For each row, a row of another class (or any row, where there is no other class)."""
         random = np.random.default_rng(seed)
@@ -45,4 +49,5 @@ class Panel(Protocol):
     def predict(
         self, rows: Rows, models: Sequence[str], kept: np.ndarray, donors: np.ndarray | None = None
     ) -> np.ndarray:
-        """The models' joint prediction from the `kept` units of each row, or of its donor."""
+        """Rows x classes: the models' mean probabilities, from each row's `kept` units or its
+        donor's."""

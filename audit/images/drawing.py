@@ -18,10 +18,10 @@ def picture(pixels: np.ndarray) -> str:
 
 
 def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
-    """The marked pixels as they are, outlined, and the rest faded."""
+    """The marked pixels tinted and outlined, and the rest faded."""
     scale = -(-_SIDE // len(mask))
     pixels, mask = (one.repeat(scale, axis=0).repeat(scale, axis=1) for one in (pixels, mask))
-    shown = np.where(mask[..., None], pixels, 0.3 * pixels + 0.7 * 235)
+    shown = np.where(mask[..., None], 0.55 * pixels + 0.45 * _HIGHLIGHT, 0.5 * pixels + 100)
     shown[ndimage.binary_dilation(mask) & ~mask] = _HIGHLIGHT
     return picture(shown)
 

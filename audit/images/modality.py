@@ -51,7 +51,7 @@ class Images:
                 problems[row] = decoded
                 continue
             image = decoded.image
-            pixels[row] = image.resize((self.side, self.side), Image.Resampling.BOX)
+            pixels[row] = np.asarray(image.resize((self.side, self.side), Image.Resampling.BOX))
             digests[row] = digest(repr(image.size).encode() + image.tobytes())
             for name, values in describe(decoded).items():
                 features[name][row] = values

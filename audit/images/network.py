@@ -67,7 +67,11 @@ class ImageNetwork:
         maps, _ = integrated_gradients(
             self._support, images, baselines, targets, (), (16,), at_once
         )
-        return functional.avg_pool2d(maps.sum(dim=1), 3, 1, 1, count_include_pad=False)
+        # Each 3x3 neighbourhood's evidence is shared out by how far each pixel is from the
+        # baseline. A plain blur would credit blank pixels beside a mark.
+        distance = (images - baselines).abs().sum(dim=1)
+        evidence, nearby = (functional.avg_pool2d(one, 3, 1, 1) for one in (maps.sum(1), distance))
+        return evidence * distance / nearby.clamp(min=1e-6)
 
     def _hirescam(self, images: Tensor, targets: Tensor) -> Tensor:
         side = images.shape[-1]

@@ -31,7 +31,7 @@ def train(
     modality: Modality,
     samples: Samples,
     background: np.ndarray,
-    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> tuple[Outcome, bytes | None]:
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
@@ -47,7 +47,7 @@ def train(
 
     fitted = Batches(samples, modality, trial.part, samples.rows(Role.FIT))
     validation = batches(samples.rows(Role.CHOOSE), _MAX_VALIDATION_ROWS)
-    curve, weights, failure = _fit(network, trial, fitted, validation, on_epoch)
+    curve, weights, failure = _fit(network, trial, fitted, validation, on_progress)
     outcome = Outcome(
         model=trial.model.name,
         part=trial.part,
@@ -95,14 +95,15 @@ def _fit(
     trial: Trial,
     fitted: Batches,
     validation: Batches,
-    on_epoch: Callable[[Epoch], None],
+    on_progress: Callable[[float], None],
 ) -> tuple[list[Epoch], bytes | None, str | None]:
     labels, size = fitted.samples.labels, trial.model.batch_size or 64
     # Small sets get small batches, or an epoch would be a handful of steps.
     size = min(size, max(16, len(fitted.rows) // 32))
     counts = np.bincount(labels[fitted.rows], minlength=len(fitted.samples.classes))
     loss_of = nn.CrossEntropyLoss(torch.tensor(1 / np.maximum(counts, 1)).float().to(device()))
-    optimizer, schedule = _optimizer(network, trial, math.ceil(len(fitted.rows) / size))
+    steps = math.ceil(len(fitted.rows) / size)
+    optimizer, schedule = _optimizer(network, trial, steps)
     scaler = torch.amp.GradScaler(enabled=_half_type() == torch.float16)
     curve: list[Epoch] = []
     weights = None
@@ -119,6 +120,7 @@ def _fit(
             scaler.update()
             schedule.step()
             losses.append(loss.detach())
+            on_progress((epoch + min(len(losses) / steps, 1)) / trial.epochs)
         if not math.isfinite(mean_loss := torch.stack(losses).mean().item()):
             return curve, weights, f"diverged in epoch {epoch + 1}"
         accuracy = balanced_accuracy(labels[validation.rows], predict(network, validation))
@@ -128,7 +130,6 @@ def _fit(
                 {k: v.cpu().contiguous().clone() for k, v in state.items()}
             )
         curve.append(Epoch(loss=mean_loss, accuracy=accuracy))
-        on_epoch(curve[-1])
         if len(curve) >= 3 and all(recent.accuracy == 1 for recent in curve[-3:]):
             break
     return curve, weights, None

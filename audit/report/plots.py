@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from audit.hull.hierarchies import Step
 from audit.report.document import TrialRecord
 
 COLOURS = ("#2563a8", "#c2570c", "#2c7a4b", "#8b46a8", "#a8324a", "#5c6470", "#0e8a94", "#8a7a0e")
-_STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "audit",
     "text.parse_math": False,
@@ -38,7 +39,7 @@ def convergence(steps: Sequence[Step], units: str) -> str:
     )
     chance = [one.chance_size for one in steps]
     axes.plot(places, chance, "s--", color=COLOURS[5], markersize=4, label="shared by chance")
-    crowded = {"rotation": 35, "ha": "right"} if len(steps) > 5 else {}
+    crowded: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(steps) > 5 else {}
     axes.set_xticks(places, [one.model for one in steps], **crowded)
     axes.set(ylabel=f"{units} a sample", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=3)

@@ -24,8 +24,8 @@ def print_report(document: Document, run: Location) -> None:
     open_findings = [one for one in document.findings if one.status in _COLOURS]
     for finding in open_findings[:_FINDINGS_SHOWN]:
         console.print()
-        status = Text(finding.status, f"bold {_COLOURS[finding.status]}")
-        console.print(Text.assemble(status, "  ", (printable(finding.id), "bold")))
+        badge = Text(finding.status, f"bold {_COLOURS[finding.status]}")
+        console.print(Text.assemble(badge, "  ", (printable(finding.id), "bold")))
         console.print(Padding(Text(printable(finding.summary)), (0, 0, 0, 2), expand=False))
     rest = {"Also open": open_findings[_FINDINGS_SHOWN:]}
     for status in ("clear", "skipped"):

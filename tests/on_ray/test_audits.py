@@ -1,0 +1,149 @@
+import json
+import shutil
+import tomllib
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import audit
+from audit.demo import GLYPH, digits, stamped
+from audit.settings import resolve_settings
+from audit.text.words import words
+from tests.datasets import CUES, pairs, write_folders, write_rows
+from tests.on_ray.conftest import IMAGE_CONFIG, one_rate
+
+
+def by_id(report):
+    return {finding.id: finding for finding in report.findings}
+
+
+def stages(run):
+    return {
+        path.parent.name: path.stat().st_mtime_ns for path in run.glob("stages/*/manifest.json")
+    }
+
+
+def test_a_planted_glyph_is_found_and_located(image_run):
+    report = audit.load_report(image_run)
+    assert report.verdict == by_id(report)["hull"].status == "shortcut"
+    assert by_id(report)["border"].status == "clear"
+    hulls = np.array([report.hull(name) for name in report.hull_ids])
+    assert hulls.dtype == bool and hulls.shape == (200, 28, 28)
+    assert hulls[:, *GLYPH].sum() / hulls.sum() > 0.8
+    with pytest.raises(KeyError, match="No hull was made"):
+        report.hull("nowhere.png")
+
+
+def test_glyphs_dealt_at_random_are_no_shortcut(tmp_path):
+    images, labels = digits()
+    source = write_folders(
+        tmp_path / "data", stamped(images, np.random.default_rng(0).permutation(labels)), labels
+    )
+    config = {
+        "search": {"epochs": 20, "gate": 0.3, "models": one_rate("cnn", "convmixer")},
+        "hull": {"rows": 200},
+    }
+    report = audit.run(source, tmp_path / "run", config=config)
+    assert report.hull_ids, "the control must reach the hull to test it"
+    assert report.verdict != "shortcut"
+
+
+def test_a_planted_word_is_found_and_located(text_run):
+    report = audit.load_report(text_run)
+    findings = by_id(report)
+    assert (
+        report.verdict
+        == findings["hypothesis_only"].status
+        == findings["hull"].status
+        == "shortcut"
+    )
+    assert findings["premise_only"].status == "clear"
+    assert findings["hypothesis_only"].share == pytest.approx(1, abs=0.03)
+    assert [(split.name, split.accuracy) for split in findings["hypothesis_only"].splits] == [
+        ("test", 1)
+    ]
+
+    rows = (text_run.parent / "train.jsonl").read_text().splitlines()
+    marked = []
+    for name in report.hull_ids:
+        if not name.startswith("test/"):
+            hypothesis = json.loads(rows[int(name.split(":")[1]) - 1])["hypothesis"]
+            marked += np.array(words(hypothesis))[report.hull(name)].tolist()
+    assert len(marked) > 140 and np.isin(marked, CUES).mean() > 0.9
+    content = report.to_dict()
+    assert {cue["cue"] for cue in content["cues"]} == set(CUES)
+    assert {word["word"] for word in content["hull"]["words"][:3]} == set(CUES)
+
+
+def test_labels_that_nothing_can_learn_are_inconclusive(tmp_path):
+    config = {"search": {"epochs": 2, "models": one_rate("cnn", "bag")}}
+    report = audit.run(write_rows(tmp_path / "a.csv", pairs(3000)), tmp_path / "run", config=config)
+    assert report.verdict == by_id(report)["hull"].status == "inconclusive"
+    assert report.to_dict()["hull"] is None and report.hull_ids == []
+    assert all(finding.share is None for finding in report.findings)
+
+
+def test_report_json_keeps_the_contract(text_run):
+    content = json.loads((text_run / "report.json").read_text())
+    assert content["format_version"] == 1
+    assert content["dataset"]["rows"] == 1350 and content["dataset"]["skipped"] == 2
+    assert content["dataset"]["classes"] == {
+        "contradiction": 450,
+        "entailment": 450,
+        "neutral": 450,
+    }
+    checks = {
+        "hull",
+        "duplicates",
+        "metadata",
+        "hypothesis_only",
+        "premise_only",
+        "surface",
+        "tokens",
+    }
+    assert sorted(finding["id"] for finding in content["findings"]) == sorted(checks)
+    fields = {"check", "status", "accuracy", "interval", "chance", "strength", "share", "summary"}
+    assert all(fields <= finding.keys() for finding in content["findings"])
+    assert any(name.startswith("test/dev.jsonl:") for name in content["hull"]["sample_ids"])
+
+
+def test_the_run_folder_describes_itself(image_run):
+    marker = json.loads((image_run / "run.json").read_text())
+    assert marker["fingerprint"] == audit.load_report(image_run).to_dict()["dataset"]["fingerprint"]
+    assert {"ray", "torch", "shortcut-audit"} <= marker["versions"].keys()
+    stored = resolve_settings(tomllib.loads((image_run / "settings.toml").read_text()))
+    assert [model.name for model in stored.search.models] == ["cnn", "vit", "mixer"]
+    weights = list(image_run.glob("stages/trial-*/weights.safetensors"))
+    assert len(weights) == 3 and safetensors.numpy.load_file(weights[0])
+
+
+def test_a_rerun_does_only_what_is_missing_or_changed(image_run, tmp_path):
+    run, source = shutil.copytree(image_run, tmp_path / "run"), image_run.parent / "data"
+    first, before = audit.load_report(run), stages(run)
+    assert audit.run(source, run, config=IMAGE_CONFIG).to_dict() == first.to_dict()
+    assert stages(run) == before
+
+    lost = next(name for name in before if name.startswith("trial"))
+    (run / "stages" / lost / "manifest.json").unlink()
+    assert audit.run(source, run, config=IMAGE_CONFIG).findings == first.findings
+    assert {name for name, _ in stages(run).items() - before.items()} == {lost}
+
+    before = stages(run)
+    allowed = audit.run(source, run, config=IMAGE_CONFIG | {"intent": {"allow": ["hull"]}})
+    assert by_id(allowed)["hull"].status == "clear"
+    assert [name.split("-")[0] for name, _ in stages(run).items() - before.items()] == ["hull"]
+
+
+def test_changed_data_is_read_again(tmp_path):
+    source = tmp_path / "a.csv"
+    cued = audit.run(write_rows(source, pairs(600, "label")), tmp_path / "run", suite="probes")
+    mended = audit.run(write_rows(source, pairs(600, "random")), tmp_path / "run", suite="probes")
+    assert (cued.verdict, mended.verdict) == ("shortcut", "inconclusive")
+    assert by_id(cued)["hull"].status == "skipped"
+
+
+def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):
+    report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes")
+    assert (report.verdict, report.findings[0].id) == ("shortcut", "border")
+    assert report.findings[0].accuracy >= 0.75

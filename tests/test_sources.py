@@ -1,0 +1,193 @@
+import gzip
+import io
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from audit import InputError
+from audit.data.splits import Role
+from audit.demo import png
+from audit.images.decoding import decode
+from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
+
+
+def tricky_rows():
+    rows = pairs(60)
+    rows[0]["premise"] = 'She said "no", twice'
+    rows[1]["hypothesis"] = "NA"
+    rows[2]["premise"] = "# not a comment"
+    rows[3]["hypothesis"] = "null"
+    rows[4]["premise"] = "two\nlines"
+    return rows
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv", "a.tsv", "a.jsonl", "a.csv.gz", "a.jsonl.gz", "a.parquet"]
+)
+def test_every_format_gives_the_same_rows(tmp_path, name):
+    rows, file = tricky_rows(), tmp_path / "odd [name]*" / name
+    plain = write_rows(file.with_name(name.removesuffix(".gz")), rows)
+    if name.endswith(".gz"):
+        file.write_bytes(gzip.compress(plain.read_bytes()))
+    elif name.endswith(".parquet"):
+        pq.write_table(pa.Table.from_pylist(rows), file)
+    loaded = Loaded(file, tmp_path / "work")
+    assert loaded.ids == [f"{name}:{row}" for row in range(1, 61)]
+    assert loaded.labels == [row["label"] for row in rows]
+    for column in ("premise", "hypothesis"):
+        assert loaded.column(column) == [row[column] for row in rows]
+
+
+def test_a_stray_quote_in_an_unquoted_tsv_merges_no_rows(tmp_path):
+    lines = [f"text {n}\t{'ab'[n % 2]}" for n in range(40)]
+    lines[5], lines[9] = '"opens here\tb', 'closes here"\tb'
+    (tmp_path / "a.tsv").write_text("\n".join(["text\tlabel", *lines]))
+    texts = Loaded(tmp_path / "a.tsv", tmp_path / "work").column("text")
+    assert texts == [line.split("\t")[0] for line in lines]
+
+
+def test_snli_names_are_recognised_and_unlabelled_rows_counted(tmp_path):
+    rows = [
+        {
+            "pairID": f"p{n}",
+            "sentence1": r["premise"],
+            "sentence2": r["hypothesis"],
+            "gold_label": r["label"],
+        }
+        for n, r in enumerate(pairs(60))
+    ]
+    rows[7]["gold_label"], rows[8]["sentence2"], rows[9]["gold_label"] = "-", " ", " Entailment"
+    loaded = Loaded(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "work")
+    assert loaded.skipped == {"p7": "unlabelled", "p8": "empty text"}
+    assert loaded.index.classes == ["contradiction", "entailment", "neutral"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ([-1, 1], ["-1", "1"]),
+        ([-1, 0, 1], ["0", "1"]),
+        ([2, 10.0, "10"], ["2", "10"]),
+        ("aA", ["A", "a"]),
+    ],
+)
+def test_labels_become_classes(tmp_path, labels, classes):
+    rows = [{"text": f"text {n}", "label": labels[n % len(labels)]} for n in range(60)]
+    assert Loaded(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "w").index.classes == classes
+
+
+def test_supplied_splits_are_prefixed_and_never_fitted(tmp_path):
+    train = write_rows(tmp_path / "a.csv", pairs(90))
+    other = write_rows(tmp_path / "b.csv", pairs(30, seed=1))
+    loaded = Loaded(train, tmp_path / "work", validation=other, test=other)
+    assert loaded.samples.ids(loaded.samples.rows(Role.TEST))[0] == "test/b.csv:1"
+    assert loaded.samples.ids(loaded.samples.rows(Role.VALIDATION))[-1] == "validation/b.csv:30"
+    assert len(loaded.samples.training_rows()) == 90
+
+
+def test_a_folder_of_tables_takes_its_splits_from_their_names(tmp_path):
+    for seed, name in enumerate(["x_train.tsv", "x_dev.tsv", "test-00000.tsv"]):
+        write_rows(
+            tmp_path / "data" / name, [r | {"idx": n} for n, r in enumerate(pairs(60, seed=seed))]
+        )
+    loaded = Loaded(tmp_path / "data", tmp_path / "work")
+    assert {name: len(rows) for name, rows in loaded.samples.supplied().items()} == {
+        "validation": 60,
+        "test": 60,
+    }
+    assert len(set(loaded.ids)) == 180
+
+
+def test_class_folders_with_splits_strays_and_a_broken_file(tmp_path):
+    root = tmp_path / "data"
+    write_folders(root / "train", noise_images(40), ["cat", "dog ü"] * 20, ".PNG")
+    write_folders(root / "val", noise_images(4, seed=1), ["cat", "dog ü"] * 2)
+    write_folders(root / "train", noise_images(2), [".ipynb_checkpoints", "__MACOSX"])
+    (root / "train" / "cat" / "notes.txt").write_text("notes")
+    (root / "train" / "cat" / "cut.png").write_bytes(png(noise_images(1)[0])[:200])
+    loaded = Loaded(root, tmp_path / "work")
+    assert loaded.index.classes == ["cat", "dog ü"]
+    assert loaded.skipped == {"train/cat/cut.png": "not a readable image"}
+    assert loaded.source.passed_over == ("train/cat/notes.txt",)
+    assert "val/dog ü/0001.png" in loaded.samples.ids(loaded.samples.rows(Role.VALIDATION))
+    assert len(loaded.ids) == 44
+
+
+def test_images_in_folders_manifests_and_parquet_are_the_same(tmp_path):
+    images, labels = noise_images(30), [0, 1] * 15
+    write_folders(tmp_path / "images", images, labels)
+    listed = [
+        {"path": f"images/{label}/{n:04}.png", "label": label} for n, label in enumerate(labels)
+    ]
+    stored = {"info": {"features": {"label": {"names": ["no", "yes"], "_type": "ClassLabel"}}}}
+    table = pa.table(
+        {"image": [{"bytes": png(one), "path": None} for one in images], "label": labels}
+    )
+    pq.write_table(
+        table.replace_schema_metadata({"huggingface": json.dumps(stored)}), tmp_path / "a.parquet"
+    )
+
+    manifest = Loaded(write_rows(tmp_path / "a.csv", listed), tmp_path / "w1")
+    parquet, folder = (
+        Loaded(tmp_path / "a.parquet", tmp_path / "w2"),
+        Loaded(tmp_path / "images", tmp_path / "w3"),
+    )
+    assert manifest.column("pixels") == parquet.column("pixels") == images.reshape(30, -1).tolist()
+    assert sorted(folder.samples.digests) == sorted(parquet.samples.digests)
+    assert parquet.labels[:2] == ["no", "yes"]
+
+
+def test_images_are_turned_upright_and_16_bits_are_scaled():
+    pixels, exif, buffer = noise_images(1)[0, :8], Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.fromarray(pixels).save(buffer, "PNG", exif=exif)
+    turned = decode(buffer.getvalue())
+    assert (turned.height, turned.width) == (16, 8)
+    assert np.array_equal(turned.image, np.rot90(pixels, -1))
+    deep = decode(png(np.array([[0, 257 * 100, 65535]], dtype=np.uint16)))
+    assert np.asarray(deep.image)[0, :, 0].tolist() == [0, 100, 255]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "x,label\n1,a\n", "no input column .* 'x', 'label'"),
+        ("a.csv", "text,y\nhello,a\n", "Name it with --label"),
+        ("a.csv", "text,image,label\na,b,c\n", "Give --image or --text"),
+        ("a.csv", "text,label\n" + "a,x\n" * 20, "Every training row has the class 'x'"),
+        (
+            "a.csv",
+            "text,label\n" + "".join(f"t{n},{n / 7}\n" for n in range(40)),
+            "40 different labels",
+        ),
+        ("a.csv", "text,label\n" + "a,x\nb,y\n" * 20, "fall into 2 groups"),
+        ("a.csv", "text,label\n" + ",x\n" * 9 + "b,y\n", "9 of 10 labelled rows"),
+        ("a.csv", "text,label,split\na,x,holdout\n", "a.csv:1: unknown split 'holdout'"),
+        ("a.csv", "text,label\ncaf\xe9,x\n", "not UTF-8"),
+        ("a.jsonl", '{"text": "a", "label": 1}\n{"text": \n', "line 2: not a JSON object"),
+        ("a.jsonl", '{"text": "a", "label": [1, 2]}\n', "a.jsonl:1: column 'label' holds a list"),
+        ("a.jsonl", "", "is empty"),
+        ("a.parquet", "not parquet", "Cannot read"),
+        ("a.jsonl.gz", "not gzip", "Cannot read"),
+        ("a.docx", "", "not a known kind of file"),
+    ],
+)
+def test_bad_tables_are_refused_with_the_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content.encode("latin-1"))
+    with pytest.raises(InputError, match=message):
+        Loaded(tmp_path / name, tmp_path / "work")
+
+
+def test_a_test_split_with_other_labels_is_refused(tmp_path):
+    numbered = write_rows(tmp_path / "b.csv", [row | {"label": 0} for row in pairs(9)])
+    with pytest.raises(InputError, match=r"test rows have labels .*\['0'\]"):
+        Loaded(write_rows(tmp_path / "a.csv", pairs(60)), tmp_path / "work", test=numbered)
+
+
+def test_native_snli_has_its_published_row_counts(real_data, tmp_path):
+    loaded = Loaded(real_data / "snli" / "snli_1.0_dev.jsonl.gz", tmp_path)
+    assert (len(loaded.ids), len(loaded.skipped)) == (9842, 158)

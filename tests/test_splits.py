@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from audit.data.splits import FOLDS, deal_folds, link_groups
+from tests.datasets import Loaded, pairs, write_rows
+
+
+def test_groups_copies_and_shared_sentences_stay_in_one_fold(tmp_path):
+    rows = [row | {"patient": ""} for row in pairs(600)]
+    for start in range(0, 90, 3):
+        rows[start + 1]["premise"] = rows[start]["premise"].upper()
+        rows[start + 2]["hypothesis"] = rows[start + 1]["hypothesis"]
+        rows[start + 200]["patient"] = rows[start]["patient"] = f"p{start}"
+        rows[start + 400] = rows[start] | {"patient": ""}
+    folds = Loaded(
+        write_rows(tmp_path / "a.csv", rows), tmp_path / "w", group="patient"
+    ).samples.folds
+    for start in range(0, 90, 3):
+        assert len(set(folds[start + np.array([0, 1, 2, 200, 400])])) == 1
+    assert len(set(folds[:90])) == FOLDS
+
+
+def test_stock_sentences_cannot_chain_everything_into_one_group():
+    rows = np.arange(6000)
+    premises, hypotheses = rows // 3, (rows + 1) // 3  # each hypothesis joins two premises
+    groups = link_groups([rows], [premises, hypotheses])
+    assert np.bincount(groups).max() <= 60
+    assert (groups.reshape(-1, 3) == groups[::3, None]).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folds_are_stratified_and_ignore_the_order_of_rows(seed):
+    random = np.random.default_rng(seed)
+    labels = random.choice(3, 2000, p=[0.9, 0.08, 0.02])
+    groups = np.unique(random.integers(0, 1500, 2000), return_inverse=True)[1]
+    ids = [f"row {n}" for n in range(2000)]
+    folds = deal_folds(groups, labels, ids, seed)
+    for label in range(3):
+        assert np.ptp(np.bincount(folds[labels == label], minlength=FOLDS)) <= 3
+
+    order, renamed = random.permutation(2000), random.permutation(groups.max() + 1)
+    again = deal_folds(renamed[groups[order]], labels[order], [ids[n] for n in order], seed)
+    assert np.array_equal(again, folds[order])
+    assert not np.array_equal(deal_folds(groups, labels, ids, seed + 1), folds)

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from audit.data.splits import Role
+from audit.findings.scoring import Score
+from audit.learning.batches import Batches
+from audit.learning.training import load_weights, predict, train
+from audit.learning.trials import Epoch, Outcome, Trial, admit
+from audit.settings import ModelSettings
+from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
+
+
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    folder, pixels, labels = (
+        tmp_path_factory.mktemp("images"),
+        noise_images(1100),
+        np.arange(1100) % 2,
+    )
+    pixels[labels == 1, :8] //= 4
+    return Loaded(write_folders(folder / "data", pixels, labels), folder / "work")
+
+
+def trained(loaded, rate=0.003, part="examined", epochs=2, **model):
+    trial = Trial(loaded.modality.complete(ModelSettings(**model)), part, rate, epochs, seed=0)
+    background = loaded.modality.background(loaded.samples)
+    return trial, background, *train(trial, loaded.modality, loaded.samples, background)
+
+
+def test_a_trial_repeats_exactly_and_its_weights_give_its_score(images):
+    trial, background, outcome, weights = trained(images, name="cnn")
+    assert outcome.held_out.overall.accuracy > 0.95
+    assert outcome.validation.accuracy == max(epoch.accuracy for epoch in outcome.curve)
+    assert trained(images, name="cnn")[3] == weights
+
+    network = images.modality.network(trial.model, 2, background)
+    load_weights(network, weights)
+    rows = images.samples.rows(Role.HELD_OUT)
+    predicted = predict(network, Batches(images.samples, images.modality, "whole", rows))
+    assert (predicted == images.samples.labels[rows]).mean() == pytest.approx(
+        outcome.held_out.overall.accuracy
+    )
+
+
+def test_a_diverged_trial_is_recorded(images):
+    *_, outcome, weights = trained(images, 1e30, name="mixer", optimizer="sgd")
+    assert (outcome.failure, outcome.validation, weights) == ("diverged in epoch 1", None, None)
+
+
+def test_a_pretrained_timm_model_and_a_factory_learn(images, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from torch import nn\n"
+        "def build(classes):\n"
+        "    return nn.Sequential(nn.Flatten(), nn.Linear(3 * 16 * 16, classes))\n"
+    )
+    own = trained(images, name="mine", factory=f"{tmp_path}/mine.py:build", epochs=4)[2]
+    hub = trained(images, 1e-3, name="resnet", timm="resnet18.a1_in1k", input_size=32, epochs=1)[2]
+    assert own.accuracy > 0.9 and hub.accuracy > 0.9
+    assert hub.weights == "pretrained (resnet18.a1_in1k)"
+
+
+def test_only_the_pair_model_sees_the_premise(tmp_path):
+    rows = [
+        r | {"premise": r["hypothesis"], "hypothesis": r["premise"]} for r in pairs(900, "label")
+    ]
+    loaded = Loaded(write_rows(tmp_path / "a.csv", rows), tmp_path / "work")
+    whole, examined = (trained(loaded, 0.01, part, name="cnn")[2] for part in ("whole", "examined"))
+    assert whole.held_out.overall.accuracy == 1
+    assert examined.held_out.overall.accuracy < 0.45
+
+
+@pytest.mark.parametrize("window_bytes", [1, 2**30])
+def test_every_row_comes_once_an_epoch_with_its_own_input(images, window_bytes):
+    rows = images.samples.rows(Role.FIT)
+    batches = Batches(images.samples, images.modality, "whole", rows, window_bytes)
+    everything = np.array(images.column("pixels")).reshape(-1, 16, 16, 3)
+    for epoch in range(2):
+        seen = list(batches.shuffled(64, np.random.default_rng(epoch)))
+        assert sorted(np.concatenate([at for _, at in seen])) == rows.tolist()
+        assert all(np.array_equal(inputs, everything[at]) for inputs, at in seen)
+
+
+def outcome(model, accuracy, p_value=0.0, part="examined"):
+    score = Score(accuracy=accuracy, interval=(0, 1), chance=0.5, p_value=p_value, rows=100)
+    curve = [Epoch(loss=0, accuracy=accuracy)] * 10
+    return Outcome(
+        model=model,
+        part=part,
+        learning_rate=1,
+        weights="",
+        seconds=0,
+        curve=curve,
+        validation=score,
+    )
+
+
+def test_the_gate_admits_each_models_best_trial_if_near_the_best_and_above_chance():
+    outcomes = [outcome("a", 0.7), outcome("a", 0.85), outcome("b", 0.9), outcome("weak", 0.7)]
+    outcomes += [outcome("lucky", 0.88, p_value=0.01), outcome("pair", 1.0, part="whole")]
+    assert [(one.model, one.accuracy) for one in admit(outcomes, 0.75, 0.05)] == [
+        ("b", 0.9),
+        ("a", 0.85),
+    ]
