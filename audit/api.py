@@ -82,9 +82,9 @@ def run(
     columns = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
     settings = resolve_settings(config, suite=suite, seed=seed, label=label, group=group, **columns)
     opened = open_source(source, validation, test, settings.data)
-    from audit.engine.pipeline import audit_source
+    from audit.engine.pipeline import run_audit
 
-    audit_source(opened, Location.parse(out), settings, Progress(progress))
+    run_audit(opened, Location.parse(out), settings, Progress(progress))
     return load_report(out)
 
 

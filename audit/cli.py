@@ -3,11 +3,14 @@
 import sys
 import traceback
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from audit.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from audit.topology.dataset import Topology
 
 app = typer.Typer(
     help="Finds out whether a dataset's labels can be predicted for the wrong reason, and where.",
@@ -15,6 +18,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+generators = typer.Typer(help="Write a benchmark dataset that `run` reads.", no_args_is_help=True)
+app.add_typer(generators, name="generate")
 
 GATE_FAILED, BAD_INPUT, FAILED = 1, 2, 3
 
@@ -28,6 +33,11 @@ def _option(metavar: str, description: str) -> Any:
     return typer.Option(metavar=metavar, help=description, show_default=False)
 
 
+Variant = Annotated[str | None, _option("NAME", "paper (default), or balanced against pixel sums.")]
+Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1,000,000).")]
+Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000).")]
+
+
 @app.command()
 def run(
     source: Annotated[
@@ -37,7 +47,7 @@ def run(
     validation: Annotated[str | None, _option("SOURCE", "A validation split to score too.")] = None,
     test: Annotated[str | None, _option("SOURCE", "A test split to score too.")] = None,
     suite: Annotated[
-        str | None, _option("NAME", "probes (no networks) or small (default).")
+        str | None, _option("NAME", "probes (no networks), small (default) or paper.")
     ] = None,
     label: Annotated[str | None, _option("COL", "The label's column.")] = None,
     premise: Annotated[str | None, _option("COL", "A pair's first sentence.")] = None,
@@ -75,6 +85,82 @@ def run(
         raise typer.Exit(GATE_FAILED)
 
 
+@generators.command()
+def topology(
+    level: Annotated[int, _option("N", "Difficulty: 7 + 2N nodes a side.")],
+    out: Annotated[str, _option("DIR", "A folder for the Parquet files.")],
+    variant: Variant = None,
+    candidates: Candidates = None,
+    keep: Keep = None,
+    seed: Annotated[
+        int | None, _option("N", "The same seed gives the same rows (default 0).")
+    ] = None,
+) -> None:
+    """Loops on a lattice, in three classes that differ in topology."""
+    recipe = _topology(level=level, variant=variant, candidates=candidates, keep=keep, seed=seed)
+    from audit.engine.generate import generate
+    from audit.report.progress import Progress
+    from audit.storage import Location
+
+    generate(recipe, Location.parse(out), Progress())
+    print(f"{3 * recipe.keep:,} images are in {printable(out)}")
+
+
+@app.command()
+def ladder(
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="topology, a path with {level} in it, or a generator as file.py:function."
+        ),
+    ],
+    out: Annotated[str, _option("DIR", "The run folder. The same command resumes it.")],
+    levels: Annotated[
+        int, typer.Option(metavar="N", min=0, max=60, help="The highest level to try.")
+    ] = 0,
+    suite: Annotated[str | None, _option("NAME", "probes, small (default) or paper.")] = None,
+    variant: Variant = None,
+    candidates: Candidates = None,
+    keep: Keep = None,
+    config: Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")] = None,
+    seed: Annotated[
+        int | None, _option("N", "Seed of data, splits and models (default 0).")
+    ] = None,
+) -> None:
+    """Audit level 0, then find the highest level that each model learns."""
+    from audit.settings import resolve_settings
+
+    settings = resolve_settings(config, suite=suite, seed=seed)
+    if source != "topology" and (variant, candidates, keep) != (None, None, None):
+        raise InputError("--variant, --candidates and --keep apply only to topology. Drop them.")
+    recipe = _topology(
+        level=0, variant=variant, candidates=candidates, keep=keep, seed=settings.seed
+    )
+    from audit.engine.ladder import climb, own_levels, topology_levels
+    from audit.report.progress import Progress
+    from audit.storage import Location
+
+    progress = Progress()
+    if source == "topology":
+        name, make = (
+            f"topology ({recipe.variant} variant)",
+            topology_levels(recipe, settings, progress),
+        )
+    else:
+        name, make = source.rstrip("/").rpartition("/")[2], own_levels(source, levels)
+    climb(name, make, levels, Location.parse(out), settings, progress)
+    _show(out)
+
+
+def _topology(**flags: Any) -> "Topology":
+    from audit.settings import validated
+    from audit.topology.dataset import Topology
+
+    return validated(
+        Topology, {name: one for name, one in flags.items() if one is not None}, "flags"
+    )
+
+
 @app.command()
 def report(run: Annotated[str, typer.Argument(help="The folder of a finished run.")]) -> None:
     """Draw a run's report again."""
@@ -94,18 +180,15 @@ def _show(run: str, redraw: bool = False) -> None:
     print_report(document, folder)
 
 
-def job() -> None:
-    """`run` for jobs/full_audit.py, which audits the demo when it is given no source."""
-    from audit.demo import write_demo
-    from audit.storage import Location
-
-    arguments = sys.argv[1:]
-    if len(arguments) % 2 == 0 and "--out" in arguments[::2]:
-        source = arguments[arguments.index("--out") + 1].rstrip("/") + "-digits.parquet"
-        if not Location.parse(source).exists():
-            write_demo(Location.parse(source))
-        arguments.append(source)
-    main(["run", *arguments])
+def job(arguments: list[str]) -> None:
+    """For jobs/full_audit.py: `run` if a source is given, and otherwise `ladder topology`."""
+    values = {
+        at + 1 for at, word in enumerate(arguments) if word.startswith("--") and "=" not in word
+    }
+    has_source = any(
+        at not in values and not word.startswith("-") for at, word in enumerate(arguments)
+    )
+    main(["run", *arguments] if has_source else ["ladder", "topology", *arguments])
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -5,7 +5,7 @@ text. Its `part` says how much of a sample it holds.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -66,7 +66,13 @@ class Modality(Protocol):
     def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
         """The inputs with all but the `kept` units taken out."""
 
-    def suite(self, name: str) -> Sequence[ModelSettings]: ...
+    def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
+        """With `evaluation`, also the models that only climb the ladder."""
+
+    def suite_settings(self, name: str) -> dict[str, Any]:
+        """Defaults that belong to the suite's recipe."""
+
+    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray: ...
 
     def complete(self, model: ModelSettings) -> ModelSettings:
         """Checks that the model can be built, and fills in its recipe's defaults."""

@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,7 +13,7 @@ from audit.errors import InputError
 Check = Literal[
     "hull", "duplicates", "metadata",
     "file_metadata", "size", "brightness", "colour", "sharpness", "noise", "border", "linear",
-    "hypothesis_only", "premise_only", "surface", "tokens",
+    "templates", "hypothesis_only", "premise_only", "surface", "tokens",
 ]  # fmt: skip
 Method = Literal["integrated_gradients", "hirescam"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -24,6 +24,9 @@ Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+AnySection = TypeVar("AnySection", bound=Section)
 
 
 class DataSettings(Section):
@@ -83,11 +86,14 @@ class ModelSettings(Section):
     huggingface: str | None = None
     factory: str | None = None
     pretrained: bool = True
+    weights: str | None = None
     learning_rates: Rates | None = None
     optimizer: Literal["adamw", "sgd"] = "adamw"
     epochs: Count | None = None
     batch_size: Annotated[int, Field(ge=2)] | None = None
     input_size: Annotated[int, Field(ge=8)] | None = None
+    augment: bool = False
+    layer: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -108,7 +114,9 @@ class ModelSettings(Section):
 class SearchSettings(Section):
     models: tuple[ModelSettings, ...] = ()
     epochs: Count | None = None
+    pretrained: bool = True
     gate: Fraction = 0.75
+    min_accuracy: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
@@ -123,14 +131,42 @@ class HullSettings(Section):
     rows: Annotated[int, Field(ge=20)] = 600
 
 
+class LadderSettings(Section):
+    learned: Fraction = 0.99
+
+
 class Settings(Section):
-    suite: Literal["probes", "small"] = "small"
+    suite: Literal["probes", "small", "paper"] = "small"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     data: DataSettings = DataSettings()
     intent: Intent = Intent()
     thresholds: Thresholds = Thresholds()
     search: SearchSettings = SearchSettings()
     hull: HullSettings = HullSettings()
+    ladder: LadderSettings = LadderSettings()
+
+
+class StoredData(Section):
+    image_size: Annotated[int, Field(ge=8, le=512)] | None = None
+
+
+class StoredSearch(Section):
+    epochs: Annotated[int, Field(ge=1, le=100)] | None = None
+
+
+class StoredSettings(Section):
+    """What a dataset may say about its own audit. It can name no code, and allow no check."""
+
+    data: StoredData = StoredData()
+    intent: Intent = Intent()
+    search: StoredSearch = StoredSearch()
+    hull: HullSettings = HullSettings()
+
+    @model_validator(mode="after")
+    def _excuses_nothing(self) -> Self:
+        if self.intent.model_fields_set - {"rule_out"}:
+            raise ValueError("a dataset may only rule checks out")
+        return self
 
 
 def resolve_settings(config: Config = None, **flags: Any) -> Settings:
@@ -143,10 +179,22 @@ def resolve_settings(config: Config = None, **flags: Any) -> Settings:
             given[name] = value
         elif isinstance(section := given.get("data", {}), Mapping):
             given["data"] = {**section, name: value}
+    return validated(Settings, given)
+
+
+def over_defaults(settings: Settings, defaults: Mapping[str, Mapping[str, Any]]) -> Settings:
+    """Fills in, section by section, what the user did not set."""
+    given = settings.model_dump(exclude_unset=True)
+    return validated(
+        Settings, given | {name: {**defaults[name], **given.get(name, {})} for name in defaults}
+    )
+
+
+def validated(kind: type[AnySection], given: Any, what: str = "settings") -> AnySection:
     try:
-        return Settings.model_validate(given)
+        return kind.model_validate(given)
     except ValidationError as error:
-        raise InputError("Bad settings:\n" + "\n".join(map(_explain, error.errors()))) from None
+        raise InputError(f"Bad {what}:\n" + "\n".join(map(_explain, error.errors()))) from None
 
 
 def _read_toml(path: str | os.PathLike[str] | None) -> dict[str, Any]:
@@ -159,7 +207,7 @@ def _read_toml(path: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 
 def _explain(problem: Any) -> str:
-    place = ".".join(map(str, problem["loc"]))
+    place = ".".join(map(str, problem["loc"])) or "together"
     if problem["type"] == "extra_forbidden":
         return f"  {place}: no such setting; docs/settings.md lists them"
     if problem["type"] == "value_error":

@@ -1,6 +1,6 @@
 """Audits real datasets with default settings, and prints the figures in docs/results.md.
 
-    python benchmarks/real_data.py DATA WORK [CASE ...]
+    python -m benchmarks.real_data DATA WORK [CASE ...]
 
 DATA holds the folders that docs/results.md lists. Finished runs in WORK are replaced.
 """
@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 import audit
-from audit.demo import GLYPH, stamped
+from benchmarks.planted import GLYPH, stamped
 
 Arguments = list[str | Path]
 

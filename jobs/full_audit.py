@@ -1,9 +1,10 @@
 #!/usr/bin/env python
-"""The whole audit as a Ray job. It takes the flags of `shortcut-audit run`.
+"""The whole audit as a Ray job.
 
     ray job submit --working-dir . -- python jobs/full_audit.py [SOURCE] --out DIR
 
-Without a SOURCE it audits a demo dataset, which it writes beside DIR.
+With a SOURCE it takes the flags of `shortcut-audit run`. Without one it takes those of
+`shortcut-audit ladder topology`: generate, train, select, diagnose and evaluate.
 """
 
 import sys
@@ -15,4 +16,4 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from audit.cli import job
 
 if __name__ == "__main__":
-    job()
+    job(sys.argv[1:])

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -67,8 +68,12 @@ def test_one_cpu_is_enough_and_only_loopback_is_used(tmp_path):
 
 @pytest.mark.parametrize("stage", ["Reading the source", "Training models"])
 def test_ctrl_c_leaves_no_process(tmp_path, stage):
-    command = Command(tmp_path, epochs=5000)
-    with subprocess.Popen(command.words, start_new_session=True, **command.options) as process:
+    command = Command(tmp_path, epochs=1000)
+    # A shell's background job inherits an ignored SIGINT.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command.words, start_new_session=True, preexec_fn=heeding, **command.options
+    ) as process:
         next(line for line in process.stderr if line.startswith(stage))
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(timeout=8 if stage == "Training models" else 1)

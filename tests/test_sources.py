@@ -10,8 +10,8 @@ from PIL import Image
 
 from audit import InputError
 from audit.data.splits import Role
-from audit.demo import png
 from audit.images.decoding import decode
+from benchmarks.planted import png
 from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
 
 

@@ -10,13 +10,14 @@ import pyarrow.fs as pafs
 from PIL import Image
 
 from audit.data.columns import Columns, Kind, find_columns, split_named
-from audit.data.tables import SUFFIXES, read_header, table_format
+from audit.data.tables import SETTINGS_KEY, SUFFIXES, read_header, stored_json, table_format
 from audit.errors import InputError
-from audit.settings import DataSettings
+from audit.settings import DataSettings, StoredSettings, validated
 from audit.storage import Location
 
-Where = str | os.PathLike[str]
+Where = str | os.PathLike[str] | Location
 
+MANIFEST = ".manifest.json"  # of a generated source
 _FILES_PER_PART = 512
 _KIND_NAMES = {"image": "images", "pair": "sentence pairs", "text": "single texts"}
 
@@ -55,6 +56,7 @@ class Source:
     stamp: str  # changes when a listed file's path, size or time does
     passed_over: tuple[str, ...]  # files that are no samples
     folders: tuple[Location, ...]
+    stored_settings: StoredSettings
 
 
 def open_source(
@@ -77,10 +79,11 @@ def open_source(
 
 
 def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
-    root = Location.parse(where)
+    root = where if isinstance(where, Location) else Location.parse(where)
     if not root.exists():
         raise InputError(f"{where} does not exist. Give a folder of classes or a table file.")
     if root.is_folder():
+        _refuse_unfinished(root)
         files = _visible_files(root)
     elif table_format(root.name):
         files = {root.name: root.info()}
@@ -92,11 +95,13 @@ def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
     prefix = f"{split}/" if split else ""
     parts: list[Part]
     kind: Kind = "image"
+    stored = {}
     if used := [name for name in files if _is_image(name)]:
         parts = list(_folder_parts(root, used, split, prefix, settings))
     elif used := [name for name in files if table_format(name)]:
         tables = _table_parts(root, used, split, prefix, settings)
         parts, kind = list(tables), tables[0].columns.kind
+        stored = stored_json(tables[0].file, SETTINGS_KEY)
     else:
         raise InputError(f"{where} holds no images and no tables. Check the path.")
     listing = [(files[name].path, files[name].size, files[name].mtime_ns) for name in used]
@@ -107,7 +112,13 @@ def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
         stamp=hashlib.sha256(ascii(listing).encode()).hexdigest(),
         passed_over=tuple(prefix + name for name in sorted(files.keys() - set(used))),
         folders=(root,) if root.is_folder() else (),
+        stored_settings=validated(StoredSettings, stored, f"settings stored in {root}"),
     )
+
+
+def _refuse_unfinished(root: Location) -> None:
+    if (root / MANIFEST).exists() and b'"complete": false' in (root / MANIFEST).read_bytes():
+        raise InputError(f"{root} is only partly generated. Repeat the command that wrote it.")
 
 
 def _visible_files(root: Location) -> dict[str, pafs.FileInfo]:

@@ -16,6 +16,7 @@ from audit.storage import Location
 Record = dict[str, Any]
 
 SUFFIXES = ("csv", "tsv", "jsonl", "ndjson", "json", "parquet")
+SETTINGS_KEY = "shortcut-audit"
 _BATCH_ROWS = 256
 _HEADER_RECORDS = 100
 
@@ -57,10 +58,14 @@ def read_records(file: Location, columns: Sequence[str]) -> Iterator[Record]:
 
 def stored_class_names(file: Location, column: str) -> list[str]:
     """The names that Hugging Face keeps in a Parquet file for an integer label."""
+    features = stored_json(file, "huggingface").get("info", {}).get("features", {})
+    return features.get(column, {}).get("names", [])
+
+
+def stored_json(file: Location, key: str) -> Any:
     if table_format(file.name) != "parquet":
-        return []
-    stored = json.loads((_parquet_schema(file).metadata or {}).get(b"huggingface", "{}"))
-    return stored.get("info", {}).get("features", {}).get(column, {}).get("names", [])
+        return {}
+    return json.loads((_parquet_schema(file).metadata or {}).get(key.encode(), "{}"))
 
 
 def _parquet_schema(file: Location) -> pa.Schema:

@@ -43,7 +43,6 @@ class ActorPanel:
 def open_panel(
     context: Context,
     admitted: Sequence[Trained],
-    background: np.ndarray,
     rows: dict[str, np.ndarray],
     advance: Callable[[float], None],
 ) -> Iterator[ActorPanel]:
@@ -53,7 +52,7 @@ def open_panel(
         for have in cluster_size()
     )
     holder = ray.remote(num_cpus=cpus, num_gpus=gpus)(_ModelHolder)
-    shared = (context.modality, context.samples, background, rows, context.settings.seed)
+    shared = (context.modality, context.samples, context.background, rows, context.settings.seed)
     actors = {one.trial.model.name: holder.remote(one, *shared) for one in admitted}
     try:
         yield ActorPanel(actors, advance)
@@ -78,7 +77,7 @@ class _ModelHolder:
         from audit.learning.training import load_weights
 
         torch.set_num_threads(1)
-        model = trained.trial.model.model_copy(update={"pretrained": False})
+        model = trained.trial.model.model_copy(update={"pretrained": False, "weights": None})
         network = modality.network(model, len(samples.classes), background)
         load_weights(network, (trained.stage.folder / WEIGHTS).read_bytes())
         columns = modality.columns("examined")

@@ -1,11 +1,14 @@
 """What every stage after ingestion works with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from audit.data.samples import Samples
 from audit.engine.run_folder import RunFolder, Stage
-from audit.modality import Modality
+from audit.modality import Modality, Part
 from audit.report.progress import Progress
 from audit.settings import Settings
 
@@ -18,6 +21,15 @@ class Context:
     modality: Modality
     samples: Samples
     samples_key: str
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        return self.modality.background(self.samples)
+
+    @property
+    def full_part(self) -> Part:
+        """The part whose models see everything."""
+        return "whole" if self.modality.examined_view() else "examined"
 
     def stage(self, name: str, *determined_by: Any) -> Stage:
         return self.folder.stage(name, self.samples_key, *determined_by)

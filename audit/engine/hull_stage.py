@@ -1,6 +1,6 @@
 """The stage that attributes, intersects and confirms, and stores each sample's hull."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from audit.engine.actors import open_panel
 from audit.engine.context import Context
 from audit.engine.run_folder import Stage
 from audit.engine.search import Trained
-from audit.findings.finding import Finding
+from audit.findings.finding import Finding, skipped
 from audit.hull.diagnosis import Diagnosis, diagnose, no_hull
 from audit.hull.masks import intersect
 from audit.hull.panel import Rows
@@ -35,13 +35,15 @@ class HullResult:
 def find_hull(
     context: Context,
     admitted: Sequence[Trained],
-    background: Callable[[], np.ndarray],
     cues: Sequence[Cue],
 ) -> HullResult:
+    if context.settings.suite == "probes":
+        why = "The probes suite trains no networks."
+        return HullResult(skipped("hull", why, "Run with --suite small."))
     if len(admitted) < 2:
         return HullResult(
             no_hull(
-                f"{'Only one' if admitted else 'No'} model learned the data, and a hull takes two.",
+                f"{'Only one' if admitted else 'No'} model passed the gate, and a hull takes two.",
                 "Check the labels, add rows, raise search.epochs, or name stronger models in "
                 "search.models.",
             )
@@ -53,7 +55,7 @@ def find_hull(
     if stage.done():
         context.progress.reused("Finding the hull")
     else:
-        _compute(context, stage, admitted, background(), cues)
+        _compute(context, stage, admitted, cues)
     finding, hull = stage.result()["finding"], stage.result()["hull"]
     if hull is None:
         return HullResult(Finding.model_validate(finding))
@@ -66,7 +68,6 @@ def _compute(
     context: Context,
     stage: Stage,
     admitted: Sequence[Trained],
-    background: np.ndarray,
     cues: Sequence[Cue],
 ) -> None:
     samples, modality, settings = context.samples, context.modality, context.settings
@@ -80,7 +81,7 @@ def _compute(
     attributed = sum(map(len, positions.values())) + len(positions[_CHOICE])
     with (
         context.progress.stage("Finding the hull", attributed) as advance,
-        open_panel(context, admitted, background, positions, advance) as panel,
+        open_panel(context, admitted, positions, advance) as panel,
     ):
         diagnosis = diagnose(
             panel,

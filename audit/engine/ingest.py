@@ -18,7 +18,8 @@ from audit.engine.context import Context
 from audit.engine.run_folder import RunFolder, Stage
 from audit.engine.tasks import map_tasks
 from audit.errors import InputError
-from audit.images.modality import SMALL_SIDE, Images, natural_side
+from audit.images.modality import Images, natural_side, palette_of
+from audit.images.templates import MAX_COLOURS
 from audit.modality import Modality
 from audit.report.document import Dataset
 from audit.report.progress import Progress
@@ -29,8 +30,8 @@ from audit.text.modality import Texts
 SKIPPED_ROWS = "skipped.jsonl"
 
 
-def modality_of(source: Source, side: int = SMALL_SIDE) -> Modality:
-    return Images(side) if source.kind == "image" else Texts(INPUTS[source.kind])
+def modality_of(source: Source, side: int = 64, few_colours: bool = False) -> Modality:
+    return Images(side, few_colours) if source.kind == "image" else Texts(INPUTS[source.kind])
 
 
 def ingest(
@@ -38,9 +39,12 @@ def ingest(
 ) -> tuple[Context, Dataset, Location]:
     """The context for later stages, the report's account of the data, and the skipped rows."""
     data = settings.data
-    prepared = folder.stage("samples", source.stamp, data.model_dump(exclude={"max_unreadable"}))
+    largest = 224 if settings.suite == "paper" and source.kind == "image" else 64
+    prepared = folder.stage(
+        "samples", source.stamp, data.model_dump(exclude={"max_unreadable"}), largest
+    )
     if not prepared.done():
-        prepared.commit(_prepare(source, prepared.folder, data, progress))
+        prepared.commit(_prepare(source, prepared.folder, data, largest, progress))
     else:
         progress.reused("Reading samples")
     shards = tuple(prepared.folder / name for name in prepared.result()["shards"])
@@ -52,11 +56,14 @@ def ingest(
         _commit_index(indexed, index, source, side)
     dataset = Dataset.model_validate(indexed.result())
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
-    context = Context(folder, settings, progress, modality_of(source, side), samples, indexed.key)
+    modality = modality_of(source, side, prepared.result()["few_colours"])
+    context = Context(folder, settings, progress, modality, samples, indexed.key)
     return context, dataset, indexed.folder / SKIPPED_ROWS
 
 
-def _prepare(source: Source, folder: Location, data: DataSettings, progress: Progress) -> dict:
+def _prepare(
+    source: Source, folder: Location, data: DataSettings, largest: int, progress: Progress
+) -> dict:
     pieces = [(part, source.kind, data.metadata, folder, n) for n, part in enumerate(source.parts)]
     written = map_tasks(_read_part, pieces, progress, "Reading the source")
     shards = [
@@ -66,19 +73,20 @@ def _prepare(source: Source, folder: Location, data: DataSettings, progress: Pro
     ]
     if not shards:
         raise InputError(f"{source.name} has a header but no rows. Check the file.")
-    side = data.image_size or SMALL_SIDE
+    side = data.image_size or largest
     if source.kind == "image" and data.image_size is None:
         first, root = shards[0]
-        side = natural_side((folder / "raw" / first).read_table(), root, SMALL_SIDE)
+        side = natural_side((folder / "raw" / first).read_table(), root, largest)
     modality = modality_of(source, side)
-    map_tasks(
+    palettes = map_tasks(
         _prepare_shard,
         [(modality, folder, *shard) for shard in shards],
         progress,
         "Preparing samples",
     )
     (folder / "raw").remove()
-    return {"shards": [name for name, _ in shards], "side": side}
+    few_colours = source.kind == "image" and len(set().union(*palettes)) <= MAX_COLOURS
+    return {"shards": [name for name, _ in shards], "side": side, "few_colours": few_colours}
 
 
 def _read_part(
@@ -91,8 +99,10 @@ def _read_part(
     return names
 
 
-def _prepare_shard(modality: Modality, folder: Location, name: str, root: Location) -> None:
-    (folder / name).write_table(modality.prepare((folder / "raw" / name).read_table(), root))
+def _prepare_shard(modality: Modality, folder: Location, name: str, root: Location) -> set[int]:
+    prepared = modality.prepare((folder / "raw" / name).read_table(), root)
+    (folder / name).write_table(prepared)
+    return palette_of(prepared) if isinstance(modality, Images) else set()
 
 
 def index_rows(shards: Sequence[Location]) -> pa.Table:

@@ -41,20 +41,22 @@ class Stage:
 
 
 class RunFolder:
-    def __init__(self, root: Location, source: Source | None = None) -> None:
+    def __init__(self, root: Location) -> None:
         """Checks that `root` is new, empty or a run. Nothing is written yet."""
         self.root = root
-        for folder in source.folders if source else ():
-            if f"{root}/".startswith(f"{folder}/"):
-                raise InputError(
-                    f"{root} lies inside the source {folder}, where it would be read as data. "
-                    "Give --out a folder outside it."
-                )
         if root.exists() and (not root.is_folder() or root.entries()) and not self._is_run():
             raise InputError(
                 f"{root} exists and is not a run folder, so it was left alone. Give --out a new "
                 "or empty folder."
             )
+
+    def keep_outside(self, source: Source) -> None:
+        for folder in source.folders:
+            if f"{self.root}/".startswith(f"{folder}/"):
+                raise InputError(
+                    f"{self.root} lies inside the source {folder}, where it would be read as "
+                    "data. Give --out a folder outside it."
+                )
 
     def claim(self) -> None:
         try:

@@ -5,12 +5,14 @@ import os
 import secrets
 import signal
 import site
+import sys
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import psutil
@@ -20,7 +22,6 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TOKENIZERS_PARALLELISM": "false",
@@ -37,7 +38,11 @@ def ray_session() -> Iterator[None]:
     with _environment(_QUIET), _quiet_logs(), ExitStack() as stack:
         if not ray.is_initialized():
             address = os.environ.get("RAY_ADDRESS", "local")
+            on_terminate = signal.getsignal(signal.SIGTERM)
+            stack.callback(_on_terminate, on_terminate)
             stack.enter_context(_embedded() if address == "local" else _joined(address))
+            # Ray's own handler exits with 1, which would read as a failed gate.
+            _on_terminate(lambda number, frame: sys.exit(128 + number))
         yield
 
 
@@ -82,7 +87,7 @@ def _embedded() -> Iterator[None]:
             )
         )
         AuthenticationTokenLoader.instance().reset_cache()
-        stack.callback(_stop, earlier, signal.getsignal(signal.SIGTERM))
+        stack.callback(_stop, earlier)
         with _environment({"HOME": home}):
             ray.init(
                 address="local",
@@ -100,7 +105,7 @@ def _allowed_cpus() -> int | None:
     return allowed if allowed != os.cpu_count() else None
 
 
-def _stop(earlier: set[psutil.Process], on_terminate: object) -> None:
+def _stop(earlier: set[psutil.Process]) -> None:
     """Ray's shutdown returns while its workers are still dying, or were never told to."""
     started = []
     for child in set(psutil.Process().children()) - earlier:
@@ -114,8 +119,11 @@ def _stop(earlier: set[psutil.Process], on_terminate: object) -> None:
             with suppress(psutil.Error):
                 process.kill()
         psutil.wait_procs(started, timeout=2)
-        if on_terminate is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # type: ignore[arg-type]
+
+
+def _on_terminate(handler: Any) -> None:
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager

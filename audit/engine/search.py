@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from audit.data.splits import Role
 from audit.engine.context import Context
 from audit.engine.run_folder import Stage
 from audit.engine.runtime import cluster_size
-from audit.learning.origins import factory_digest
+from audit.errors import InputError
+from audit.learning.origins import model_digest
 from audit.learning.trials import Outcome, Trial
 from audit.modality import Modality, Part
 
@@ -29,24 +30,23 @@ class Trained:
     outcome: Outcome
 
 
-def search(context: Context, background: Callable[[], np.ndarray]) -> list[Trained]:
+def search(context: Context, parts: Sequence[Part]) -> list[Trained]:
     planned = [
-        (trial, context.stage("trial", trial, factory_digest(trial.model)))
-        for trial in _grid(context)
+        (trial, context.stage("trial", trial, model_digest(trial.model)))
+        for trial in _grid(context, parts)
     ]
     if todo := [(trial, stage) for trial, stage in planned if not stage.done()]:
-        _tune(context, todo, background())
-    else:
+        _tune(context, todo)
+    elif planned:
         context.progress.reused("Training models")
     return [
         Trained(trial, stage, Outcome.model_validate(stage.result())) for trial, stage in planned
     ]
 
 
-def _grid(context: Context) -> list[Trial]:
+def _grid(context: Context, parts: Sequence[Part]) -> list[Trial]:
     modality, settings = context.modality, context.settings
     rows = len(context.samples.rows(Role.FIT))
-    parts: list[Part] = ["whole", "examined"] if modality.examined_view() else ["examined"]
     return [
         Trial(model, part, rate, epochs, settings.seed)
         for model in settings.search.models
@@ -56,13 +56,13 @@ def _grid(context: Context) -> list[Trial]:
     ]
 
 
-def _tune(context: Context, todo: list[tuple[Trial, Stage]], background: np.ndarray) -> None:
+def _tune(context: Context, todo: list[tuple[Trial, Stage]]) -> None:
     trainable = tune.with_parameters(
         _run_trial,
         todo=todo,
         modality=context.modality,
         samples=context.samples,
-        background=background,
+        background=context.background,
     )
     scratch = context.folder.root / "stages" / f"tune-{os.getpid()}"
     trials = [trial for trial, _ in todo]
@@ -83,6 +83,9 @@ def _tune(context: Context, todo: list[tuple[Trial, Stage]], background: np.ndar
         ).fit()
     errors = results.errors
     scratch.remove()
+    for error in errors:
+        if isinstance(cause := getattr(error, "cause", None), InputError):
+            raise cause
     if errors:
         raise RuntimeError(f"A trial failed. Finished trials are kept.\n{errors[0]}")
     if not all(stage.done() for _, stage in todo):

@@ -1,5 +1,6 @@
 """Fits a small model to one view, and scores it on rows that it did not see."""
 
+import hashlib
 import warnings
 from typing import Any
 
@@ -26,6 +27,7 @@ from audit.findings.views import Probe, View
 
 CROSS_FIT_BELOW = 20_000
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
+_MAX_COUNTED = 500
 _MAX_SCORED_ROWS = 30_000
 
 
@@ -102,14 +104,25 @@ def _features(
         if counts.shape[1]:
             counts = TfidfTransformer().fit(counts[training]).transform(counts)
         return counts, "words"
+    if sparse.issparse(pieces[0]):
+        counts = sparse.vstack(pieces, format="csr")
+        commonest = np.argsort(-counts[training].getnnz(axis=0), kind="stable")[:_MAX_COUNTED]
+        pieces = [counts[:, np.sort(commonest)].toarray()]
     matrix = np.concatenate(pieces)
     if view.probe == "column":
         return _column_features(matrix, training)
     matrix = matrix[:, np.ptp(matrix[training], axis=0) > 0]
     if view.probe == "logistic" and matrix.shape[1]:
+        matrix = _without_copies(matrix).astype(np.float32)
         matrix -= matrix[training].mean(axis=0)
         matrix /= matrix[training].std(axis=0)
     return matrix, view.probe
+
+
+def _without_copies(matrix: np.ndarray) -> np.ndarray:
+    """Drawings repeat the same pixel many times, which only slows the fit."""
+    first = {hashlib.md5(column.tobytes()).digest(): at for at, column in enumerate(matrix.T)}
+    return matrix[:, sorted(first.values())]
 
 
 def _column_features(values: np.ndarray, training: np.ndarray) -> tuple[Any, Probe]:

@@ -20,6 +20,7 @@ class HullSummary(Record):
     units: str
     units_per_sample: float
     min_extent: float | None
+    local: bool | None = None  # whether a hull within that extent predicts the label
     methods: dict[str, Method]
     mass: float
     empty_share: float
@@ -75,6 +76,7 @@ def diagnose(
         units=claim.units,
         units_per_sample=units.mean(),
         min_extent=claim.extent,
+        local=_is_local(finding, claim),
         methods=choice.methods,
         mass=choice.mass,
         empty_share=1 - hulls.any(axis=-1).mean(),
@@ -86,6 +88,12 @@ def diagnose(
         agreement=hierarchies.agreement(masks),
     )
     return Diagnosis(finding, summary, {held_out.name: masks, **others})
+
+
+def _is_local(finding: Finding, claim: Claim) -> bool | None:
+    if claim.extent is None or claim.ceiling == "clear" or finding.status == "inconclusive":
+        return None
+    return finding.status != "clear"
 
 
 def _masks(panel: Panel, rows: Rows, choice: Choice, masses: list[float]) -> np.ndarray:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from audit.images.graph import GraphBlock, PyramidViG
+
 _WIDTH = 32
 
 
@@ -101,8 +103,28 @@ def mixer(classes: int, side: int) -> nn.Module:
     return TokenModel(classes, side, lambda n: nn.Sequential(Swap(), _perceptron(n), Swap()))
 
 
+def graph(classes: int, side: int) -> nn.Module:
+    blocks = [GraphBlock(_WIDTH, neighbours=4, expand=2) for _ in range(2)]
+    return nn.Sequential(Patches(side), *blocks, MeanAndMax(), nn.Linear(2 * _WIDTH, classes))
+
+
+def _large_convmixer(classes: int, side: int) -> nn.Module:
+    from timm.models.convmixer import ConvMixer
+
+    return ConvMixer(dim=1024, depth=10, kernel_size=9, patch_size=14, num_classes=classes)
+
+
 def _perceptron(width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(width, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, width))
 
 
-BUILT_IN = {"cnn": cnn, "convmixer": convmixer, "vit": vit, "mixer": mixer}
+Builder = Callable[[int, int], nn.Module]
+BUILT_IN: dict[str, Builder] = {
+    "cnn": cnn,
+    "convmixer": convmixer,
+    "vit": vit,
+    "mixer": mixer,
+    "graph": graph,
+}
+# The paper suite's models that timm has no name for.
+LARGE: dict[str, Builder] = {"PViG-S": PyramidViG, "ConvMixer-1024/10": _large_convmixer}

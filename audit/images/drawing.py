@@ -26,6 +26,10 @@ def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
     return picture(shown)
 
 
+def pattern_picture(colours: list[int]) -> str:
+    return picture(np.reshape(colours, (3, 3, 1)) >> np.array([16, 8, 0]) & 255)
+
+
 def heat_picture(shares: np.ndarray) -> str:
     """White where no sample's hull lies, and full colour at the commonest pixel."""
     weight = (shares / max(shares.max(), 1e-9))[..., None]

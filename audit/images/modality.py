@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,10 @@ from audit.errors import InputError
 from audit.findings.judge import ceiling_of
 from audit.findings.views import View
 from audit.hull.confirmation import Claim
+from audit.images import suites
 from audit.images.decoding import FILE_FACTS, Decoded, decode
 from audit.images.features import NAMES, describe
+from audit.images.templates import MAX_COLOURS, colours_of
 from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
 from audit.learning.origins import built_in, require_on_hub, with_defaults
 from audit.modality import Network, Part
@@ -25,18 +28,13 @@ from audit.settings import Intent, ModelSettings
 from audit.storage import Location
 
 DEFAULT_EXTENT = 0.03
-SMALL_SIDE = 64
-
-_RECIPES = {
-    name: {"learning_rates": (0.003, 0.01)} for name in ("cnn", "convmixer", "vit", "mixer")
-}
-_OUTSIDE_RECIPE = {"learning_rates": (1e-4, 1e-3), "batch_size": 32}
 _SAMPLES_SEEN = 60_000
 
 
 @dataclass(frozen=True)
 class Images:
     side: int  # every image is stored as a square of this many pixels
+    few_colours: bool = False
 
     def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
         count = len(rows)
@@ -65,7 +63,7 @@ class Images:
         return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
 
     def views(self) -> list[View]:
-        return image_views()
+        return image_views(self.few_colours)
 
     def reference_views(self) -> list[View]:
         return []
@@ -110,19 +108,35 @@ class Images:
     def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
         return np.where(kept.reshape(-1, self.side, self.side, 1), inputs, background)
 
-    def suite(self, name: str) -> Sequence[ModelSettings]:
-        return [ModelSettings(name=model) for model in _RECIPES]
+    def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
+        paper = suites.PAPER | (suites.PAPER_EVALUATION if evaluation else {})
+        return [ModelSettings(name=model) for model in (paper if name == "paper" else suites.SMALL)]
+
+    def suite_settings(self, name: str) -> dict[str, Any]:
+        return suites.PAPER_SETTINGS if name == "paper" else {}
+
+    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Flips and quarter turns, which keep a picture's topology."""
+        turns, flips = random.integers(4, size=len(inputs)), random.choice([1, -1], len(inputs))
+        return np.stack(
+            [
+                np.rot90(one[::flip], turn)
+                for one, turn, flip in zip(inputs, turns, flips, strict=True)
+            ]
+        )
 
     def complete(self, model: ModelSettings) -> ModelSettings:
+        recipe = built_in(model, suites.RECIPES) if model.built_in else suites.OUTSIDE_RECIPE
+        model = with_defaults(model, recipe)
         if model.timm:
             _require_in_timm(model.timm, model.pretrained)
         if model.huggingface:
             require_on_hub(model.huggingface, "give the folder of a saved copy")
-        return with_defaults(
-            model, built_in(model, _RECIPES) if model.built_in else _OUTSIDE_RECIPE
-        )
+        return model
 
     def epochs(self, model: ModelSettings, rows: int) -> int:
+        if model.name in suites.PAPER | suites.PAPER_EVALUATION:
+            return suites.PAPER_EPOCHS
         if model.pretrained and (model.timm or model.huggingface):
             return 5
         return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 30))
@@ -131,6 +145,16 @@ class Images:
         from audit.images.network import ImageNetwork
 
         return ImageNetwork(model, classes, background)
+
+
+def palette_of(prepared: pa.Table) -> set[int]:
+    """A shard's colours, or enough of them to show that they are not few."""
+    pixels = pixels_of(prepared)[prepared[PROBLEM].is_null().to_numpy()]
+    for sample in (pixels[:4], pixels):
+        palette = np.unique(colours_of(sample))
+        if len(palette) > MAX_COLOURS:
+            break
+    return set(palette[: MAX_COLOURS + 1].tolist())
 
 
 def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
@@ -167,4 +191,4 @@ def _require_in_timm(name: str, pretrained: bool) -> None:
         repository = recipe.hf_hub_id
         if repository == "timm/":
             repository += f"{name.partition('.')[0]}.{recipe.tag}"
-        require_on_hub(repository, "set pretrained = false to start from random weights")
+        require_on_hub(repository, "set search.pretrained = false to start from random weights")

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from audit.images.architectures import BUILT_IN
+from audit.images.architectures import BUILT_IN, LARGE
 from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
 from audit.learning.origins import load_factory
+from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
 
 _MAX_EXTRA_TOKENS = 8  # class, distillation and register tokens
@@ -42,7 +43,8 @@ class ImageNetwork:
         self._classifier = _build(model, classes, len(mean_image))
         self.module: nn.Module = self._classifier
         self._mean_image = mean_image
-        self._layer: nn.Module | None = None
+        start_from_file(self._classifier.body, model)
+        self._layer = named_layer(self._classifier.body, model)
 
     def logits(self, inputs: np.ndarray) -> Tensor:
         return self.module(self._tensor(inputs))
@@ -107,7 +109,7 @@ def _build(model: ModelSettings, classes: int, stored_side: int) -> Classifier:
     side = model.input_size or stored_side
     if model.factory:
         return Classifier(load_factory(model.factory)(classes), side, [0.0], [1.0])
-    return Classifier(BUILT_IN[model.name](classes, side), side, [0.5], [0.25])
+    return Classifier((BUILT_IN | LARGE)[model.name](classes, side), side, [0.5], [0.25])
 
 
 def _from_timm(model: ModelSettings, name: str, classes: int) -> Classifier:
@@ -116,6 +118,8 @@ def _from_timm(model: ModelSettings, name: str, classes: int) -> Classifier:
     recipe = timm.get_pretrained_cfg(name)
     side = model.input_size or recipe.input_size[-1]
     options = {"img_size": side} if recipe.fixed_input_size else {}
+    if name.startswith("swin") and model.optimizer == "sgd":
+        options["drop_path_rate"] = 0  # the paper's recipe has no dropout, and Swin's default does
     body = timm.create_model(name, pretrained=model.pretrained, num_classes=classes, **options)
     return Classifier(body, side, recipe.mean, recipe.std)
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from audit.data.samples import from_vectors
 from audit.findings.finding import Status
 from audit.findings.views import View, values_in, vectors_in
 from audit.images.decoding import FILE_FACTS
 from audit.images.features import NAMES
+from audit.images.templates import pattern_counts
 
 PIXELS = "pixels"
 FILE_PREFIX = "file:"
@@ -20,8 +22,17 @@ _BACKGROUND = (
 _CAPTURE = "Capture every class in the same way, or vary this at random during training."
 
 
-def image_views() -> list[View]:
-    return [
+def image_views(few_colours: bool) -> list[View]:
+    templates = View(
+        id="templates",
+        name="counts of 3x3 patterns",
+        ceiling="suspect",
+        remedy="Build the classes so that they hold each small pattern equally often.",
+        probe="logistic",
+        columns=(PIXELS,),
+        encode=_pattern_counts,
+    )
+    return [templates] * few_colours + [
         View(
             id="file_metadata",
             name="the files' format, compression and camera tags",
@@ -50,7 +61,7 @@ def image_views() -> list[View]:
             remedy="Build the classes so that every pixel has the same distribution in each.",
             probe="logistic",
             columns=(PIXELS,),
-            encode=_coarse_pixels,
+            encode=_exact_pixels if few_colours else _coarse_pixels,
             full_input=True,
         ),
     ]  # fmt: skip
@@ -70,6 +81,16 @@ def _statistics(
     return View(
         check, name, ceiling, remedy, "forest", (column,), encode, features, interior=interior
     )
+
+
+def _pattern_counts(rows: pa.Table) -> sparse.csr_matrix:
+    return pattern_counts(pixels_of(rows))
+
+
+def _exact_pixels(rows: pa.Table) -> np.ndarray:
+    """In a drawing every pixel can count, and pooling would blur a sum of them."""
+    pixels = pixels_of(rows).reshape(len(rows), -1, 3)
+    return (pixels @ np.array([0.3, 0.6, 0.1], dtype=np.float32)).round().astype(np.uint8)
 
 
 def _coarse_pixels(rows: pa.Table) -> np.ndarray:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from audit.errors import InputError
 from audit.settings import ModelSettings
 
@@ -31,13 +33,22 @@ def load_factory(reference: str) -> Callable[..., Any]:
     return factory
 
 
-def factory_digest(model: ModelSettings) -> str | None:
-    """Changes with the factory's file, so that an edited model is trained again."""
-    if model.factory is None:
-        return None
-    file = model.factory.rpartition(":")[0]
-    path = file if file.endswith(".py") else inspect.getfile(load_factory(model.factory))
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+def factory_digest(reference: str) -> str:
+    file = reference.rpartition(":")[0]
+    return _file_digest(file if file.endswith(".py") else inspect.getfile(load_factory(reference)))
+
+
+def model_digest(model: ModelSettings) -> list[str | None]:
+    """Changes with the model's own files, so that an edited model is trained again."""
+    return [
+        model.factory and factory_digest(model.factory),
+        model.weights and _file_digest(model.weights),
+    ]
+
+
+def _file_digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def with_defaults(model: ModelSettings, defaults: Mapping[str, Any]) -> ModelSettings:
@@ -48,6 +59,14 @@ def with_defaults(model: ModelSettings, defaults: Mapping[str, Any]) -> ModelSet
         file, _, name = model.factory.rpartition(":")
         if file.endswith(".py"):
             update["factory"] = f"{Path(file).resolve()}:{name}"
+    if model.weights:
+        try:
+            with safe_open(model.weights, "np"):
+                update |= {"weights": str(Path(model.weights).resolve()), "pretrained": False}
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"Cannot read {model.weights} ({error}). Give weights as a safetensors file."
+            ) from error
     if model.huggingface and Path(model.huggingface).is_dir():
         update["huggingface"] = str(Path(model.huggingface).resolve())
     return model.model_copy(update=update)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 import numpy as np
 import safetensors.torch
@@ -110,7 +111,10 @@ def _fit(
     for epoch in range(trial.epochs):
         network.module.train()
         losses = []
-        for inputs, rows in fitted.shuffled(size, np.random.default_rng([trial.seed, epoch])):
+        random = np.random.default_rng([trial.seed, epoch])
+        for inputs, rows in fitted.shuffled(size, random):
+            if trial.model.augment:
+                inputs = fitted.modality.augment(inputs, random)
             with _mixed_precision():
                 targets = torch.tensor(labels[rows], dtype=torch.long, device=device())
                 loss = loss_of(network.logits(inputs), targets)
@@ -165,6 +169,8 @@ def _mixed_precision() -> AbstractContextManager[object]:
 
 
 def _origin(trial: Trial) -> str:
+    if trial.model.weights:
+        return f"from {Path(trial.model.weights).name}"
     if trial.model.factory:
         return "as its factory made them"
     hub = trial.model.timm or trial.model.huggingface

@@ -51,7 +51,9 @@ def best_of_each_model(outcomes: Sequence[Outcome], part: Part) -> list[Outcome]
     return list(best.values())
 
 
-def admit(outcomes: Sequence[Outcome], gate: float, alpha: float) -> list[Outcome]:
+def admit(
+    outcomes: Sequence[Outcome], gate: float, alpha: float, min_accuracy: float = 0.0
+) -> list[Outcome]:
     """The models that are clearly above chance, and have `gate` of the best one's strength."""
     best = best_of_each_model(outcomes, "examined")
     # Each is the best of many checkpoints, which flatters it.
@@ -62,5 +64,6 @@ def admit(outcomes: Sequence[Outcome], gate: float, alpha: float) -> list[Outcom
         for one in best
         if one.validation
         and one.validation.p_value * looks < alpha
+        and one.accuracy >= min_accuracy
         and one.validation.strength >= gate * strongest
     ]

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from audit.errors import InputError
 from audit.findings.finding import Figure, Finding, Record, Verdict
 from audit.hull.diagnosis import HullSummary
+from audit.images.templates import Templates
 from audit.learning.trials import Epoch, Outcome
 from audit.storage import Location
 from audit.text.cues import Cue
@@ -59,6 +60,24 @@ class TrialRecord(Record):
         )
 
 
+class Rung(Record):
+    """One level. Figures are on its test rows, or on held-out rows where it has none."""
+
+    level: int
+    linear: Figure
+    results: list[Figure]  # each climbing model's best trial
+    learned: list[str]
+    trials: list[TrialRecord]
+
+
+class Ladder(Record):
+    needed: float  # the accuracy at which a level counts as learned
+    top: int
+    rungs: list[Rung]
+    highest: dict[str, int | None]
+    diagnostic_passed: bool
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Verdict
@@ -68,6 +87,8 @@ class Document(Record):
     reference: Figure | None  # the full-input model that shares are measured against
     cues: list[Cue]
     search: list[TrialRecord]
+    templates: Templates | None = None
+    ladder: Ladder | None = None
     settings: dict[str, Any]
     versions: dict[str, str]
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from audit.findings.finding import Finding
 from audit.hull.masks import intersect
-from audit.images.drawing import heat_picture, masked_picture, picture
+from audit.images.drawing import heat_picture, masked_picture, pattern_picture, picture
 from audit.report import plots, wording
 from audit.report.document import Document
 from audit.report.hull_file import SampleHull, read_hulls
@@ -33,6 +33,7 @@ def write_html(run: Location, document: Document) -> None:
         "wording": wording,
         "intersect": intersect,
         "picture": picture,
+        "pattern_picture": pattern_picture,
         "masked_picture": masked_picture,
         "highlighted": highlighted,
     }

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from audit.hull.hierarchies import Step
+from audit.images.templates import Exclusive
 from audit.report.document import TrialRecord
 
 COLOURS = ("#2563a8", "#c2570c", "#2c7a4b", "#8b46a8", "#a8324a", "#5c6470", "#0e8a94", "#8a7a0e")
@@ -67,6 +68,21 @@ def learning_curves(trials: Sequence[TrialRecord], chance: float) -> str:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right center")
+    return _uri(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def exclusive_windows(sizes: Sequence[Exclusive]) -> str:
+    figure, axes = _canvas()
+    across = [one.size for one in sizes]
+    for colour, field in zip(COLOURS, ("windows", "images"), strict=False):
+        name = "windows" if field == "windows" else "images that hold one"
+        axes.plot(across, [getattr(one, field) for one in sizes], color=colour, label=name)
+        shuffled = [getattr(one, f"{field}_shuffled") for one in sizes]
+        axes.plot(across, shuffled, "x", markersize=4, color=colour, label="with shuffled labels")
+    axes.set(xlabel="window side in pixels", ylabel="found in one class only")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=2)
     return _uri(figure)
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 from audit.errors import printable
 from audit.report.document import Document
 from audit.report.html import REPORT_HTML
-from audit.report.wording import HEADLINES, data_line, explanation
+from audit.report.wording import HEADLINES, data_line, explanation, highest_level, ladder_warning
 from audit.storage import Location
 
 _COLOURS = {"shortcut": "red", "suspect": "yellow", "inconclusive": "blue", "none_found": "green"}
@@ -34,4 +34,12 @@ def print_report(document: Document, run: Location) -> None:
     for title, findings in rest.items():
         if findings:
             console.print(printable(f"{title}: {', '.join(one.id for one in findings)}"))
+    if ladder := document.ladder:
+        console.print(Text("\nHighest level learned", "bold"))
+        for model in ladder.highest:
+            console.print(printable(f"  {model}: {highest_level(ladder, model)}"))
+        probes = [f"{rung.linear.accuracy:.1%} at level {rung.level}" for rung in ladder.rungs]
+        console.print(f"  The linear probe has {', '.join(probes)}.")
+        if warning := ladder_warning(document):
+            console.print(Text(f"Warning: {warning}", "yellow"))
     console.print(printable(f"Report: {run / REPORT_HTML}"), soft_wrap=True)

@@ -1,6 +1,6 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
-from audit.report.document import Document
+from audit.report.document import Document, Ladder
 
 HEADLINES = {
     "shortcut": "The labels can be predicted for the wrong reason",
@@ -36,6 +36,41 @@ def explanation(document: Document) -> str:
         f"Checked: {named('clear')}. A view with a strength of "
         f"{document.settings['thresholds']['suspect']:g} or more, where 0 is chance and 1 is "
         "perfect, would have been seen. Other kinds of shortcut may remain."
+    )
+
+
+def ladder_warning(document: Document) -> str:
+    if document.verdict == "none_found":
+        return ""
+    outcome = "failed its audit" if document.verdict == "shortcut" else "did not pass its audit"
+    return (
+        f"Level 0 {outcome} ({document.verdict}), so a model may climb without the ability that "
+        "the levels are meant to test."
+    )
+
+
+def highest_level(ladder: Ladder, model: str) -> str:
+    level = ladder.highest[model]
+    if level is None:
+        return "none"
+    return f"{level} (the highest tried)" if level == ladder.top else str(level)
+
+
+def local_answer(document: Document) -> str:
+    if document.hull is None or document.hull.local is None:
+        return "Not known: see the hull's finding."
+    limit = f"{document.hull.min_extent:.0%} of the pixels"
+    if document.hull.local:
+        return f"Yes. A confirmed hull within {limit} predicts the label."
+    return f"None was found. No hull within {limit} predicts the label."
+
+
+def additive_answer(document: Document) -> str:
+    linear = next(one for one in document.findings if one.check == "linear")
+    answers = {"shortcut": "Yes", "suspect": "In part", "clear": "No"}
+    return (
+        f"{answers.get(linear.status, 'Not known')}. Logistic regression on the pixels has "
+        f"{linear.accuracy:.1%} balanced accuracy, where chance is {linear.chance:.1%}."
     )
 
 

@@ -23,11 +23,19 @@ from audit.storage import Location
 from audit.text import views
 from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 
-_RECIPES: dict[str, dict[str, Any]] = {
+_SMALL: dict[str, dict[str, Any]] = {
     "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (2e-4, 5e-4)},
     "cnn": {"learning_rates": (0.002, 0.006)},
     "lstm": {"learning_rates": (0.002, 0.006)},
     "bag": {"learning_rates": (0.002, 0.006)},
+}
+_PAPER = {
+    name: {"huggingface": repository, "learning_rates": (2e-5,), "batch_size": 16}
+    for name, repository in (
+        ("bert-base", "google-bert/bert-base-uncased"),
+        ("distilbert", "distilbert/distilbert-base-uncased"),
+        ("roberta", "FacebookAI/roberta-base"),
+    )
 }
 _HUB_RECIPE = {"learning_rates": (2e-5, 5e-5), "batch_size": 16}
 _FACTORY_RECIPE = {"learning_rates": (0.001, 0.003)}
@@ -110,16 +118,22 @@ class Texts:
         texts = list(map(only_words, inputs[:, -1], kept.tolist()))
         return np.array(texts, dtype=object)[:, None]
 
-    def suite(self, name: str) -> Sequence[ModelSettings]:
-        return [ModelSettings(name=model) for model in _RECIPES]
+    def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
+        return [ModelSettings(name=model) for model in (_PAPER if name == "paper" else _SMALL)]
+
+    def suite_settings(self, name: str) -> dict[str, Any]:
+        return {}
+
+    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        return inputs
 
     def complete(self, model: ModelSettings) -> ModelSettings:
-        if model.timm:
+        if model.timm or model.augment:
             raise InputError(
-                f"search.models: {model.name!r} is a timm model, but the data is text."
+                f"search.models: {model.name!r} is set up for images, but the data is text."
             )
         if model.built_in:
-            model = with_defaults(model, built_in(model, _RECIPES))
+            model = with_defaults(model, built_in(model, _SMALL | _PAPER))
         else:
             model = with_defaults(model, _HUB_RECIPE if model.huggingface else _FACTORY_RECIPE)
         if model.huggingface:
@@ -127,6 +141,8 @@ class Texts:
         return model
 
     def epochs(self, model: ModelSettings, rows: int) -> int:
+        if model.name in _PAPER:
+            return 3
         return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 6))
 
     def network(self, model: ModelSettings, classes: int, background: np.ndarray) -> Network:

@@ -18,6 +18,7 @@ from audit.learning.attribution import (
     integrated_gradients,
 )
 from audit.learning.origins import load_factory
+from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
 from audit.text.architectures import BUILT_IN
 from audit.text.words import MAX_LENGTH, spans, words
@@ -34,7 +35,7 @@ class Tokens:
 
 class TextNetwork(ABC):
     module: nn.Module
-    _layer: nn.Module | None = None
+    _layer: nn.Module | None
 
     @abstractmethod
     def _encode(self, inputs: np.ndarray) -> Tokens: ...
@@ -48,6 +49,10 @@ class TextNetwork(ABC):
     @abstractmethod
     def _align(self, inputs: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, Tensor]:
         """For single texts: each token's word or NO_WORD, and the ids with the text blanked."""
+
+    def _adopt(self, module: nn.Module, model: ModelSettings) -> None:
+        start_from_file(module, model)
+        self.module, self._layer = module, named_layer(module, model)
 
     def logits(self, inputs: np.ndarray) -> Tensor:
         tokens = self._encode(inputs)
@@ -112,7 +117,7 @@ class WordNetwork(TextNetwork):
     def __init__(self, model: ModelSettings, classes: int, vocabulary: np.ndarray) -> None:
         self._numbers = {word: n for n, word in enumerate(vocabulary.tolist(), _SEPARATOR + 1)}
         build = load_factory(model.factory) if model.factory else BUILT_IN[model.name]
-        self.module = build(classes, len(vocabulary) + _SEPARATOR + 1)
+        self._adopt(build(classes, len(vocabulary) + _SEPARATOR + 1), model)
 
     def _encode(self, inputs: np.ndarray) -> Tokens:
         ids, segments = np.zeros((2, len(inputs), inputs.shape[1] * (MAX_LENGTH + 1)), np.int64)
@@ -158,7 +163,8 @@ class HubNetwork(TextNetwork):
             tokenizer.pad_token = tokenizer.eos_token
         body = load_classifier(AutoModelForSequenceClassification, name, classes, model.pretrained)
         body.config.pad_token_id = self._padding = tokenizer.pad_token_id
-        self.module, self._words = body, body.get_input_embeddings()
+        self._adopt(body, model)
+        self._words = body.get_input_embeddings()
         self._tokenize = partial(
             tokenizer, padding=True, truncation=True, max_length=MAX_LENGTH, return_tensors="np"
         )

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import audit
-from audit.demo import digits, stamped
 from audit.engine.runtime import ray_session
+from benchmarks.planted import digits, stamped
 from tests.datasets import pairs, write_folders, write_rows
 
 HOSTILE = "<img src=x onerror=alert(1)> $x$ [red] {{7*7}}"

@@ -7,9 +7,9 @@ import pytest
 import safetensors.numpy
 
 import audit
-from audit.demo import GLYPH, digits, stamped
 from audit.settings import resolve_settings
 from audit.text.words import words
+from benchmarks.planted import GLYPH, digits, stamped
 from tests.datasets import CUES, pairs, write_folders, write_rows
 from tests.on_ray.conftest import IMAGE_CONFIG, one_rate
 

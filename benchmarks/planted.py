@@ -1,13 +1,10 @@
-"""A dataset with a known answer: scikit-learn's digits with a class mark in one corner."""
+"""Cues with known answers, for tests and benchmarks."""
 
 import io
 
 import numpy as np
-import pyarrow as pa
 from PIL import Image
 from sklearn.datasets import load_digits
-
-from audit.storage import Location
 
 GLYPH = (slice(1, 5), slice(1, 5))  # rows and columns; the outermost pixels stay as they were
 
@@ -47,9 +44,3 @@ def png(pixels: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG")
     return buffer.getvalue()
-
-
-def write_demo(file: Location) -> None:
-    images, labels = digits()
-    marked = [png(image) for image in stamped(images, labels)]
-    file.write_table(pa.table({"image": marked, "label": labels}))

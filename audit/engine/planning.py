@@ -1,0 +1,51 @@
+"""Completes and checks the settings for a source, before any work starts."""
+
+from collections.abc import Sequence
+
+from audit.data.sources import Source
+from audit.engine.ingest import modality_of
+from audit.errors import InputError
+from audit.modality import Modality
+from audit.settings import ModelSettings, Settings, over_defaults
+
+
+def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
+    """The user's settings win over the suite's, and those over any that the source stores."""
+    modality = modality_of(source, few_colours=True)
+    settings = over_defaults(given, modality.suite_settings(given.suite))
+    settings = over_defaults(settings, _stored_settings(source, settings))
+    _refuse_idle_intent(settings, modality)
+    return with_models(settings, planned_models(modality, settings, evaluation))
+
+
+def planned_models(modality: Modality, settings: Settings, evaluation: bool) -> list[ModelSettings]:
+    if settings.suite == "probes":
+        return []
+    models = settings.search.models or modality.suite(settings.suite, evaluation)
+    if not settings.search.pretrained:
+        models = [model.model_copy(update={"pretrained": False}) for model in models]
+    return list(map(modality.complete, models))
+
+
+def with_models(settings: Settings, models: Sequence[ModelSettings]) -> Settings:
+    search = settings.search.model_copy(update={"models": tuple(models)})
+    return settings.model_copy(update={"search": search})
+
+
+def _stored_settings(source: Source, settings: Settings) -> dict:
+    stored = source.stored_settings.model_dump(exclude_unset=True)
+    if settings.suite == "paper":
+        stored.pop("search", None)  # it has its own recipe
+    if intent := stored.get("intent"):
+        intent["rule_out"] = [one for one in intent["rule_out"] if one not in settings.intent.allow]
+    return stored
+
+
+def _refuse_idle_intent(settings: Settings, modality: Modality) -> None:
+    """Ruling out a check that cannot run would pass in silence."""
+    checks = {"hull", "duplicates", "metadata"} | {view.check for view in modality.views()}
+    if idle := [check for check in settings.intent.rule_out if check not in checks]:
+        raise InputError(
+            f"intent.rule_out names {idle[0]!r}, which does not apply to this data. Its checks "
+            f"are {', '.join(sorted(checks))}."
+        )
