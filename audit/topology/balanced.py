@@ -69,7 +69,9 @@ def candidates(
             cycle = 2
             for end in range(2):
                 cycle += path_length(parent, depth, own[0, end], own[1, end])
-            scores[at] = min(scores[at], cycle)
+            # The longest cycles run from rim to rim, and would show in the border alone.
+            on_rim = _on_rim(side, own[0]) and _on_rim(side, own[1])
+            scores[at] = min(scores[at], 0 if on_rim else cycle)
         if len(joins):
             join_forest(parent, joins[at])
             wanted = _JOINS[label].copy()
@@ -93,3 +95,9 @@ def _list_sites(table: np.ndarray, tree: np.ndarray, sites: np.ndarray, counts: 
                     sites[part, counts[part], 0] = node
                     sites[part, counts[part], 1] = table[node, way]
                     counts[part] += 1
+
+
+@njit(cache=True, inline="always")
+def _on_rim(side: int, site: np.ndarray) -> bool:
+    along = site[0] // side if abs(site[0] - site[1]) == 1 else site[0] % side
+    return along == 0 or along == side - 1
