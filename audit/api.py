@@ -1,6 +1,7 @@
 """The public functions and the report that they return."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +64,7 @@ def run(
     *,
     validation: str | os.PathLike[str] | None = None,
     test: str | os.PathLike[str] | None = None,
+    outside: Sequence[str | os.PathLike[str]] | None = None,
     suite: str | None = None,
     label: str | None = None,
     premise: str | None = None,
@@ -80,7 +82,12 @@ def run(
     Raises `InputError` for bad data or settings.
     """
     columns = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
-    settings = resolve_settings(config, suite=suite, seed=seed, label=label, group=group, **columns)
+    if isinstance(outside, str | os.PathLike):
+        outside = [outside]
+    sets = [os.fspath(one) for one in outside] if outside else None
+    settings = resolve_settings(
+        config, outside=sets, suite=suite, seed=seed, label=label, group=group, **columns
+    )
     opened = open_source(source, validation, test, settings.data)
     from audit.engine.pipeline import run_audit
 

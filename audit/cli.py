@@ -46,6 +46,10 @@ def run(
     out: Annotated[str, _option("DIR", "The run folder. The same command resumes it.")],
     validation: Annotated[str | None, _option("SOURCE", "A validation split to score too.")] = None,
     test: Annotated[str | None, _option("SOURCE", "A test split to score too.")] = None,
+    outside: Annotated[
+        list[str] | None,
+        _option("SOURCE", "A text set such as HANS to try the models on. Repeatable."),
+    ] = None,
     suite: Annotated[
         str | None, _option("NAME", "probes (no networks), small (default) or paper.")
     ] = None,
@@ -70,6 +74,7 @@ def run(
         out,
         validation=validation,
         test=test,
+        outside=outside,
         suite=suite,
         label=label,
         premise=premise,

@@ -131,6 +131,19 @@ class HullSettings(Section):
     rows: Annotated[int, Field(ge=20)] = 600
 
 
+class TextSettings(Section):
+    definitions: Literal["default", "study"] = "default"
+    negations: tuple[Annotated[str, Field(min_length=1)], ...] = (
+        "no", "not", "n't", "cannot", "never", "nobody", "nothing", "none", "nowhere", "neither",
+        "nor", "without", "ない", "ません",
+    )  # fmt: skip
+    attribution_rows: Annotated[int, Field(ge=20)] = 1000
+    outside: tuple[str, ...] = ()
+    paraphrase_rows: Annotated[int, Field(ge=0)] = 1500
+    wordnet: str = "/usr/share/wordnet"
+    fluency_model: str = "openai-community/gpt2"
+
+
 class LadderSettings(Section):
     learned: Fraction = 0.99
 
@@ -143,6 +156,7 @@ class Settings(Section):
     thresholds: Thresholds = Thresholds()
     search: SearchSettings = SearchSettings()
     hull: HullSettings = HullSettings()
+    text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
 
 
@@ -172,13 +186,14 @@ class StoredSettings(Section):
 def resolve_settings(config: Config = None, **flags: Any) -> Settings:
     """Flags that are not None win over the file or mapping, which wins over the defaults."""
     given = dict(config) if isinstance(config, Mapping) else _read_toml(config)
+    homes = dict.fromkeys(DataSettings.model_fields, "data") | {"outside": "text"}
     for name, value in flags.items():
         if value is None:
             continue
-        if name not in DataSettings.model_fields:
+        if name not in homes:
             given[name] = value
-        elif isinstance(section := given.get("data", {}), Mapping):
-            given["data"] = {**section, name: value}
+        elif isinstance(section := given.get(homes[name], {}), Mapping):
+            given[homes[name]] = {**section, name: value}
     return validated(Settings, given)
 
 

@@ -64,7 +64,11 @@ def counterfactual(data: Path, folder: Path) -> Arguments:
 
 CASES: dict[str, Callable[[Path, Path], Arguments]] = {
     "potato": lambda data, folder: [data / "potato_leaves"],
-    "snli": snli,
+    "snli": lambda data, folder: [
+        *snli(data, folder),
+        "--outside",
+        data / "hans" / "hans_eval_rebuilt.tsv",
+    ],
     "snli_probes": lambda data, folder: [*snli(data, folder), "--suite", "probes"],
     "counterfactual": counterfactual,
     **{
@@ -90,7 +94,11 @@ def describe(case: str, run: Path, seconds: float) -> None:
         print(f"  precision {on_glyph.sum() / hulls.sum():.3f}, recall {on_glyph.mean():.3f}")
     for label in sorted({word["label"] for word in hull["words"]} if hull else []):
         words = [word["word"] for word in hull["words"] if word["label"] == label]
-        cues = [cue["cue"] for cue in report.to_dict()["cues"] if cue["label"] == label]
+        cues = [
+            cue["cue"]
+            for cue in report.to_dict()["cues"]
+            if (cue["label"], cue["kind"]) == (label, "word")
+        ]
         print(f"  {label} cues: {' '.join(cues)}\n  {label} hull words: {' '.join(words)}")
 
 

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from scipy import stats
 
-from audit.text.cues import count_words, significant_cues
-from audit.text.drawing import highlighted
+from audit.text.drawing import shaded
 from audit.text.hull_words import hull_words
 from audit.text.views import overlap_features
 from audit.text.words import only_words, words
@@ -27,21 +25,13 @@ def test_keeping_words():
     assert only_words(text, [True, True, True, False]) == text
     assert only_words(text, [False, True, False]) == "dog,"
     assert only_words(text, [False] * 3) == only_words("", [True]) == ""
-    pieces = highlighted(text, np.array([False, True, False]))
-    assert pieces == [('"A ', False), ("dog", True), (', asleep."', False)]
+    pieces = shaded(text, [0, 4, -1])
+    assert "".join(piece for piece, _ in pieces) == text
+    assert [piece for piece in pieces if piece[1]] == [("dog", 1), ("asleep", -0.25)]
 
 
 def test_overlap_features():
     assert overlap_features("A dog runs fast", "a dog a cat") == [3, 2, 2 / 3, 2 / 5]
-
-
-def test_a_cue_has_fishers_p_value_times_the_number_of_tests():
-    texts = ["no no way"] * 18 + ["way"] * 32 + ["no way"] * 2 + ["way"] * 48
-    counts = count_words(texts, [0] * 50 + [1] * 50)
-    (cue,) = significant_cues(counts, np.array([50, 50]), ["a", "b"], 1e-3)[:1]
-    assert (cue.cue, cue.label, cue.rows, cue.precision, cue.lift) == ("no", "a", 20, 0.9, 1.8)
-    fisher = stats.fisher_exact([[18, 32], [2, 48]], alternative="greater").pvalue
-    assert cue.p_value == pytest.approx(4 * fisher)
 
 
 def test_hull_words_rank_by_rate_not_by_count():

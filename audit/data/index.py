@@ -42,7 +42,7 @@ def index_columns(names: list[str]) -> list[str]:
 def build_index(rows: pa.Table, seed: int, max_unreadable: float) -> Index:
     """`rows` holds the `index_columns` of every row read, and its `shard` and `position`."""
     ids = _unique_ids(rows)
-    names = _class_names(rows["label"])
+    names = class_names(rows["label"])
     splits = _objects(rows["split"])
     reasons = _objects(rows[PROBLEM].fill_null(""))
     reasons[names == ""] = UNLABELLED
@@ -96,7 +96,7 @@ def _unique_ids(rows: pa.Table) -> np.ndarray:
     return ids
 
 
-def _class_names(labels: pa.ChunkedArray) -> np.ndarray:
+def class_names(labels: pa.ChunkedArray) -> np.ndarray:
     """Each row's class under its commonest spelling, or "" where it has none."""
     written = _objects(pc.utf8_trim_whitespace(labels.fill_null("")))
     counts = Counter(written)

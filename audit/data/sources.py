@@ -78,6 +78,11 @@ def open_source(
     return opened
 
 
+def open_split(where: Where, settings: DataSettings) -> Source:
+    """A set that is only scored."""
+    return _open(where, "outside", settings)
+
+
 def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
     root = where if isinstance(where, Location) else Location.parse(where)
     if not root.exists():

@@ -11,7 +11,7 @@ import ray
 from audit.data.samples import Samples
 from audit.engine.context import Context
 from audit.engine.runtime import cluster_size
-from audit.engine.search import WEIGHTS, Trained
+from audit.engine.search import Trained, trained_network
 from audit.hull.panel import Attribution, Rows
 from audit.modality import Modality
 from audit.settings import Method
@@ -71,15 +71,9 @@ class _ModelHolder:
         rows: dict[str, np.ndarray],
         seed: int,
     ) -> None:
-        import torch
-
         from audit.learning.examiner import Examiner
-        from audit.learning.training import load_weights
 
-        torch.set_num_threads(1)
-        model = trained.trial.model.model_copy(update={"pretrained": False, "weights": None})
-        network = modality.network(model, len(samples.classes), background)
-        load_weights(network, (trained.stage.folder / WEIGHTS).read_bytes())
+        network = trained_network(trained, modality, len(samples.classes), background)
         columns = modality.columns("examined")
         inputs = {name: modality.inputs(samples.take(at, columns)) for name, at in rows.items()}
         self.examiner = Examiner(network, modality, background, inputs, seed)

@@ -31,5 +31,9 @@ class Context:
         """The part whose models see everything."""
         return "whole" if self.modality.examined_view() else "examined"
 
+    @property
+    def parts(self) -> list[Part]:
+        return list(dict.fromkeys([self.full_part, "examined"]))
+
     def stage(self, name: str, *determined_by: Any) -> Stage:
         return self.folder.stage(name, self.samples_key, *determined_by)

@@ -51,7 +51,9 @@ def find_hull(
     settings = context.settings
     claim = context.modality.claim(settings.intent)
     keys = [one.stage.key for one in admitted]
-    stage = context.stage("hull", keys, claim, settings.hull, settings.thresholds)
+    stage = context.stage(
+        "hull", keys, claim, settings.hull, settings.thresholds, [cue.cue for cue in cues]
+    )
     if stage.done():
         context.progress.reused("Finding the hull")
     else:

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from audit.data.sources import Source
 from audit.engine.context import Context
+from audit.engine.cues import CUES_CSV, find_cues
 from audit.engine.hull_stage import find_hull
 from audit.engine.ingest import SKIPPED_ROWS, ingest
 from audit.engine.planning import plan
-from audit.engine.probing import find_cues, measure_views
+from audit.engine.probing import measure_views
 from audit.engine.run_folder import RunFolder, versions
 from audit.engine.runtime import ray_session
 from audit.engine.search import Trained, search
+from audit.engine.stress_splits import open_outside, outside_splits
+from audit.engine.study import STRESS_FILES, run_study
 from audit.engine.templates import analyse_templates
 from audit.findings.duplicates import find_duplicates
 from audit.findings.finding import Finding, ranked, skipped, verdict_of
@@ -51,20 +54,31 @@ def run_audit(source: Source, out: Location, given: Settings, progress: Progress
 def audit_source(
     source: Source, folder: RunFolder, settings: Settings, progress: Progress
 ) -> Audit:
+    outside_sources = [
+        open_outside(where, source, settings.data) for where in settings.text.outside
+    ]
     context, dataset, skipped_rows = ingest(source, folder, settings, progress)
+    outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
     views = modality.views() + [metadata_view(column) for column in settings.data.metadata]
     measured = measure_views(context, views + modality.reference_views())
-    cues = [] if source.kind == "image" else find_cues(context, modality.columns("examined")[0])
+    cues = None if source.kind == "image" else find_cues(context)
     templates = None
     if isinstance(modality, Images) and modality.few_colours:
         templates = analyse_templates(context, modality.side)
 
-    trained = search(context, list(dict.fromkeys([context.full_part, "examined"])))
+    trained = search(context, context.parts)
     outcomes = [one.outcome for one in trained]
     passed = admit(outcomes, settings.search.gate, alpha, settings.search.min_accuracy)
     admitted = [one for outcome in passed for one in trained if one.outcome is outcome]
-    hull = find_hull(context, admitted, cues)
+    hull = find_hull(context, admitted, cues.top if cues else [])
+    files = {SKIPPED_ROWS: skipped_rows, HULL_FILE: hull.file, CUES_CSV: None} | dict.fromkeys(
+        STRESS_FILES
+    )
+    study = None
+    if cues:
+        study, exported = run_study(context, trained, cues, outside)
+        files |= {CUES_CSV: cues.folder / CUES_CSV, **exported}
 
     reference = reference_of(_full_input_scores(context, measured, trained), alpha)
     findings = judge(measured[: len(views)] + _network_views(context, trained), settings)
@@ -76,13 +90,14 @@ def audit_source(
         findings=findings,
         hull=hull.hull,
         reference=reference,
-        cues=cues,
+        cues=cues.top if cues else [],
+        study=study,
         templates=templates,
         search=[TrialRecord.of(one.outcome, one in admitted) for one in trained],
         settings=settings.model_dump(mode="json", exclude={"search": {"models"}}),
         versions=versions(),
     )
-    return Audit(document, settings, {SKIPPED_ROWS: skipped_rows, HULL_FILE: hull.file})
+    return Audit(document, settings, files)
 
 
 def publish(audit: Audit, folder: RunFolder) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from audit.data.sources import Source
 from audit.engine.ingest import modality_of
 from audit.errors import InputError
+from audit.learning.origins import require_on_hub
 from audit.modality import Modality
 from audit.settings import ModelSettings, Settings, over_defaults
+from audit.text.cue_counts import STUDY_TOKENIZER
 
 
 def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
@@ -15,6 +17,10 @@ def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
     settings = over_defaults(given, modality.suite_settings(given.suite))
     settings = over_defaults(settings, _stored_settings(source, settings))
     _refuse_idle_intent(settings, modality)
+    if settings.text.outside and settings.suite == "probes":
+        raise InputError("Outside sets are scored by networks. Drop them, or use --suite small.")
+    if settings.text.definitions == "study" and source.kind != "image":
+        require_on_hub(STUDY_TOKENIZER, 'set text.definitions = "default"')
     return with_models(settings, planned_models(modality, settings, evaluation))
 
 

@@ -1,8 +1,10 @@
 """Searches model x learning rate with Ray Tune. Each trial is a stage of its own."""
 
+import io
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +19,7 @@ from audit.engine.runtime import cluster_size
 from audit.errors import InputError
 from audit.learning.origins import model_digest
 from audit.learning.trials import Outcome, Trial
-from audit.modality import Modality, Part
+from audit.modality import Modality, Network, Part
 
 WEIGHTS = "weights.safetensors"
 _SECONDS_BETWEEN_REPORTS = 3
@@ -44,6 +46,22 @@ def search(context: Context, parts: Sequence[Part]) -> list[Trained]:
     ]
 
 
+def trained_network(
+    trained: Trained, modality: Modality, classes: int, background: np.ndarray
+) -> Network:
+    """For a worker: the trial's best epoch, ready to predict."""
+    import torch
+
+    from audit.learning.training import load_weights
+
+    torch.set_num_threads(1)
+    model = trained.trial.model.model_copy(update={"pretrained": False, "weights": None})
+    network = modality.network(model, classes, background)
+    load_weights(network, (trained.stage.folder / WEIGHTS).read_bytes())
+    network.module.requires_grad_(False)
+    return network
+
+
 def _grid(context: Context, parts: Sequence[Part]) -> list[Trial]:
     modality, settings = context.modality, context.settings
     rows = len(context.samples.rows(Role.FIT))
@@ -66,7 +84,11 @@ def _tune(context: Context, todo: list[tuple[Trial, Stage]]) -> None:
     )
     scratch = context.folder.root / "stages" / f"tune-{os.getpid()}"
     trials = [trial for trial, _ in todo]
-    with context.progress.stage("Training models", sum(map(_effort, trials))) as advance:
+    with (
+        context.progress.stage("Training models", sum(map(_effort, trials))) as advance,
+        redirect_stdout(io.StringIO()),
+    ):
+        # Tune prints a banner even at verbose=0.
         results = tune.Tuner(
             tune.with_resources(trainable, {"cpu": 1, "gpu": min(cluster_size()[1], 1)}),
             param_space={"trial": tune.grid_search(list(range(len(todo))))},

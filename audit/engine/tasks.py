@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import ray.data
 
+from audit.engine.runtime import cluster_size
 from audit.errors import InputError
 from audit.report.progress import Progress
 
@@ -13,7 +14,11 @@ Result = TypeVar("Result")
 
 
 def map_tasks(
-    function: Callable[..., Result], pieces: Sequence[tuple], progress: Progress, title: str
+    function: Callable[..., Result],
+    pieces: Sequence[tuple],
+    progress: Progress,
+    title: str,
+    on_gpu: bool = False,
 ) -> list[Result]:
     """`function(*piece)` for each piece, in the pieces' order. It may be retried, so whatever it
     writes must have a name that follows from its piece."""
@@ -24,7 +29,9 @@ def map_tasks(
     ]
     results = {}
     with progress.stage(title, len(pieces)) as advance:
-        dataset = ray.data.from_items(items, override_num_blocks=len(items)).map(_call, num_cpus=1)
+        dataset = ray.data.from_items(items, override_num_blocks=len(items)).map(
+            _call, num_cpus=1, num_gpus=min(cluster_size()[1], 1) if on_gpu else 0
+        )
         for batch in dataset.iter_batches(
             batch_size=None, batch_format="pyarrow", prefetch_batches=0
         ):

@@ -56,7 +56,7 @@ def score(
 
     # Resampling gives no width at 0 or 1, and too little with few rows: Wilson's is the floor.
     effective_rows = len(sizes) ** 2 / (1 / sizes).sum()
-    resampled = _resampled_interval(labels, hits, groups)
+    resampled = _middle_95(_resampled_rates(labels, hits, groups).mean(axis=0))
     wilson = wilson_interval(accuracy, effective_rows)
     low = accuracy - inflation * (accuracy - min(resampled[0], wilson[0]))
     high = accuracy + inflation * (max(resampled[1], wilson[1]) - accuracy)
@@ -110,16 +110,32 @@ def paired_p_value(differences: np.ndarray, groups: np.ndarray) -> float:
     return float(special.ndtr(-sums.sum() / spread)) if spread > 0 else 1.0
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
+def holm(p_values: np.ndarray, tests: int | None = None) -> np.ndarray:
+    """`tests` counts the whole family, where those that are left out had a p-value of 1."""
     order = np.argsort(p_values, kind="stable")
+    remaining = (tests or len(order)) - np.arange(len(order))
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * remaining)
     return np.minimum(adjusted, 1.0)
 
 
-def _resampled_interval(
-    labels: np.ndarray, hits: np.ndarray, groups: np.ndarray
+def rate_interval(hits: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """For a plain accuracy, which is the balanced accuracy of a single class."""
+    return score(np.zeros(len(hits), dtype=int), np.where(hits, 0, NO_ANSWER), groups).interval
+
+
+def difference_interval(
+    first: np.ndarray, first_groups: np.ndarray, second: np.ndarray, second_groups: np.ndarray
 ) -> tuple[float, float]:
+    """For the first hit rate less the second. Groups in both sets are resampled together."""
+    sides = np.repeat([0, 1], [len(first), len(second)])
+    groups = np.unique(np.concatenate([first_groups, second_groups]), return_inverse=True)[1]
+    rates = _resampled_rates(sides, np.concatenate([first, second]), groups)
+    return _middle_95(rates[0] - rates[1])
+
+
+def _resampled_rates(labels: np.ndarray, hits: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Classes x resamples."""
     random = np.random.default_rng(0)
     # Pooling groups at random keeps the variance, and bounds the cost.
     pools = random.permutation(groups.max() + 1)[groups] % _MAX_RESAMPLED_GROUPS
@@ -127,5 +143,9 @@ def _resampled_interval(
     total = sparse.csr_matrix((np.ones(len(hits)), (labels, pools)))
     # Exponential weights (the Bayesian bootstrap) never leave a class without rows.
     weights = random.standard_exponential((total.shape[1], _RESAMPLES))
-    low, high = np.quantile(((right @ weights) / (total @ weights)).mean(axis=0), [0.025, 0.975])
+    return (right @ weights) / (total @ weights)
+
+
+def _middle_95(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(values, [0.025, 0.975])
     return float(low), float(high)

@@ -8,12 +8,13 @@ import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor, nn
 
+from audit.learning import COMPLETENESS
+
 Forward = Callable[[], Tensor]
 # Arranges a layer's output as samples x channels x places..., or gives None if it has no places.
 Layout = Callable[[Tensor], Tensor | None]
 
-COMPLETENESS = 0.01
-_STEPS = (16, 64)
+_STEPS = (16, 64, 256)
 _POINTS_AT_ONCE = 256
 # Under a LayerNorm the sum over channels cancels, and what is left is rounding noise.
 _LEAST_SURVIVING_SHARE = 2e-3

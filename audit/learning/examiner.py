@@ -24,7 +24,6 @@ class Examiner:
         inputs: dict[str, np.ndarray],
         seed: int,
     ) -> None:
-        network.module.eval().requires_grad_(False)
         self.network, self.modality, self.background = network, modality, background
         self.inputs, self.seed = inputs, seed
 

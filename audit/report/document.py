@@ -12,6 +12,8 @@ from audit.learning.trials import Epoch, Outcome
 from audit.storage import Location
 from audit.text.cues import Cue
 from audit.text.hull_words import HullWord
+from audit.text.reliance import Reliance
+from audit.text.stress import StressSplit
 
 FORMAT_VERSION = 1
 REPORT_JSON = "report.json"
@@ -78,6 +80,24 @@ class Ladder(Record):
     diagnostic_passed: bool
 
 
+class Twins(Record):
+    """One checkpoint and recipe, trained on both sentences and on the hypothesis alone."""
+
+    model: str
+    split: str
+    pair: Figure
+    hypothesis: Figure
+    share: float | None
+    held_out: Figure  # the hypothesis model, on the rows that the findings use
+
+
+class Study(Record):
+    model: str  # the one that is attributed and stressed
+    twins: list[Twins]
+    reliance: Reliance | None
+    stress: list[StressSplit]
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Verdict
@@ -87,6 +107,7 @@ class Document(Record):
     reference: Figure | None  # the full-input model that shares are measured against
     cues: list[Cue]
     search: list[TrialRecord]
+    study: Study | None = None
     templates: Templates | None = None
     ladder: Ladder | None = None
     settings: dict[str, Any]

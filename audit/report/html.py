@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from audit.findings.finding import Finding
+from audit.findings.finding import Figure, Finding
 from audit.hull.masks import intersect
 from audit.images.drawing import heat_picture, masked_picture, pattern_picture, picture
 from audit.report import plots, wording
 from audit.report.document import Document
 from audit.report.hull_file import SampleHull, read_hulls
 from audit.storage import Location
-from audit.text.drawing import highlighted
+from audit.text.drawing import shaded
 
 REPORT_HTML = "report.html"
 _CLASSES_SHOWN = 20
@@ -35,7 +35,7 @@ def write_html(run: Location, document: Document) -> None:
         "picture": picture,
         "pattern_picture": pattern_picture,
         "masked_picture": masked_picture,
-        "highlighted": highlighted,
+        "shaded": shaded,
     }
     hulls = read_hulls(run) if document.hull else []
     page = environment.get_template("report.html").render(
@@ -44,9 +44,29 @@ def write_html(run: Location, document: Document) -> None:
         mean_hulls=_mean_hulls(hulls, document.findings)
         if document.dataset.kind == "image"
         else [],
+        accuracy_steps=_accuracy_steps(document),
         classes_shown=_CLASSES_SHOWN,
     )
     (run / REPORT_HTML).write_bytes(page.encode())
+
+
+def _accuracy_steps(document: Document) -> list[Figure]:
+    """From chance, through each partial view and model, up to the full input's best model."""
+    if document.dataset.kind == "image" or document.reference is None:
+        return []
+    top = document.reference
+    steps = [
+        top.model_copy(update={"name": one.id, "accuracy": one.accuracy, "interval": one.interval})
+        for one in document.findings
+        if one.accuracy is not None and one.check not in ("hull", "metadata")
+    ]
+    if document.study and document.study.twins:
+        twins = document.study.twins[0]
+        steps.append(twins.held_out.model_copy(update={"name": f"{twins.model}, hypothesis alone"}))
+    chance = {"name": "chance", "accuracy": top.chance, "interval": (top.chance, top.chance)}
+    name = top.name if top.name.startswith("a linear") else f"{top.name}, whole input"
+    steps.sort(key=lambda one: one.accuracy)
+    return [top.model_copy(update=chance), *steps, top.model_copy(update={"name": name})]
 
 
 def _mean_hulls(hulls: Sequence[SampleHull], findings: Sequence[Finding]) -> list[dict[str, Any]]:

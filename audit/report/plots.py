@@ -11,9 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from audit.findings.finding import Figure as Scored
 from audit.hull.hierarchies import Step
 from audit.images.templates import Exclusive
 from audit.report.document import TrialRecord
+from audit.text.reliance import LiftBin
 
 COLOURS = ("#2563a8", "#c2570c", "#2c7a4b", "#8b46a8", "#a8324a", "#5c6470", "#0e8a94", "#8a7a0e")
 _STYLE: Any = {
@@ -83,6 +85,30 @@ def exclusive_windows(sizes: Sequence[Exclusive]) -> str:
     axes.set(xlabel="window side in pixels", ylabel="found in one class only")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=2)
+    return _uri(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def accuracy_ladder(steps: Sequence[Scored]) -> str:
+    figure, axes = _canvas()
+    accuracies = [one.accuracy for one in steps]
+    errors = [[abs(one.interval[end] - one.accuracy) for one in steps] for end in (0, 1)]
+    colours = [COLOURS[5], *["#8fb0d6"] * (len(steps) - 2), COLOURS[0]]
+    bars = axes.barh(range(len(steps)), accuracies, xerr=errors, color=colours, ecolor="#333")
+    axes.bar_label(bars, [f"{one:.1%}" for one in accuracies], padding=4)
+    axes.set_yticks(range(len(steps)), [one.name for one in steps])
+    axes.set(xlabel="balanced accuracy on held-out rows", xlim=(0, 1.1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return _uri(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def attribution_by_lift(bins: Sequence[LiftBin]) -> str:
+    figure, axes = _canvas()
+    names = [f"{one.low:g} to {one.high:g}" if one.high else f"over {one.low:g}" for one in bins]
+    names = [f"{name}\n{one.types} words" for name, one in zip(names, bins, strict=True)]
+    axes.bar_label(axes.bar(names, [one.attribution for one in bins], color=COLOURS[0]), fmt="%.2f")
+    axes.set(xlabel="the word's highest lift", ylabel="mean absolute attribution")
     return _uri(figure)
 
 

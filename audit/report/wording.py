@@ -1,6 +1,7 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
 from audit.report.document import Document, Ladder
+from audit.text.reliance import Reliance
 
 HEADLINES = {
     "shortcut": "The labels can be predicted for the wrong reason",
@@ -71,6 +72,23 @@ def additive_answer(document: Document) -> str:
     return (
         f"{answers.get(linear.status, 'Not known')}. Logistic regression on the pixels has "
         f"{linear.accuracy:.1%} balanced accuracy, where chance is {linear.chance:.1%}."
+    )
+
+
+def reliance_answer(reliance: Reliance) -> str:
+    if reliance.rho is None or reliance.rho_p_value is None:
+        return "Too few frequent words were attributed to tell."
+    follows = reliance.rho > 0 and reliance.rho_p_value < 0.05
+    answer = (
+        f"{'Attribution rises' if follows else 'Attribution is not shown to rise'} with a word's "
+        f"lift: Spearman's rho is {reliance.rho:.2f} over {reliance.types:,} words "
+        f"(p = {reliance.rho_p_value:.1g})."
+    )
+    if reliance.cue_attribution is None:
+        return answer
+    return (
+        f"{answer} Significant cues get {reliance.cue_attribution:.2f} on average, and other "
+        f"words of like frequency {reliance.other_attribution:.2f}."
     )
 
 

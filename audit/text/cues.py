@@ -1,20 +1,22 @@
-"""Words whose presence goes with a label."""
+"""How strongly each cue goes with each label."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from scipy import stats
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.special import gammaln
 
 from audit.findings.finding import Record
 from audit.findings.scoring import holm
-from audit.text.words import words
-
-Counts = Counter[tuple[str, int]]  # rows that hold a word, by label
+from audit.text.cue_counts import as_written
 
 MIN_ROWS = 10
-TOP_CUES = 20
+STUDY_MIN_ROWS = 100
+TOP_CUES = {"word": 20, "word pair": 10, "sentence pair": 10}
 
 
 class OfLabel(Record):
@@ -26,50 +28,128 @@ Labelled = TypeVar("Labelled", bound=OfLabel)
 
 class Cue(OfLabel):
     cue: str
+    kind: str = "word"
     rows: int  # that hold the cue
     precision: float  # P(label | cue)
     lift: float
+    pmi: float | None = None
+    z: float | None = None
     coverage: float
     p_value: float  # one-sided and exact, after Holm's correction
+    examples: list[str] = []  # sample ids
+    example: list[str] = []  # the first one's sentences
 
 
-def count_words(texts: Iterable[str], labels: Iterable[int]) -> Counts:
-    pairs = zip(texts, labels, strict=True)
-    return Counter((word, label) for text, label in pairs for word in set(words(text)))
+@dataclass(frozen=True)
+class WordStatistics:
+    """Each tested word at the label that it favours most."""
 
+    rows: dict[str, int]
+    lift: dict[str, float]
+    significant: frozenset[str]
 
-def significant_cues(
-    counts: Counts, class_rows: np.ndarray, classes: Sequence[str], alpha: float
-) -> list[Cue]:
-    """Ranked by coverage x (P(label | cue) - P(label))."""
-    totals: Counter[str] = Counter()
-    for (word, _), count in counts.items():
-        totals[word] += count
-    tested = sorted(pair for pair in counts if totals[pair[0]] >= MIN_ROWS)
-    if not tested:
-        return []
-    hits = np.array([counts[pair] for pair in tested])
-    holding = np.array([totals[word] for word, _ in tested])
-    in_class = class_rows[[label for _, label in tested]]
-    rows = class_rows.sum()
-    p_values = stats.hypergeom.sf(hits - 1, rows, in_class, holding)
-    # A word that never meets a label was tested against it too.
-    untested = len({word for word, _ in tested}) * len(classes) - len(tested)
-    p_values = holm(np.concatenate([p_values, np.ones(untested)]))[: len(tested)]
-    gain = (hits - holding * in_class / rows) / rows
-    return [
-        Cue(
-            cue=tested[at][0],
-            label=classes[tested[at][1]],
-            rows=holding[at],
-            precision=hits[at] / holding[at],
-            lift=hits[at] / holding[at] / (in_class[at] / rows),
-            coverage=holding[at] / rows,
-            p_value=p_values[at],
+    @classmethod
+    def of(cls, table: pa.Table) -> "WordStatistics":
+        table = table.filter(pc.field("kind") == "word").sort_by("lift")
+        cues, rows, lifts = (table[name].to_pylist() for name in ("cue", "rows", "lift"))
+        significant = frozenset(table.filter(table["significant"])["cue"].to_pylist())
+        return cls(
+            dict(zip(cues, rows, strict=True)), dict(zip(cues, lifts, strict=True)), significant
         )
-        for at in np.argsort(-gain, kind="stable")
-        if p_values[at] < alpha
-    ]
+
+
+def cue_table(counts: pa.Table, class_rows: np.ndarray, alpha: float, study: bool) -> pa.Table:
+    """A row for each frequent cue and label that it meets, the significant ones first, ranked by
+    coverage x (P(label | cue) - P(label))."""
+    named = pc.binary_join_element_wise(counts["kind"], counts["cue"], ":").combine_chunks()
+    cues = named.dictionary_encode().indices.to_numpy()
+    hits, labels = counts["rows"].to_numpy(), counts["label"].to_numpy()
+    total = int(class_rows.sum())
+    # The study weighs a label by its tokens, which lifts the cues of labels with short sentences.
+    base = (
+        np.bincount(labels, hits, len(class_rows)) / max(hits.sum(), 1)
+        if study
+        else class_rows / total
+    )
+    holding = np.bincount(cues, hits).astype(int)[cues]
+    tested = holding >= (STUDY_MIN_ROWS if study else MIN_ROWS)
+    counts, hits, labels, holding = (
+        counts.filter(tested),
+        hits[tested],
+        labels[tested],
+        holding[tested],
+    )
+
+    p_values = upper_tail(hits, total, class_rows[labels], holding)
+    # A cue that never meets a label was tested against it too.
+    p_values = holm(p_values, tests=len(np.unique(cues[tested])) * len(class_rows))
+    precision, prior = hits / holding, base[labels]
+    columns = {
+        "kind": counts["kind"],
+        "cue": counts["cue"],
+        "label": labels,
+        "rows": holding,
+        "rows_with_label": hits,
+        "precision": precision,
+        "lift": precision / prior,
+        "pmi": np.log2(precision / prior),
+        "z": (precision - prior) / np.sqrt(np.maximum(prior * (1 - prior), 1e-12) / holding),
+        "p_value": p_values,
+        "significant": p_values < alpha,
+        "coverage": holding / total,
+        "gain": holding / total * (precision - prior),
+        "first": counts["first"],
+        "last": counts["last"],
+    }
+    order = [("significant", "descending"), ("gain", "descending")]
+    # Of equals, the word goes before the word pair that holds it.
+    return pa.table(columns).sort_by(
+        order + [(name, "ascending") for name in ("kind", "cue", "label")]
+    )
+
+
+def upper_tail(hits: np.ndarray, total: int, marked: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Fisher's one-sided test: P(at least `hits` marked rows among `drawn` of `total`).
+
+    SciPy's hypergeom.sf gives the same, but too slowly for a hundred thousand cues.
+    """
+    above = hits * total > marked * drawn
+    # Always sum away from the mean, where the terms fall off.
+    count = np.where(above, hits, drawn - hits + 1).astype(float)
+    wanted = np.where(above, marked, total - marked).astype(float)
+    tails = np.zeros(len(hits))
+    live = np.flatnonzero(count <= np.minimum(wanted, drawn))
+    count, wanted, size = count[live], wanted[live], drawn[live]
+    term = np.exp(
+        _log_choose(wanted, count)
+        + _log_choose(total - wanted, size - count)
+        - _log_choose(total, size)
+    )
+    while len(live):
+        tails[live] += term
+        term = (
+            term
+            * (wanted - count)
+            * (size - count)
+            / (count + 1)
+            / (total - wanted - size + count + 1)
+        )
+        going = term > 1e-14 * tails[live]
+        live, term, count, wanted, size = (
+            one[going] for one in (live, term, count + 1, wanted, size)
+        )
+    return np.clip(np.where(above, tails, 1 - tails), 0, 1)
+
+
+def top_rows(table: pa.Table) -> list[dict]:
+    """The best significant rows of each kind and label."""
+    seen: Counter[tuple[str, int]] = Counter()
+    top = []
+    for row in table.filter(table["significant"]).to_pylist():
+        seen[row["kind"], row["label"]] += 1
+        if seen[row["kind"], row["label"]] <= TOP_CUES[row["kind"]]:
+            top.append(row | {"cue": as_written(row["cue"])})
+    return top
 
 
 def first_of_each_label(ranked: Sequence[Labelled], count: int) -> list[Labelled]:
@@ -80,3 +160,7 @@ def first_of_each_label(ranked: Sequence[Labelled], count: int) -> list[Labelled
         if seen[one.label] <= count:
             top.append(one)
     return top
+
+
+def _log_choose(items: np.ndarray | int, chosen: np.ndarray) -> np.ndarray:
+    return gammaln(items + 1) - gammaln(chosen + 1) - gammaln(items - chosen + 1)

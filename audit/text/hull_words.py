@@ -27,7 +27,9 @@ class HullWord(OfLabel):
 
 def rows_with_cues(samples: Samples, column: str, cues: Sequence[Cue]) -> np.ndarray:
     """Held-out rows that hold each top cue: a random sample would miss the rare ones."""
-    wanted = dict.fromkeys((cue.cue for cue in cues[:_MAX_CUES]), ROWS_PER_CUE)
+    wanted = dict.fromkeys(
+        [cue.cue for cue in cues if cue.kind == "word"][:_MAX_CUES], ROWS_PER_CUE
+    )
     chosen = []
     for rows in samples.by_shard(samples.rows(Role.HELD_OUT)):
         for row, text in zip(rows, samples.take(rows, [column])[column].to_pylist(), strict=True):

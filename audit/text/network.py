@@ -59,18 +59,20 @@ class TextNetwork(ABC):
         return self._forward(tokens.ids, *tokens.others)
 
     def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
+        if method == "integrated_gradients":
+            return self.integrated_gradients(inputs, targets)[0]
+        tokens = self._encode(inputs)
+        owners = self._align(inputs, tokens)[0]
+        return merge_pieces(
+            self._hirescam(tokens, owners, self._tensor(targets)).cpu().numpy(), owners
+        )
+
+    def integrated_gradients(
+        self, inputs: np.ndarray, targets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's score, and each row's relative completeness error."""
         tokens = self._encode(inputs)
         owners, blank = self._align(inputs, tokens)
-        classes = self._tensor(targets)
-        if method == "hirescam":
-            scores = self._hirescam(tokens, owners, classes)
-        else:
-            scores = self._integrated_gradients(tokens, blank, classes)[0]
-        return merge_pieces(scores.cpu().numpy(), owners)
-
-    def _integrated_gradients(
-        self, tokens: Tokens, blank: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor]:
         embedding = self._embedding()
 
         def support(vectors: Tensor, ids: Tensor, *others: Tensor) -> Tensor:
@@ -79,8 +81,10 @@ class TextNetwork(ABC):
 
         extra = (tokens.ids, *tokens.others)
         vectors, baselines = embedding(tokens.ids).detach(), embedding(blank).detach()
-        scores, errors = integrated_gradients(support, vectors, baselines, targets, extra)
-        return scores.sum(dim=2), errors
+        scores, errors = integrated_gradients(
+            support, vectors, baselines, self._tensor(targets), extra
+        )
+        return merge_pieces(scores.sum(dim=2).cpu().numpy(), owners), errors.cpu().numpy()
 
     def _hirescam(self, tokens: Tokens, owners: np.ndarray, targets: Tensor) -> Tensor:
         # Without the special tokens, a layer that feeds only the class token is passed over.

@@ -1,0 +1,187 @@
+"""Builds the stress splits that need no trained model."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.columns import INPUTS, METADATA_PREFIX
+from audit.data.index import class_names
+from audit.data.rows import raw_shards
+from audit.data.samples import Samples
+from audit.data.sources import Source, open_split
+from audit.data.splits import Role
+from audit.engine.context import Context
+from audit.engine.cues import cue_finder
+from audit.engine.tasks import map_tasks
+from audit.errors import InputError
+from audit.findings.views import values_in
+from audit.learning.origins import require_on_hub
+from audit.settings import DataSettings, Settings
+from audit.text import paraphrase
+from audit.text.cue_counts import CueFinder
+from audit.text.cues import WordStatistics
+from audit.text.stress import FILTERED_ABOVE, SLICE_COLUMNS, Split, StressSplit, matched_labels
+
+_MAX_BASE_ROWS = 30_000
+_MAX_OUTSIDE_ROWS = 200_000
+_TEXTS_A_TASK = 400
+
+
+def skipped_split(name: str, why: str) -> StressSplit:
+    return StressSplit(name=name, note=why, skipped=True)
+
+
+def base_split(context: Context) -> Split:
+    """The supplied test split, else the supplied validation split, else the held-out rows."""
+    samples = context.samples
+    name, rows = ([("held-out", samples.rows(Role.HELD_OUT)), *samples.supplied().items()])[-1]
+    random = np.random.default_rng(context.settings.seed)
+    rows = np.sort(random.permutation(rows)[:_MAX_BASE_ROWS])
+    return Split(
+        name="base",
+        note=f"The {name} rows, unchanged.",
+        ids=np.array(samples.ids(rows), dtype=object),
+        inputs=values_in(samples.take(rows, context.modality.columns("whole"))),
+        labels=np.array(samples.classes, dtype=object)[samples.labels[rows]],
+        groups=samples.groups[rows],
+    )
+
+
+def cue_lifts(counted: WordStatistics, finder: CueFinder) -> dict[str, float]:
+    """The study takes every frequent token's lift. By default a lift must also be significant."""
+    return {
+        word: lift
+        for word, lift in counted.lift.items()
+        if finder.study or word in counted.significant
+    }
+
+
+def filtered_split(base: Split, lifts: dict[str, float], finder: CueFinder) -> Split:
+    clean = [
+        all(lifts.get(token, 1) <= FILTERED_ABOVE for token in finder.tokens(text))
+        for text in base.inputs[:, -1]
+    ]
+    return base.subset(
+        "filtered",
+        f"Rows without a cue word of lift above {FILTERED_ABOVE}.",
+        np.flatnonzero(clean),
+    )
+
+
+def why_no_paraphrase(settings: Settings) -> str | None:
+    from audit.text.wordnet import has_wordnet
+
+    if settings.text.paraphrase_rows == 0:
+        return "It is turned off. Raise text.paraphrase_rows."
+    if not has_wordnet(settings.text.wordnet):
+        return (
+            "WordNet was not found. Install Debian's wordnet-base, or set text.wordnet to the "
+            "folder that holds WordNet's data.noun."
+        )
+    try:
+        require_on_hub(
+            settings.text.fluency_model, "set text.fluency_model to a saved copy's folder"
+        )
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def paraphrased_splits(context: Context, base: Split, lifts: dict[str, float]) -> list[Split]:
+    """The paraphrased rows, and the same rows as they were: they were easier to begin with."""
+    from audit.text.wordnet import Thesaurus
+
+    text, finder = context.settings.text, cue_finder(context)
+    originals, synonyms = base.inputs[:, -1], functools.cache(Thesaurus(text.wordnet).synonyms)
+    written = np.array(
+        [paraphrase.paraphrase(one, lifts, synonyms, finder.negates) for one in originals],
+        dtype=object,
+    )
+    changed = np.random.default_rng(context.settings.seed).permutation(
+        np.flatnonzero(written != originals)
+    )
+    rows = np.sort(changed[: text.paraphrase_rows])
+    texts = sorted({*originals[rows], *written[rows]})
+    pieces = [
+        (text.fluency_model, texts[at : at + _TEXTS_A_TASK])
+        for at in range(0, len(texts), _TEXTS_A_TASK)
+    ]
+    found = map_tasks(_perplexities, pieces, context.progress, "Checking paraphrases", on_gpu=True)
+    perplexity = dict(zip(texts, itertools.chain.from_iterable(found), strict=True))
+    ratios = np.array([perplexity[written[row]] / perplexity[originals[row]] for row in rows])
+    rows = rows[ratios < paraphrase.MAX_PERPLEXITY_RATIO]
+
+    before = base.subset("before paraphrase", "The paraphrased rows as they were.", rows)
+    after = replace(
+        before,
+        name="paraphrased",
+        note=f"Cue words of lift above {paraphrase.REPLACED_ABOVE:g} became synonyms; "
+        f"{len(rows):,} of {len(ratios):,} changed rows stayed fluent.",
+        inputs=np.column_stack([before.inputs[:, :-1], written[rows]]),
+        extra={"original": originals[rows]},
+        verified=False,
+    )
+    return [after, before]
+
+
+def open_outside(where: str, source: Source, data: DataSettings) -> Source:
+    """By the usual column names, or else by those that the run was given."""
+    try:
+        opened = open_split(where, DataSettings(metadata=SLICE_COLUMNS))
+    except InputError:
+        opened = open_split(where, data.model_copy(update={"metadata": SLICE_COLUMNS}))
+    if opened.kind != source.kind or source.kind == "image":
+        raise InputError(
+            f"{where} is not of the source's kind. Outside sets are for text, like the source."
+        )
+    return opened
+
+
+def outside_splits(sources: Sequence[Source], samples: Samples) -> list[Split]:
+    """Their groups are numbered past the run's own, so that resampling keeps the two apart."""
+    return [
+        outside_split(
+            source, f"outside {number}: {source.name}", samples.classes, samples.groups.max() + 1
+        )
+        for number, source in enumerate(sources, start=1)
+    ]
+
+
+def outside_split(source: Source, name: str, classes: Sequence[str], first_group: int) -> Split:
+    table = pa.concat_tables(
+        shard for part in source.parts for shard in raw_shards(part, source.kind, SLICE_COLUMNS)
+    )
+    if len(table) > _MAX_OUTSIDE_ROWS:
+        raise InputError(f"{source.name} has over {_MAX_OUTSIDE_ROWS:,} rows. Give a sample of it.")
+    inputs, labels = values_in(table.select(INPUTS[source.kind])), class_names(table["label"])
+    usable = (labels != "") & (inputs != "").all(axis=1)
+    if not usable.any():
+        raise InputError(f"{source.name} has no labelled rows. Give a labelled set.")
+    table, inputs = table.filter(usable), inputs[usable]
+    columns = {
+        column: values_in(table.select([METADATA_PREFIX + column]))[:, 0]
+        for column in SLICE_COLUMNS
+    }
+    left_out = (
+        f" {(~usable).sum():,} unlabelled or empty rows were left out." if not usable.all() else ""
+    )
+    return Split(
+        name=name,
+        note="An outside set." + left_out,
+        ids=values_in(table.select(["id"]))[:, 0],
+        inputs=inputs,
+        labels=matched_labels(list(labels[usable]), classes, source.name),
+        groups=first_group + np.unique(inputs[:, 0], return_inverse=True)[1],
+        extra={column: values for column, values in columns.items() if any(values)},
+    )
+
+
+def _perplexities(model: str, texts: Sequence[str]) -> np.ndarray:
+    import torch
+
+    torch.set_num_threads(1)
+    return paraphrase.perplexities(model, texts)
