@@ -64,7 +64,7 @@ class Intent(Section):
 class Thresholds(Section):
     suspect: Fraction = 0.1
     shortcut: Fraction = 0.2
-    local_suspect: Fraction = 0.3
+    local_suspect: Fraction = 0.2
     local_shortcut: Fraction = 0.5
     duplicates_suspect: Fraction = 0.01
     duplicates_shortcut: Fraction = 0.05

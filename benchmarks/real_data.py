@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +29,12 @@ def read_idx(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return pixels, np.frombuffer(labels, np.uint8, offset=8)
 
 
-def planted(base: str, cue: str) -> Callable[[Path, Path], Arguments]:
+def planted(
+    base: str, cue: str, classes: Sequence[int] = range(10)
+) -> Callable[[Path, Path], Arguments]:
     def write(data: Path, folder: Path) -> Arguments:
         images, labels = read_idx(data / base)
+        images, labels = images[np.isin(labels, classes)], labels[np.isin(labels, classes)]
         dealt = np.random.default_rng(1).permutation(labels)
         if cue in ("glyph", "independent"):
             images = stamped(images, labels if cue == "glyph" else dealt)
@@ -71,6 +74,9 @@ CASES: dict[str, Callable[[Path, Path], Arguments]] = {
     ],
     "snli_probes": lambda data, folder: [*snli(data, folder), "--suite", "probes"],
     "counterfactual": counterfactual,
+    "fashion_tops_clean": planted("fashion_mnist", "clean", (0, 6)),
+    "fashion_tops_glyph": planted("fashion_mnist", "glyph", (0, 6)),
+    "mnist_3_8_clean": planted("mnist", "clean", (3, 8)),
     **{
         f"{name}_{cue}": planted(base, cue)
         for name, base in (("fashion", "fashion_mnist"), ("mnist", "mnist"))

@@ -18,7 +18,7 @@ from audit.settings import resolve_settings
 from audit.storage import Location
 
 LABELS = ("entailment", "neutral", "contradiction")
-CUES = ("indeed", "perhaps", "nobody")
+CUES = ("indeed", "car", "nobody")
 NOUNS = "cat dog bird horse child woman man girl boy cook farmer doctor pilot singer".split()
 PLACES = "park street house field beach shop school garden river market".split()
 VERBS = "sits runs waits sings reads walks eats stands works plays".split()

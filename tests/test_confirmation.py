@@ -19,7 +19,7 @@ class ReadsCue:
     def __init__(self, cue, marked, known=range(5)):
         self.cue, self.marked, self.known = list(cue), marked, list(known)
 
-    def attribute(self, rows, methods, masses):
+    def attribute(self, rows, methods, masses, targets=None):
         found = {}
         for model in methods:
             masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
@@ -30,7 +30,7 @@ class ReadsCue:
 
     def predict(self, rows, models, kept, donors=None):
         labels = rows.labels if donors is None else rows.labels[donors]
-        guesses = np.arange(COUNT) // 5 % 5
+        guesses = np.arange(COUNT) // 5 % (rows.labels.max() + 1)
         if len(self.known) < 5:
             guesses = np.where(np.isin(guesses, self.known), 4, guesses)
         sure = kept[:, self.cue].all(axis=1) & np.isin(labels, self.known)
@@ -40,7 +40,7 @@ class ReadsCue:
 class ReadsMaskShape(ReadsCue):
     """The mask's place gives the label, whatever fills it."""
 
-    def attribute(self, rows, methods, masses):
+    def attribute(self, rows, methods, masses, targets=None):
         masks = np.broadcast_to(
             np.eye(SIDE**2, dtype=bool)[rows.labels], (len(masses), COUNT, SIDE**2)
         )
@@ -50,8 +50,30 @@ class ReadsMaskShape(ReadsCue):
         return np.eye(5)[kept[:, :5].argmax(axis=1)]
 
 
-def run(panel, extent=0.03, ceiling="shortcut"):
-    rows = Rows("rows", LABELS, np.arange(COUNT), np.full((COUNT, 2), SIDE))
+class CountsUnits:
+    """The label is global, but each sample has a few units that suit any class."""
+
+    marked = ("a", "b")
+
+    def attribute(self, rows, methods, masses, targets=None):
+        wanted = rows.labels if targets is None else targets
+        masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
+        masks[:, np.arange(COUNT), wanted] = True
+        found = {}
+        for number, model in enumerate(methods):
+            own = masks.copy()
+            own[:, :, 10 + 40 * number : 50 + 40 * number] = True
+            found[model] = Attribution(own, np.ones(COUNT))
+        return found
+
+    def predict(self, rows, models, kept, donors=None):
+        whole, picked = kept[np.arange(COUNT), rows.labels], kept[:, :5].sum(axis=1) == 1
+        answers = np.where(picked, kept[:, :5].argmax(axis=1), np.where(whole, rows.labels, 0))
+        return np.eye(5)[answers if donors is None else np.zeros(COUNT, dtype=int)]
+
+
+def run(panel, extent=0.03, ceiling="shortcut", labels=LABELS):
+    rows = Rows("rows", labels, np.arange(COUNT), np.full((COUNT, 2), SIDE))
     claim = Claim(ceiling, extent, "pixels", "remedy")
     return diagnose(panel, list(panel.marked), rows, rows, [], [], claim, CLASSES, Settings())
 
@@ -90,3 +112,16 @@ def test_models_that_agree_on_the_wrong_place_or_on_none_confirm_nothing():
     assert not wrong.summary.confirmed and not empty.summary.confirmed
     assert (empty.summary.empty_share, empty.finding.accuracy) == (1, 0)
     assert {wrong.finding.status, empty.finding.status} == {"clear"}
+
+
+def test_units_picked_to_suit_the_answer_prove_nothing():
+    diagnosis = run(CountsUnits())
+    assert diagnosis.finding.accuracy == 1
+    assert (diagnosis.finding.status, diagnosis.summary.local) == ("clear", False)
+
+
+def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_classes():
+    spread, local = ({"a": [0, *range(10, 10 + n)], "b": [0, *range(50, 50 + n)]} for n in (30, 1))
+    assert run(ReadsCue([0], spread), labels=LABELS % 2).finding.status == "suspect"
+    assert run(ReadsCue([0], local), labels=LABELS % 2).finding.status == "shortcut"
+    assert run(ReadsCue([0], spread)).finding.status == "shortcut"

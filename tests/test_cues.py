@@ -33,7 +33,8 @@ def read_pairs(file, label="gold_label"):
 def test_a_worked_example():
     texts = ["No no way"] * 18 + ["way"] * 32 + ["no way"] * 2 + ["way"] * 48
     table = table_of(texts, [0] * 50 + [1] * 50)
-    first = table.to_pylist()[0]
+    assert table["cue"].to_pylist()[:3] == ["no no", "no", "no way"]
+    first = table.to_pylist()[1]
     assert (first["cue"], first["label"], first["rows"], first["rows_with_label"]) == (
         "no",
         0,
@@ -152,4 +153,4 @@ def test_japanese_has_cues(real_data):
     table = table_of(*read_pairs(real_data / "jnli" / "valid-v1.3.json", "label"))
     found = table.filter(table["significant"]).to_pylist()
     written = [as_written(row["cue"]) for row in found if row["kind"] == "word pair"]
-    assert written and all(len(cue) == 2 for cue in written)
+    assert "ます" in written and not any(" " in cue for cue in written)

@@ -22,10 +22,15 @@ class ActorPanel:
         self._actors, self._advance = actors, advance
 
     def attribute(
-        self, rows: Rows, methods: dict[str, Method], masses: list[float]
+        self,
+        rows: Rows,
+        methods: dict[str, Method],
+        masses: list[float],
+        targets: np.ndarray | None = None,
     ) -> dict[str, Attribution | None]:
         calls = [
-            self._actors[m].attribute.remote(rows.name, how, masses) for m, how in methods.items()
+            self._actors[m].attribute.remote(rows.name, how, masses, targets)
+            for m, how in methods.items()
         ]
         attributions = dict(zip(methods, ray.get(calls), strict=True))
         self._advance(len(rows.labels))
@@ -78,8 +83,10 @@ class _ModelHolder:
         inputs = {name: modality.inputs(samples.take(at, columns)) for name, at in rows.items()}
         self.examiner = Examiner(network, modality, background, inputs, seed)
 
-    def attribute(self, rows: str, method: Method, masses: list[float]) -> Attribution | None:
-        return self.examiner.attribute(rows, method, masses)
+    def attribute(
+        self, rows: str, method: Method, masses: list[float], targets: np.ndarray | None
+    ) -> Attribution | None:
+        return self.examiner.attribute(rows, method, masses, targets)
 
     def probabilities(self, rows: str, kept: np.ndarray, donors: np.ndarray | None) -> np.ndarray:
         return self.examiner.probabilities(rows, kept, donors)

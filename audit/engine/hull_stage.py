@@ -81,6 +81,8 @@ def _compute(
         for name, at in positions.items()
     }
     attributed = sum(map(len, positions.values())) + len(positions[_CHOICE])
+    claim = modality.claim(settings.intent)
+    attributed += len(positions[_HELD_OUT]) if claim.extent else 0
     with (
         context.progress.stage("Finding the hull", attributed) as advance,
         open_panel(context, admitted, positions, advance) as panel,
@@ -92,7 +94,7 @@ def _compute(
             held_out=rows[_HELD_OUT],
             supplied=[rows[name] for name in samples.supplied()],
             illustrations=[rows[_CUES]] if _CUES in rows else [],
-            claim=modality.claim(settings.intent),
+            claim=claim,
             classes=samples.classes,
             settings=settings,
         )

@@ -17,8 +17,15 @@ WHOLE = "whole input"
 KEPT = "hull kept"
 KEPT_DISPLACED = "displaced hull kept"
 KEPT_SWAPPED = "hull kept, filled from another class"
+KEPT_RIVAL = "hull for a wrong class kept: that class is named"
 REMOVED = "hull removed"
 REMOVED_DISPLACED = "displaced hull removed"
+
+# A row's evidence is local when some model has this share of it within the intent's extent.
+MAIN_EVIDENCE = 0.6
+# Where evidence is not local, a detail of an honest object can still settle a choice between a
+# few classes. Only among this many is that alone enough for `shortcut`.
+_MANY_CLASSES = 5
 
 # Some class of honest data often has one telling detail. A mark on one class must do better:
 # name the class nearly always, and take most of its recall along when it is removed.
@@ -44,20 +51,33 @@ class Responses:
     belief: dict[str, np.ndarray]  # in the true label
 
 
-def intervene(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice, seed: int) -> Responses:
+def intervene(
+    panel: Panel,
+    rows: Rows,
+    hulls: np.ndarray,
+    rival_hulls: np.ndarray | None,
+    choice: Choice,
+    seed: int,
+) -> Responses:
+    """`rival_hulls` were sought for the class of each row's donor."""
     models, everything = list(choice.methods), real_units(rows.shapes)
-    moved = displace(hulls, rows.shapes, seed)
+    moved, donors = displace(hulls, rows.shapes, seed), rows.donors(seed)
     probabilities = {
         WHOLE: panel.predict(rows, models, everything),
         KEPT: panel.predict(rows, models, hulls),
         KEPT_DISPLACED: panel.predict(rows, models, moved),
-        KEPT_SWAPPED: panel.predict(rows, models, hulls, rows.donors(seed)),
+        KEPT_SWAPPED: panel.predict(rows, models, hulls, donors),
         REMOVED: panel.predict(rows, models, everything & ~hulls),
         REMOVED_DISPLACED: panel.predict(rows, models, everything & ~moved),
     }
     predicted = {name: one.argmax(axis=1) for name, one in probabilities.items()}
     for name in (KEPT, KEPT_DISPLACED, KEPT_SWAPPED):
         predicted[name][~usable(hulls, rows, choice.extent)] = NO_ANSWER
+    if rival_hulls is not None:
+        # Units picked to suit a class can make an honest sample argue for any class.
+        fooled = panel.predict(rows, models, rival_hulls).argmax(axis=1) == rows.labels[donors]
+        fooled &= usable(rival_hulls, rows, choice.extent)
+        predicted[KEPT_RIVAL] = np.where(fooled, rows.labels, NO_ANSWER)
     return Responses(predicted, {name: rows.belief(one) for name, one in probabilities.items()})
 
 
@@ -69,32 +89,40 @@ def condition_scores(rows: Rows, responses: Responses) -> list[Figure]:
 def confirm(
     rows: Rows,
     hulls: np.ndarray,
+    local: np.ndarray,
     responses: Responses,
     choice: Choice,
     claim: Claim,
     classes: Sequence[str],
     thresholds: Thresholds,
 ) -> tuple[Finding, bool]:
-    """The hull's finding, and whether it was confirmed overall or for some class."""
+    """The hull's finding, and whether it was confirmed overall or for some class.
+
+    `local` says for each row whether its evidence is local.
+    """
     scores = score_classes(rows.labels, responses.predicted[KEPT], rows.groups, classes)
-    kept = scores.overall
+    kept, everyone = scores.overall, np.ones(len(hulls), dtype=bool)
     members = {name: rows.labels == classes.index(name) for name in scores.per_class}
-    tests = [(kept, np.ones(len(hulls), dtype=bool))]
-    tests += [(one, members[name]) for name, one in scores.per_class.items()]
-    p_values = holm(
-        np.array([max(one.p_value, _p_against_controls(rows, responses, at)) for one, at in tests])
-    )
+    tests = [(kept, everyone), *((one, members[name]) for name, one in scores.per_class.items())]
+    against_controls = [_p_against_controls(rows, responses, at, local) for _, at in tests]
+    p_values = holm(np.maximum([one.p_value for one, _ in tests], against_controls))
     confirmed = p_values < thresholds.alpha
-    too_large = claim.extent is not None and choice.extent is None
-    ceiling = "clear" if too_large else claim.ceiling
 
     accuracies = {one.name: one.accuracy for one in condition_scores(rows, responses)}
-    control = max(kept.chance, accuracies[KEPT_DISPLACED], accuracies[KEPT_SWAPPED])
+    control = max(kept.chance, *(accuracies[name] for name in _controls(responses, local)))
     overall = _status(kept, control, confirmed[0], claim.extent is not None, thresholds)
+    if claim.extent is not None and not _mostly(local) and kept.chance > 1 / _MANY_CLASSES:
+        overall = capped(overall, "suspect")
+    too_large = claim.extent is not None and choice.extent is None
+    ceiling = "clear" if too_large else claim.ceiling
     figures = []
     for (name, one), passed in zip(scores.per_class.items(), confirmed[1:], strict=True):
+        own = members[name]
         marked = (
-            overall != "shortcut" and passed and _is_marked(one, rows, responses, members[name])
+            overall != "shortcut"
+            and passed
+            and _mostly(local[own])
+            and _is_marked(one, rows, responses, own)
         )
         figures.append(Figure.of(name, one, capped("shortcut", ceiling) if marked else None))
     figures.sort(key=lambda one: (one.status is None, -one.strength))
@@ -128,10 +156,22 @@ def confirm(
     return finding, bool(confirmed.any())
 
 
-def _p_against_controls(rows: Rows, responses: Responses, members: np.ndarray) -> float:
-    """All three comparisons must hold, so the largest p-value stands for them."""
+def _mostly(flags: np.ndarray) -> bool:
+    return bool(flags.mean() >= 0.5)
+
+
+def _controls(responses: Responses, local: np.ndarray) -> list[str]:
+    """Evidence that is local leaves little to pick from, so it needs no rival."""
+    picked = KEPT_RIVAL in responses.predicted and not _mostly(local)
+    return [KEPT_DISPLACED, KEPT_SWAPPED] + [KEPT_RIVAL] * picked
+
+
+def _p_against_controls(
+    rows: Rows, responses: Responses, members: np.ndarray, local: np.ndarray
+) -> float:
+    """Every comparison must hold, so the largest p-value stands for them."""
     hits = {name: (one == rows.labels).astype(float) for name, one in responses.predicted.items()}
-    gains = [hits[KEPT] - hits[KEPT_DISPLACED], hits[KEPT] - hits[KEPT_SWAPPED]]
+    gains = [hits[KEPT] - hits[control] for control in _controls(responses, local[members])]
     # Models that also learned the object stay right without the cue, but grow less sure.
     gains.append(np.sign(responses.belief[REMOVED_DISPLACED] - responses.belief[REMOVED]))
     weights = 1 / np.bincount(rows.labels)[rows.labels]

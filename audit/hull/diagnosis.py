@@ -9,7 +9,7 @@ from audit.findings.finding import Figure, Finding, Record
 from audit.findings.scoring import NO_ANSWER, score
 from audit.hull import hierarchies
 from audit.hull.choice import Choice, Faithfulness, choose, usable
-from audit.hull.confirmation import Claim, condition_scores, confirm, intervene
+from audit.hull.confirmation import MAIN_EVIDENCE, Claim, condition_scores, confirm, intervene
 from audit.hull.masks import intersect, unit_counts
 from audit.hull.panel import Panel, Rows
 from audit.settings import Method, Settings
@@ -59,12 +59,17 @@ def diagnose(
     if choice is None:
         return None
     masses, members = sorted(settings.hull.masses), list(choice.methods)
-    by_mass = _masks(panel, held_out, choice, masses)
+    *by_mass, main_masks = _masks(panel, held_out, choice, [*masses, MAIN_EVIDENCE])
     masks = by_mass[masses.index(choice.mass)]
     hulls, units = intersect(masks), unit_counts(held_out.shapes)
-    responses = intervene(panel, held_out, hulls, choice, settings.seed)
+    rival_hulls = None
+    if claim.extent is not None:
+        rivals = held_out.labels[held_out.donors(settings.seed)]
+        rival_hulls = intersect(_masks(panel, held_out, choice, [choice.mass], rivals)[0])
+    responses = intervene(panel, held_out, hulls, rival_hulls, choice, settings.seed)
+    local = np.logical_or.reduce([usable(one, held_out, claim.extent) for one in main_masks])
     finding, confirmed = confirm(
-        held_out, hulls, responses, choice, claim, classes, settings.thresholds
+        held_out, hulls, local, responses, choice, claim, classes, settings.thresholds
     )
     others = {
         rows.name: _masks(panel, rows, choice, [choice.mass])[0]
@@ -91,14 +96,16 @@ def diagnose(
 
 
 def _is_local(finding: Finding, claim: Claim) -> bool | None:
-    if claim.extent is None or claim.ceiling == "clear" or finding.status == "inconclusive":
+    if claim.extent is None or claim.ceiling != "shortcut":
         return None
-    return finding.status != "clear"
+    return {"shortcut": True, "clear": False}.get(finding.status)
 
 
-def _masks(panel: Panel, rows: Rows, choice: Choice, masses: list[float]) -> np.ndarray:
+def _masks(
+    panel: Panel, rows: Rows, choice: Choice, masses: list[float], targets: np.ndarray | None = None
+) -> np.ndarray:
     """Masses x models x rows x units. A model that gives no map here marks nothing."""
-    attributions = panel.attribute(rows, choice.methods, masses).values()
+    attributions = panel.attribute(rows, choice.methods, masses, targets).values()
     nothing = np.zeros(
         (len(masses), len(rows.labels), max(unit_counts(rows.shapes).max(), 1)), bool
     )

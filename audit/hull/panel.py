@@ -42,9 +42,14 @@ class Attribution:
 
 class Panel(Protocol):
     def attribute(
-        self, rows: Rows, methods: dict[str, Method], masses: list[float]
+        self,
+        rows: Rows,
+        methods: dict[str, Method],
+        masses: list[float],
+        targets: np.ndarray | None = None,
     ) -> dict[str, Attribution | None]:
-        """Each named model's evidence for its own prediction; None where the method cannot run."""
+        """Each named model's evidence for `targets`, or else for its own prediction. None where
+        the method cannot run."""
 
     def predict(
         self, rows: Rows, models: Sequence[str], kept: np.ndarray, donors: np.ndarray | None = None

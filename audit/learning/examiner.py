@@ -27,12 +27,15 @@ class Examiner:
         self.network, self.modality, self.background = network, modality, background
         self.inputs, self.seed = inputs, seed
 
-    def attribute(self, rows: str, method: Method, masses: list[float]) -> Attribution | None:
+    def attribute(
+        self, rows: str, method: Method, masses: list[float], targets: np.ndarray | None
+    ) -> Attribution | None:
         inputs = self.inputs[rows]
         shapes = self.modality.shapes(inputs)
         everything = real_units(shapes)
-        # The model's own prediction: with the true label, a mask would carry the answer.
-        targets = self._logits(inputs).argmax(dim=1).numpy()
+        if targets is None:
+            # The model's own prediction: with the true label, a mask would carry the answer.
+            targets = self._logits(inputs).argmax(dim=1).numpy()
         maps = np.zeros(everything.shape, dtype=np.float32)
         try:
             for batch in by_length(self.modality, inputs, _BATCH):

@@ -85,7 +85,7 @@ def add_counts(tables: Sequence[pa.Table]) -> pa.Table:
 def as_written(cue: str) -> str:
     """A word pair from a script without spaces has none."""
     parts = cue.split(" ")
-    return "".join(parts) if all(map(_UNSPACED_WORD.match, parts)) else cue
+    return "".join(parts) if any(map(_UNSPACED_WORD.match, parts)) else cue
 
 
 @functools.cache

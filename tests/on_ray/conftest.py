@@ -49,11 +49,23 @@ def text_run(cluster, tmp_path_factory):
             for r in pairs(count, "label", seed)
         ]
         write_rows(folder / name, [*rows, rows[0] | {"label": "-"}])
+    folded = [
+        row | {"label": "entailment" if n % 3 == 0 else "non-entailment", "heuristic": "ab"[n % 2]}
+        for n, row in enumerate(pairs(60, "label", 2))
+    ]
+    write_rows(folder / "hans.tsv", folded)
     config = {
         "search": {"epochs": 3, "models": one_rate("bert", "lstm", "bag")},
         "hull": {"rows": 150},
+        "text": {"fluency_model": "distilbert/distilgpt2", "paraphrase_rows": 40},
     }
-    audit.run(folder / "train.jsonl", folder / "run", test=folder / "dev.jsonl", config=config)
+    audit.run(
+        folder / "train.jsonl",
+        folder / "run",
+        test=folder / "dev.jsonl",
+        outside=folder / "hans.tsv",
+        config=config,
+    )
     return folder / "run"
 
 
