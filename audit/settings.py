@@ -37,6 +37,7 @@ class DataSettings(Section):
     image: str | None = None
     group: str | None = None
     metadata: tuple[str, ...] = ()
+    unlabelled: tuple[str, ...] | None = None
     image_size: Annotated[int, Field(ge=8, le=512)] | None = None
     max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
 

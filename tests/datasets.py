@@ -82,8 +82,7 @@ class Loaded:
             for raw in raw_shards(part, self.source.kind, self.settings.data.metadata):
                 shards.append(folder / f"{len(shards)}.parquet")
                 shards[-1].write_table(self.modality.prepare(raw, image_root(part)))
-        limit = self.settings.data.max_unreadable
-        self.index = build_index(index_rows(shards), self.settings.seed, limit)
+        self.index = build_index(index_rows(shards), self.settings.seed, self.settings.data)
         (folder / "index.parquet").write_table(self.index.table)
         self.samples = Samples(tuple(shards), folder / "index.parquet", tuple(self.index.classes))
         self.ids = self.index.table["id"].to_pylist()

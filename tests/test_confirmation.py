@@ -125,3 +125,23 @@ def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_class
     assert run(ReadsCue([0], spread), labels=LABELS % 2).finding.status == "suspect"
     assert run(ReadsCue([0], local), labels=LABELS % 2).finding.status == "shortcut"
     assert run(ReadsCue([0], spread)).finding.status == "shortcut"
+
+
+class MarksOneClass(ReadsCue):
+    """Class 0 has a small mark. The others are known only from a large object."""
+
+    def attribute(self, rows, methods, masses, targets=None):
+        masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
+        masks[:, rows.labels == 0, 0] = masks[:, rows.labels > 0, 40:70] = True
+        return dict.fromkeys(methods, Attribution(masks, np.ones(COUNT)))
+
+    def predict(self, rows, models, kept, donors=None):
+        labels = rows.labels if donors is None else rows.labels[donors]
+        known = np.where(labels == 0, kept[:, 0], kept[:, 40:70].all(axis=1))
+        return np.eye(5)[np.where(known, labels, 1)]
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_a_marked_class_is_not_hidden_by_the_others_large_hulls(classes):
+    finding = run(MarksOneClass([], {"a": [], "b": []}), labels=np.arange(COUNT) % classes).finding
+    assert (finding.status, finding.classes[0].name) == ("shortcut", "a")

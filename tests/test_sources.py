@@ -9,8 +9,11 @@ import pytest
 from PIL import Image
 
 from audit import InputError
+from audit.data.rows import listed_files_stamp
+from audit.data.sources import open_source
 from audit.data.splits import Role
 from audit.images.decoding import decode
+from audit.settings import DataSettings
 from benchmarks.planted import png
 from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
 
@@ -70,7 +73,7 @@ def test_snli_names_are_recognised_and_unlabelled_rows_counted(tmp_path):
     ("labels", "classes"),
     [
         ([-1, 1], ["-1", "1"]),
-        ([-1, 0, 1], ["0", "1"]),
+        ([-1, 0, 1, 2], ["0", "1", "2"]),
         ([2, 10.0, "10"], ["2", "10"]),
         ("aA", ["A", "a"]),
     ],
@@ -191,3 +194,58 @@ def test_a_test_split_with_other_labels_is_refused(tmp_path):
 def test_native_snli_has_its_published_row_counts(real_data, tmp_path):
     loaded = Loaded(real_data / "snli" / "snli_1.0_dev.jsonl.gz", tmp_path)
     assert (len(loaded.ids), len(loaded.skipped)) == (9842, 158)
+
+
+def test_minus_one_beside_zero_and_one_must_be_explained(tmp_path):
+    file = write_rows(
+        tmp_path / "a.csv", [{"text": f"t{n}", "label": n % 3 - 1} for n in range(60)]
+    )
+    with pytest.raises(InputError, match="33% of the training rows are labelled -1"):
+        Loaded(file, tmp_path / "w")
+    for unlabelled, classes in (([], ["-1", "0", "1"]), (["-1"], ["0", "1"])):
+        config = {"data": {"unlabelled": unlabelled}}
+        assert Loaded(file, tmp_path / "w", config=config).index.classes == classes
+
+
+def test_a_mistyped_label_is_skipped_and_half_an_emoji_is_replaced(tmp_path):
+    rows = pairs(60)
+    rows[3]["label"], rows[0]["premise"] = "nuetral", "cut \ud83d"
+    loaded = Loaded(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "w")
+    assert loaded.skipped == {"a.jsonl:4": "class with under 5 training rows"}
+    assert loaded.column("premise")[0] == "cut ?"
+
+
+def test_classes_that_are_each_one_group_are_refused(tmp_path):
+    rows = [{"text": f"t{n}", "label": n % 10, "site": n % 10} for n in range(100)]
+    with pytest.raises(InputError, match="too few groups"):
+        Loaded(write_rows(tmp_path / "a.csv", rows), tmp_path / "w", group="site")
+
+
+def test_split_folders_are_told_from_classes(tmp_path):
+    for seed, folder in enumerate(["a/training_set", "a/test_set", "b/north", "b/south"]):
+        write_folders(tmp_path / folder, noise_images(30, seed=seed), ["bus", "train"] * 15)
+    split = Loaded(tmp_path / "a", tmp_path / "w")
+    assert (split.index.classes, len(split.samples.rows(Role.TEST))) == (["bus", "train"], 30)
+    assert Loaded(tmp_path / "b" / "north", tmp_path / "w").index.classes == ["bus", "train"]
+    with pytest.raises(InputError, match="either level could be the classes"):
+        Loaded(tmp_path / "b", tmp_path / "w")
+
+
+def test_stamps_follow_the_root_and_the_images_that_a_table_lists(tmp_path):
+    root = write_folders(tmp_path / "outer" / "inner", noise_images(2), "ab")
+    first, second = (open_source(one, None, None, DataSettings()) for one in (root, root.parent))
+    assert first.stamp != second.stamp
+    table = write_rows(root / "a.csv", [{"path": "a/0000.png", "label": "a"}])
+    (part,) = open_source(table, None, None, DataSettings()).parts
+    before = listed_files_stamp(part)
+    assert listed_files_stamp(part) == before
+    write_folders(root, noise_images(1, side=20), "a")
+    assert listed_files_stamp(part) != before
+
+
+def test_ink_on_transparency_and_float_images_stay_visible():
+    ink = np.array([[(0, 0, 0, 255), (0, 0, 0, 0), (255, 255, 255, 255)]], dtype=np.uint8)
+    assert np.asarray(decode(png(ink)).image)[0, :, 0].tolist() == [0, 128, 255]
+    buffer = io.BytesIO()
+    Image.fromarray(np.array([[0, 0.4, 1]], dtype=np.float32)).save(buffer, "TIFF")
+    assert np.asarray(decode(buffer.getvalue()).image)[0, :, 0].tolist() == [0, 102, 255]

@@ -182,3 +182,22 @@ def test_counterfactual_snli_has_no_hypothesis_shortcut(real_data, tmp_path):
     alone = Loaded(root / "original" / "train.tsv", tmp_path / "b").findings("hypothesis_only")
     assert (joined.status, joined.accuracy) == ("clear", pytest.approx(1 / 3, abs=0.005))
     assert alone["hypothesis_only"].status in ALARMS
+
+
+def test_a_test_split_that_lacks_classes_shows_no_gap(tmp_path):
+    def rows(count, classes):
+        cues = np.random.default_rng(count).integers(10, size=count)
+        return [
+            {
+                "text": f"row{count}x{n} w{n % classes if n % 7 < 2 else cues[n]}",
+                "label": n % classes,
+            }
+            for n in range(count)
+        ]
+
+    train, test = (
+        write_rows(tmp_path / "a.csv", rows(3000, 10)),
+        write_rows(tmp_path / "b.csv", rows(1000, 2)),
+    )
+    summary = Loaded(train, tmp_path / "w", test=test).findings("tokens")["tokens"].summary
+    assert "which lacks some classes" in summary and "belongs to" not in summary

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
 from audit.errors import InputError
+from audit.settings import DataSettings
 
 # What a modality adds to each row: why it is unusable, and hashes of its input and sentences.
 PROBLEM = "problem"
@@ -18,7 +20,8 @@ DIGEST = "digest"
 SENTENCE_PREFIX = "digest:"
 
 UNLABELLED = "unlabelled"
-UNSEEN_CLASS = "class not in the training rows"
+MIN_CLASS_ROWS = 5
+RARE_CLASS = f"class with under {MIN_CLASS_ROWS} training rows"
 MIN_GROUPS = 10
 
 
@@ -39,20 +42,22 @@ def index_columns(names: list[str]) -> list[str]:
     return fixed + [name for name in names if name.startswith(SENTENCE_PREFIX)]
 
 
-def build_index(rows: pa.Table, seed: int, max_unreadable: float) -> Index:
+def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     """`rows` holds the `index_columns` of every row read, and its `shard` and `position`."""
     ids = _unique_ids(rows)
-    names = class_names(rows["label"])
+    names = class_names(rows["label"], settings.unlabelled)
     splits = _objects(rows["split"])
+    if settings.unlabelled is None:
+        _refuse_unclear_minus_one(class_names(rows["label"], ())[splits == "train"])
     reasons = _objects(rows[PROBLEM].fill_null(""))
     reasons[names == ""] = UNLABELLED
-    _refuse_too_many_unreadable(ids, reasons, max_unreadable)
+    _refuse_too_many_unreadable(ids, reasons, settings.max_unreadable)
     classes = _classes(names[(reasons == "") & (splits == "train")])
     known = {name: number for number, name in enumerate(classes)}
     labels = np.array([known.get(name, -1) for name in names], dtype=np.int32)
     for split in ("validation", "test"):
         _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
-    reasons[(reasons == "") & (labels < 0)] = UNSEEN_CLASS
+    reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
 
     used = reasons == ""
     skipped = pa.table(
@@ -70,6 +75,7 @@ def build_index(rows: pa.Table, seed: int, max_unreadable: float) -> Index:
     folds[training] = deal_folds(own_groups, labels[training], list(ids[training]), seed)
     roles = np.where(splits == "test", Role.TEST, Role.VALIDATION).astype(np.int8)
     roles[training] = roles_of(folds[training])
+    _refuse_thin_roles(roles, labels)
 
     table = rows.select(["shard", "position", DIGEST])
     columns = {"id": ids, "label": labels, "group": groups, "fold": folds, "role": roles}
@@ -96,17 +102,27 @@ def _unique_ids(rows: pa.Table) -> np.ndarray:
     return ids
 
 
-def class_names(labels: pa.ChunkedArray) -> np.ndarray:
+def class_names(labels: pa.ChunkedArray, unlabelled: Sequence[str] | None = None) -> np.ndarray:
     """Each row's class under its commonest spelling, or "" where it has none."""
     written = _objects(pc.utf8_trim_whitespace(labels.fill_null("")))
     counts = Counter(written)
-    spelling: dict[str, str] = {"": "", "-": ""}
+    spelling: dict[str, str] = dict.fromkeys(
+        ["", *map(_folded, ["-"] if unlabelled is None else unlabelled)], ""
+    )
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
         spelling.setdefault(_folded(name), name)
-    if set(spelling) - {"", "-"} != {"-1", "1"}:
+    if unlabelled is None and set(spelling) - {"", "-"} != {"-1", "1"}:
         spelling["-1"] = ""
     resolved = {name: spelling[_folded(name)] for name in counts}
     return np.array([resolved[name] for name in written], dtype=object)
+
+
+def _refuse_unclear_minus_one(names: np.ndarray) -> None:
+    if set(names) - {""} == {"-1", "0", "1"} and (names == "-1").mean() >= 0.2:
+        raise InputError(
+            f"{(names == '-1').mean():.0%} of the training rows are labelled -1, beside 0 and 1. "
+            'Set data.unlabelled = [] if -1 is a class, or ["-1"] if those rows have no label.'
+        )
 
 
 def _folded(name: str) -> str:
@@ -125,12 +141,14 @@ def _classes(names: np.ndarray) -> list[str]:
             f"Every training row has the class {names[0]!r}, and an audit needs two or more. "
             "Check --label, or give the folder that holds the class folders."
         )
-    if len(names) < 3 * len(counts):
+    # A mistyped label would weigh as much in a balanced accuracy as a real class.
+    usable = [name for name in counts if counts[name] >= MIN_CLASS_ROWS]
+    if len(usable) < 2 or sum(counts[name] for name in usable) < len(names) / 2:
         raise InputError(
             f"{len(names)} training rows have {len(counts)} different labels: too few rows for "
             "each class. Check that --label names classes, not a measurement or an id."
         )
-    return sorted(counts, key=lambda name: (int(name) if name.isdecimal() else -1, name))
+    return sorted(usable, key=lambda name: (int(name) if name.isdecimal() else -1, name))
 
 
 def _refuse_too_many_unreadable(ids: np.ndarray, reasons: np.ndarray, limit: float) -> None:
@@ -159,6 +177,15 @@ def _refuse_too_few_groups(groups: np.ndarray) -> None:
             f"The {len(groups)} training rows fall into {groups.max() + 1} groups (copies and "
             f"shared sentences count as one), and holding rows out takes {MIN_GROUPS}. Add rows, "
             "or give --group a finer column."
+        )
+
+
+def _refuse_thin_roles(roles: np.ndarray, labels: np.ndarray) -> None:
+    fitted = set(labels[roles == Role.FIT])
+    if any(len(fitted & set(labels[roles == role])) < 2 for role in (Role.CHOOSE, Role.HELD_OUT)):
+        raise InputError(
+            "The classes have too few groups of rows to be both fitted and held out. Add rows, or "
+            "give --group a finer column."
         )
 
 

@@ -1,5 +1,6 @@
 """A source's parts as raw shards with the same columns, whatever the format."""
 
+import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,18 @@ def raw_shards(part: Part, kind: Kind, metadata: Sequence[str]) -> Iterator[pa.T
 def image_root(part: Part) -> Location:
     """The folder that a row's `image_path` starts from."""
     return part.root if isinstance(part, FolderPart) else part.file.parent
+
+
+def listed_files_stamp(part: Part) -> str:
+    """Changes when an image that a table lists by path does."""
+    stamp = hashlib.sha256()
+    if isinstance(part, TablePart) and part.columns.kind == "image":
+        for row in _table_rows(part):
+            if "image" in row:
+                break  # the table holds its images, so its own stamp covers them
+            info = (image_root(part) / (row["image_path"] or "")).info()
+            stamp.update(ascii((info.size, info.mtime_ns) if info.is_file else None).encode())
+    return stamp.hexdigest()
 
 
 def _folder_rows(part: FolderPart) -> Iterator[Record]:
@@ -67,6 +80,8 @@ def _text(value: Any, column: str, place: str) -> str | None:
         )
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can hold half an emoji
     # pandas turns a column of integers into floats as soon as one is missing.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 

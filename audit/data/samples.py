@@ -45,6 +45,14 @@ class Samples:
     def digests(self) -> np.ndarray:
         return self._index["digest"]
 
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """Whether an earlier row of the same role has the same input and label."""
+        keys = self.digests ^ (self.labels.astype(np.int64) << 3 | self._index["role"])
+        copies = np.ones(len(keys), dtype=bool)
+        copies[np.unique(keys, return_index=True)[1]] = False
+        return copies
+
     def rows(self, *roles: Role) -> np.ndarray:
         return np.flatnonzero(np.isin(self._index["role"], roles))
 

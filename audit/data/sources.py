@@ -109,7 +109,7 @@ def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
         stored = stored_json(tables[0].file, SETTINGS_KEY)
     else:
         raise InputError(f"{where} holds no images and no tables. Check the path.")
-    listing = [(files[name].path, files[name].size, files[name].mtime_ns) for name in used]
+    listing = [str(root), *((name, files[name].size, files[name].mtime_ns) for name in used)]
     return Source(
         name=root.name,
         kind=kind,
@@ -142,25 +142,21 @@ def _is_image(name: str) -> bool:
 def _folder_parts(
     root: Location, names: list[str], split: str | None, prefix: str, settings: DataSettings
 ) -> list[FolderPart]:
-    named = settings.model_dump(exclude_defaults=True, exclude={"image_size", "max_unreadable"})
+    named = settings.model_dump(
+        exclude_defaults=True, exclude={"image_size", "max_unreadable", "unlabelled"}
+    )
     if named and split is None:
         raise InputError(
             f"{root} is a folder of images, so it has no columns, but {', '.join(named)} names "
             "one. Drop the setting, or give a table that lists the images."
         )
-    tops = {name.split("/")[0] for name in names if "/" in name}
-    has_splits = any(split_named(top) == "train" for top in tops) or all(map(split_named, tops))
-    if has_splits and (strays := sorted(top for top in tops if not split_named(top))):
-        raise InputError(
-            f"{root} has split folders beside {strays[0]!r}, which is no split. Move that folder, "
-            "or give the training folder as SOURCE and the others as --validation and --test."
-        )
+    has_splits = _has_split_folders(root, names)
     depth = int(has_splits)
     files = []
     for name in names:
         steps = name.split("/")
         label = steps[depth] if len(steps) > depth + 1 else ""
-        own_split = split_named(steps[0]) if has_splits else None
+        own_split = _split_in_name(steps[0]) if has_splits else None
         files.append(ImageFile(name, label, split or own_split or "train"))
     if not any(file.label for file in files):
         raise InputError(
@@ -182,7 +178,7 @@ def _table_parts(
     in_folder = root.is_folder()
     for name in names:
         file = root / name if in_folder else root
-        own_split = split or (_split_in_name(name) if in_folder else "train")
+        own_split = split or (_split_in_name(name) if in_folder else None) or "train"
         columns = find_columns(read_header(file), settings, str(file), own_split == "train")
         if split:
             columns.names.pop("split", None)
@@ -191,8 +187,38 @@ def _table_parts(
     return parts
 
 
-def _split_in_name(name: str) -> str:
-    return next(filter(None, map(split_named, reversed(re.split(r"[\W_\d]+", name)))), "train")
+def _split_in_name(name: str) -> str | None:
+    return next(filter(None, map(split_named, reversed(re.split(r"[\W_\d]+", name)))), None)
+
+
+def _has_split_folders(root: Location, names: list[str]) -> bool:
+    """A folder called "train" that holds its images directly may well be a class."""
+    inside: dict[str, set[str]] = {}
+    for top, *rest in (name.split("/") for name in names if "/" in name):
+        inside.setdefault(top, set()).add(rest[0] if len(rest) > 1 else "")
+    nested = [top for top in inside if "" not in inside[top]]
+    if all(map(split_named, inside)):
+        return True
+    if any(_split_in_name(top) == "train" for top in nested):
+        if strays := sorted(top for top in inside if not _split_in_name(top)):
+            raise InputError(
+                f"{root} has split folders beside {strays[0]!r}, which is no split. Move that "
+                "folder, or give the training folder as SOURCE and another as --test."
+            )
+        return True
+    first = next(iter(inside.values()))
+    if (
+        len(inside) > 1
+        and len(first) > 1
+        and all(inside[top] == first for top in inside)
+        and nested
+    ):
+        raise InputError(
+            f"Every folder in {root} holds the same folders ({', '.join(sorted(first)[:3])}), so "
+            "either level could be the classes. Give one of them as SOURCE and another as --test, "
+            "or give a table that lists the images and their labels."
+        )
+    return False
 
 
 def _require_same_kind(expected: Kind, found: Kind, what: str) -> None:

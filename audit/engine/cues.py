@@ -54,7 +54,8 @@ def find_cues(context: Context) -> Cues:
 
         def tested(counts: pa.Table, rows: np.ndarray) -> pa.Table:
             sizes = np.bincount(samples.labels[rows], minlength=len(samples.classes))
-            return cue_table(counts, sizes, alpha, finder.study)
+            copies = np.bincount(samples.labels[rows], samples.copies[rows], len(sizes)).astype(int)
+            return cue_table(counts, sizes, alpha, finder.study, copies)
 
         (stage.folder / _FITTED).write_table(tested(fitted, samples.rows(Role.FIT, Role.CHOOSE)))
         table = tested(add_counts([fitted, held_out]), rows)
@@ -66,12 +67,14 @@ def find_cues(context: Context) -> Cues:
 def _count(
     finder: CueFinder, samples: Samples, shards: list[np.ndarray], columns: list[str]
 ) -> tuple[pa.Table, pa.Table]:
-    fitted, held_out = [], []
+    fitted: list[pa.Table] = []
+    held_out: list[pa.Table] = []
     all_held_out = samples.rows(Role.HELD_OUT)
     for rows in shards:
         inputs, held = values_in(samples.take(rows, columns)), np.isin(rows, all_held_out)
-        fitted.append(finder.count(inputs[~held], samples.labels[rows[~held]], rows[~held]))
-        held_out.append(finder.count(inputs[held], samples.labels[rows[held]], rows[held]))
+        for counts, at in ((fitted, ~held), (held_out, held)):
+            own = rows[at]
+            counts.append(finder.count(inputs[at], samples.labels[own], own, samples.copies[own]))
     return add_counts(fitted), add_counts(held_out)
 
 

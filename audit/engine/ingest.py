@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from audit.data.columns import INPUTS, Kind
 from audit.data.index import Index, build_index, index_columns
-from audit.data.rows import image_root, raw_shards
+from audit.data.rows import image_root, listed_files_stamp, raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import Part, Source
 from audit.data.splits import Role
@@ -40,9 +40,9 @@ def ingest(
     """The context for later stages, the report's account of the data, and the skipped rows."""
     data = settings.data
     largest = 224 if settings.suite == "paper" and source.kind == "image" else 64
-    prepared = folder.stage(
-        "samples", source.stamp, data.model_dump(exclude={"max_unreadable"}), largest
-    )
+    stamps = [source.stamp, *map(listed_files_stamp, source.parts)]
+    read = data.model_dump(exclude={"max_unreadable", "unlabelled"})
+    prepared = folder.stage("samples", stamps, read, largest)
     if not prepared.done():
         prepared.commit(_prepare(source, prepared.folder, data, largest, progress))
     else:
@@ -50,9 +50,9 @@ def ingest(
     shards = tuple(prepared.folder / name for name in prepared.result()["shards"])
     side = prepared.result()["side"]
 
-    indexed = folder.stage("index", prepared.key, settings.seed, data.max_unreadable)
+    indexed = folder.stage("index", prepared.key, settings.seed, data)
     if not indexed.done():
-        index = build_index(index_rows(shards), settings.seed, data.max_unreadable)
+        index = build_index(index_rows(shards), settings.seed, data)
         _commit_index(indexed, index, source, side)
     dataset = Dataset.model_validate(indexed.result())
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))

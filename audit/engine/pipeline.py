@@ -60,7 +60,8 @@ def audit_source(
     context, dataset, skipped_rows = ingest(source, folder, settings, progress)
     outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
-    views = modality.views() + [metadata_view(column) for column in settings.data.metadata]
+    columns = [column for column in settings.data.metadata if not _is_group(column, settings)]
+    views = modality.views() + list(map(metadata_view, columns))
     measured = measure_views(context, views + modality.reference_views())
     cues = None if source.kind == "image" else find_cues(context)
     templates = None
@@ -141,8 +142,17 @@ def _network_views(context: Context, trained: Sequence[Trained]) -> list[Measure
     ]
 
 
+def _is_group(column: str, settings: Settings) -> bool:
+    return column.strip().casefold() == (settings.data.group or "").strip().casefold()
+
+
 def _not_run(context: Context) -> list[Finding]:
-    findings = []
+    why = "It is the group column, so held-out rows have only values that no probe has seen."
+    findings = [
+        skipped(metadata_view(column).id, why, "Run once more without --group.")
+        for column in context.settings.data.metadata
+        if _is_group(column, context.settings)
+    ]
     if not context.settings.data.metadata:
         remedy = "Name columns of a table, such as a site or an annotator, in data.metadata."
         findings.append(skipped("metadata", "No metadata columns were named.", remedy))

@@ -129,11 +129,11 @@ def paraphrased_splits(context: Context, base: Split, lifts: dict[str, float]) -
 
 
 def open_outside(where: str, source: Source, data: DataSettings) -> Source:
-    """By the usual column names, or else by those that the run was given."""
+    """By the columns that the run was given, or else by the usual names."""
     try:
-        opened = open_split(where, DataSettings(metadata=SLICE_COLUMNS))
-    except InputError:
         opened = open_split(where, data.model_copy(update={"metadata": SLICE_COLUMNS}))
+    except InputError:
+        opened = open_split(where, DataSettings(metadata=SLICE_COLUMNS))
     if opened.kind != source.kind or source.kind == "image":
         raise InputError(
             f"{where} is not of the source's kind. Outside sets are for text, like the source."

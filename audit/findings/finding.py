@@ -57,8 +57,9 @@ class Finding(Record):
     examples: list[list[str]] = []  # sets of sample ids
 
 
-def skipped(check: str, why: str, remedy: str) -> Finding:
-    return Finding(id=check, check=check, status="skipped", summary=why, next_step=remedy)
+def skipped(name: str, why: str, remedy: str) -> Finding:
+    check = name.partition(":")[0]
+    return Finding(id=name, check=check, status="skipped", summary=why, next_step=remedy)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

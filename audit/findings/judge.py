@@ -165,11 +165,16 @@ def _caveat(judged: _Judged) -> str:
 def _gaps(judged: _Judged) -> list[str]:
     if judged.status not in ("shortcut", "suspect"):
         return []
-    low = judged.measurement.held_out.overall.strength_interval[0]
-    return [
-        f"On the supplied {name} split it falls to {score.accuracy:.1%}: the cue belongs to the "
-        "training rows, and a model that uses it will fail there."
-        if score.strength_interval[1] < low / 2
-        else f"On the supplied {name} split: {score.accuracy:.1%}."
-        for name, score in judged.measurement.supplied.items()
-    ]
+    held_out, sentences = judged.measurement.held_out.overall, []
+    for name, score in judged.measurement.supplied.items():
+        where = f"On the supplied {name} split"
+        if score.chance != held_out.chance:
+            sentences.append(f"{where}, which lacks some classes: {score.accuracy:.1%}.")
+        elif score.strength_interval[1] < held_out.strength_interval[0] / 2:
+            sentences.append(
+                f"{where} it falls to {score.accuracy:.1%}: the cue belongs to the training rows, "
+                "and a model that uses it will fail there."
+            )
+        else:
+            sentences.append(f"{where}: {score.accuracy:.1%}.")
+    return sentences

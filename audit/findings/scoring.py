@@ -82,11 +82,13 @@ def score_classes(
     groups: np.ndarray,
     classes: Sequence[str],
     inflation: float = 1.0,
+    always: bool = False,
 ) -> Scores:
+    """Two classes get scores of their own only if `always`: they differ only under NO_ANSWER."""
     present = np.unique(labels)
     per_class = {
         classes[label]: score(labels == label, predicted == label, groups, inflation)
-        for label in (present if len(present) > 2 else [])
+        for label in (present if len(present) > 2 - always else [])
     }
     return Scores(overall=score(labels, predicted, groups, inflation), per_class=per_class)
 

@@ -14,6 +14,8 @@ from audit.settings import Method, Settings
 
 # Of the hulls that come this close to the best in strength, the smallest is chosen.
 _TOLERANCE = 0.03
+# Some class of honest data often has one telling detail. A mark on one class must do better.
+CLASS_STRENGTH = 0.7
 
 
 class Faithfulness(Record):
@@ -29,6 +31,7 @@ class Choice:
     mass: float
     extent: float | None  # a hull over this share of the units counts as a failure
     strength: float  # of the hull kept alone, less what its shape gives away
+    class_strength: float  # the same for the class that it names best
     doubt: float  # the probability off the true label once the hull is removed
     size: float
 
@@ -68,10 +71,15 @@ def choose(
         hulls = intersect(np.stack([best[model][1].masks[level] for model in team]))
         methods = {model: best[model][0].method for model in team}
         candidates += _candidates(panel, rows, hulls, methods, mass, extent, settings.seed)
-    chosen = _smallest_of_the_best([one for one in candidates if one.extent == extent])
-    if extent is not None and chosen.strength < settings.thresholds.local_suspect / 2:
-        # Nothing small is enough, so show what the models do need.
-        chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
+    within = [one for one in candidates if one.extent == extent]
+    chosen = _smallest_of_the_best(within)
+    if extent is not None and chosen.strength < settings.thresholds.local_suspect:
+        marking = max(within, key=lambda one: (one.class_strength, one.doubt))
+        if marking.class_strength >= CLASS_STRENGTH:
+            chosen = marking
+        elif chosen.strength < settings.thresholds.local_suspect / 2:
+            # Nothing small is enough, so show what the models do need.
+            chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
     return chosen, tests
 
 
@@ -103,12 +111,17 @@ def _candidates(
     candidates = []
     for limit in dict.fromkeys([extent, None]):
         answered = usable(hulls, rows, limit)
-        own, other = (
-            balanced_accuracy(rows.labels, np.where(answered, predicted, NO_ANSWER))
-            for predicted in (kept, swapped)
-        )
-        strength = (own - max(other, chance)) / max(1 - chance, 1e-9)
-        candidates.append(Choice(methods, mass, limit, strength, doubt, hulls.sum(axis=-1).mean()))
+        own, other = (np.where(answered, predicted, NO_ANSWER) for predicted in (kept, swapped))
+        leak = max(balanced_accuracy(rows.labels, other), chance)
+        strength = (balanced_accuracy(rows.labels, own) - leak) / max(1 - chance, 1e-9)
+        by_class = [
+            2 * balanced_accuracy(rows.labels == label, own == label)
+            - 1
+            - (other[rows.labels == label] == label).mean()
+            for label in np.unique(rows.labels)
+        ]
+        size = hulls.sum(axis=-1).mean()
+        candidates.append(Choice(methods, mass, limit, strength, max(by_class), doubt, size))
     return candidates
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from audit.findings.finding import Figure, Finding, Status, capped, worst
 from audit.findings.judge import MAX_CLASSES_SHOWN
 from audit.findings.scoring import NO_ANSWER, Score, holm, paired_p_value, score, score_classes
-from audit.hull.choice import Choice, usable
+from audit.hull.choice import CLASS_STRENGTH, Choice, usable
 from audit.hull.masks import displace, real_units, unit_counts
 from audit.hull.panel import Panel, Rows
 from audit.settings import Thresholds
@@ -27,9 +27,7 @@ MAIN_EVIDENCE = 0.6
 # few classes. Only among this many is that alone enough for `shortcut`.
 _MANY_CLASSES = 5
 
-# Some class of honest data often has one telling detail. A mark on one class must do better:
-# name the class nearly always, and take most of its recall along when it is removed.
-_CLASS_STRENGTH = 0.7
+# A marked class must lose this much of its recall when the hull is removed.
 _CLASS_LOSS = 0.5
 
 
@@ -96,11 +94,13 @@ def confirm(
     classes: Sequence[str],
     thresholds: Thresholds,
 ) -> tuple[Finding, bool]:
-    """The hull's finding, and whether it was confirmed overall or for some class.
+    """The hull's finding, and whether it was confirmed overall or as a mark on some class.
 
     `local` says for each row whether its evidence is local.
     """
-    scores = score_classes(rows.labels, responses.predicted[KEPT], rows.groups, classes)
+    scores = score_classes(
+        rows.labels, responses.predicted[KEPT], rows.groups, classes, always=True
+    )
     kept, everyone = scores.overall, np.ones(len(hulls), dtype=bool)
     members = {name: rows.labels == classes.index(name) for name in scores.per_class}
     tests = [(kept, everyone), *((one, members[name]) for name, one in scores.per_class.items())]
@@ -153,7 +153,7 @@ def confirm(
         rows=kept.rows,
         classes=figures[:MAX_CLASSES_SHOWN],
     )
-    return finding, bool(confirmed.any())
+    return finding, bool(confirmed[0]) or any(one.status for one in figures)
 
 
 def _mostly(flags: np.ndarray) -> bool:
@@ -183,7 +183,7 @@ def _is_marked(kept: Score, rows: Rows, responses: Responses, members: np.ndarra
         name: (one == rows.labels)[members].mean() for name, one in responses.predicted.items()
     }
     net = kept.strength_interval[0] - max(recall[KEPT_SWAPPED], recall[KEPT_DISPLACED])
-    return net >= _CLASS_STRENGTH and recall[REMOVED] <= _CLASS_LOSS * recall[REMOVED_DISPLACED]
+    return net >= CLASS_STRENGTH and recall[REMOVED] <= _CLASS_LOSS * recall[REMOVED_DISPLACED]
 
 
 def _status(

@@ -44,8 +44,11 @@ def _rgb(image: Image.Image) -> Image.Image:
         # Pillow's own conversion clips 16-bit values at 255.
         scaled = np.clip(np.rint(np.asarray(image) / 257), 0, 255)
         image = Image.fromarray(scaled.astype(np.uint8))
+    if image.mode == "F" and np.nanmax(np.asarray(image)) <= 1:
+        image = image.point(lambda value: 255 * value)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+        # On grey, neither black nor white ink disappears.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
     return image.convert("RGB")
 
 

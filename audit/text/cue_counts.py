@@ -21,6 +21,7 @@ SCHEMA = pa.schema(
         ("cue", pa.string()),
         ("label", pa.int32()),
         ("rows", pa.int64()),
+        ("distinct", pa.int64()),  # rows, less copies
         ("first", pa.int64()),  # two rows to show as examples
         ("last", pa.int64()),
     ]
@@ -42,8 +43,15 @@ class CueFinder:
             self.negations and _negation(self.negations).search(text.replace("\u2019", "'"))
         )
 
-    def count(self, inputs: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> pa.Table:
+    def count(
+        self,
+        inputs: np.ndarray,
+        labels: np.ndarray,
+        rows: np.ndarray,
+        copies: np.ndarray | None = None,
+    ) -> pa.Table:
         """`inputs` is rows x sentences. A cue counts once a row."""
+        distinct = np.ones(len(rows), int) if copies is None else (~copies).astype(int)
         tokens = [self.tokens(text) for text in inputs[:, -1]]
         held: dict[Kind, list] = {"word": [set(one) for one in tokens]}
         if not self.study:
@@ -55,7 +63,9 @@ class CueFinder:
             owners = np.repeat(np.arange(len(cues)), [len(one) for one in cues])
             flat = pa.array(list(itertools.chain.from_iterable(cues)), pa.string())
             columns = [pa.repeat(kind, len(flat)), flat, labels[owners], np.ones(len(flat), int)]
-            tables.append(pa.table([*columns, rows[owners], rows[owners]], schema=SCHEMA))
+            tables.append(
+                pa.table([*columns, distinct[owners], rows[owners], rows[owners]], schema=SCHEMA)
+            )
         return add_counts(tables)
 
     def _relations(self, premise: str, hypothesis: str, second: list[str]) -> list[str]:
@@ -75,7 +85,7 @@ class CueFinder:
 
 
 def add_counts(tables: Sequence[pa.Table]) -> pa.Table:
-    totals = [("rows", "sum"), ("first", "min"), ("last", "max")]
+    totals = [("rows", "sum"), ("distinct", "sum"), ("first", "min"), ("last", "max")]
     added = pa.concat_tables(tables).group_by(_KEYS, use_threads=False).aggregate(totals)
     return added.select(_KEYS + [f"{name}_{how}" for name, how in totals]).rename_columns(
         SCHEMA.names

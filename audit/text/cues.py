@@ -58,7 +58,13 @@ class WordStatistics:
         )
 
 
-def cue_table(counts: pa.Table, class_rows: np.ndarray, alpha: float, study: bool) -> pa.Table:
+def cue_table(
+    counts: pa.Table,
+    class_rows: np.ndarray,
+    alpha: float,
+    study: bool,
+    class_copies: np.ndarray | int = 0,
+) -> pa.Table:
     """A row for each frequent cue and label that it meets, the significant ones first, ranked by
     coverage x (P(label | cue) - P(label))."""
     named = pc.binary_join_element_wise(counts["kind"], counts["cue"], ":").combine_chunks()
@@ -72,6 +78,9 @@ def cue_table(counts: pa.Table, class_rows: np.ndarray, alpha: float, study: boo
         else class_rows / total
     )
     holding = np.bincount(cues, hits).astype(int)[cues]
+    # Copies of a row are no further evidence, so the test leaves them out.
+    distinct, class_distinct = counts["distinct"].to_numpy(), class_rows - class_copies
+    drawn = np.bincount(cues, distinct).astype(int)[cues]
     tested = holding >= (STUDY_MIN_ROWS if study else MIN_ROWS)
     counts, hits, labels, holding = (
         counts.filter(tested),
@@ -80,7 +89,9 @@ def cue_table(counts: pa.Table, class_rows: np.ndarray, alpha: float, study: boo
         holding[tested],
     )
 
-    p_values = upper_tail(hits, total, class_rows[labels], holding)
+    p_values = upper_tail(
+        distinct[tested], int(class_distinct.sum()), class_distinct[labels], drawn[tested]
+    )
     # A cue that never meets a label was tested against it too.
     p_values = holm(p_values, tests=len(np.unique(cues[tested])) * len(class_rows))
     precision, prior = hits / holding, base[labels]

@@ -60,10 +60,9 @@ def test_the_job_without_a_source_finds_the_pixel_sum_but_no_local_shortcut(tmp_
         "hull.rows = 150\nsearch.epochs = 10\nsearch.models = [\n"
         '{name = "cnn", learning_rates = [0.005]}, {name = "mixer", learning_rates = [0.005]}]'
     )
+    flags = ["--candidates=20000", "--keep", "2500", "--config", f"{tmp_path}/a.toml"]
     with pytest.raises(SystemExit, match="0"):
-        job(
-            f"--out {tmp_path}/run --candidates=20000 --keep 2500 --config {tmp_path}/a.toml".split()
-        )
+        job(["--out", f"{tmp_path}/run", *flags])
     report = audit.load_report(tmp_path / "run").to_dict()
     linear = next(one for one in report["findings"] if one["id"] == "linear")
     assert (linear["status"], linear["accuracy"]) == ("shortcut", pytest.approx(1, abs=0.01))

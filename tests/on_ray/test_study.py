@@ -78,3 +78,17 @@ def test_filtering_takes_away_a_cue_that_half_the_rows_have(tmp_path):
         "300",
         "3",
     )
+
+
+def test_copies_make_no_cues_and_the_group_column_is_not_cleared(tmp_path):
+    rows = [row | {"site": f"s{n}"} for n, row in enumerate(pairs(600))] * 8
+    config = {"data": {"metadata": ["site"]}}
+    report = audit.run(
+        write_rows(tmp_path / "a.csv", rows),
+        tmp_path / "run",
+        suite="probes",
+        group="site",
+        config=config,
+    )
+    assert report.to_dict()["cues"] == []
+    assert [one.status for one in report.findings if one.id == "metadata:site"] == ["skipped"]
