@@ -49,29 +49,24 @@ def run_study(
     context: Context, trained: Sequence[Trained], cues: Cues, outside: Sequence[Split]
 ) -> tuple[Study | None, dict[str, Location]]:
     """The study and its exported files; nothing if no model was trained."""
-    outcomes = [one.outcome for one in trained]
-    best = {
-        (outcome.model, part): next(one for one in trained if one.outcome is outcome)
-        for part in context.parts
-        for outcome in best_of_each_model(outcomes, part)
+    usable = {
+        (one.outcome.model, one.outcome.learning_rate, one.outcome.part): one
+        for one in trained
+        if one.outcome.validation
     }
-    # The best model of the full input comes first, and leads.
-    names = [
-        name
-        for name in dict.fromkeys(name for name, _ in best)
-        if all((name, part) in best for part in context.parts)
+    # Twins share the rate that suits the full input, and the best model of that leads.
+    teams = [
+        {part: usable[best.model, best.learning_rate, part] for part in context.parts}
+        for best in best_of_each_model([one.outcome for one in trained], context.full_part)
+        if (best.model, best.learning_rate, "examined") in usable
     ]
-    if not names:
+    if not teams:
         return None, {}
-    lead = {part: best[names[0], part] for part in context.parts}
+    lead = teams[0]
     splits, stage = _stress(context, lead, cues, outside)
-    twins = [
-        _twins(name, best[name, "whole"], best[name, "examined"])
-        for name in names
-        if len(context.parts) == 2
-    ]
+    twins = [_twins(team["whole"], team["examined"]) for team in teams if "whole" in team]
     study = Study(
-        model=names[0],
+        model=lead["examined"].outcome.model,
         twins=twins,
         reliance=_reliance(context, lead["examined"], cues),
         stress=splits,
@@ -84,11 +79,11 @@ def _scores(trained: Trained) -> list[tuple[str, Score]]:
     return [("held-out", trained.outcome.held_out.overall), *trained.outcome.supplied.items()]
 
 
-def _twins(name: str, whole: Trained, examined: Trained) -> Twins:
+def _twins(whole: Trained, examined: Trained) -> Twins:
     (split, pair), (_, alone) = _scores(whole)[-1], _scores(examined)[-1]
     learned = pair.strength_interval[0] > 0
     return Twins(
-        model=name,
+        model=whole.outcome.model,
         split=split,
         pair=Figure.of("both sentences", pair),
         hypothesis=Figure.of("hypothesis alone", alone),
