@@ -1,5 +1,6 @@
 """The command line: flags to settings, then the API."""
 
+import io
 import sys
 import traceback
 from enum import StrEnum
@@ -197,6 +198,8 @@ def job(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels in another script
     try:
         app(arguments, prog_name="shortcut-audit")
     except InputError as error:

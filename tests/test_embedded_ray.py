@@ -23,7 +23,8 @@ class Command:
         self.home, self.out, self.tag = folder / "home", folder / "run", uuid.uuid4().hex
         self.home.mkdir()
         (folder / "a.toml").write_text(
-            f"text.paraphrase_rows = 0  # or the fluency model is fetched\n[search]\nepochs = {epochs}\nmodels = [\n"
+            "text.paraphrase_rows = 0\n"  # or the fluency model would be fetched
+            f"[search]\nepochs = {epochs}\nmodels = [\n"
             '{name = "bag", learning_rates = [0.01]}, {name = "cnn", learning_rates = [0.01]}]'
         )
         source = write_rows(folder / "a.csv", pairs(600, "label" if epochs < 10 else None))

@@ -249,3 +249,11 @@ def test_ink_on_transparency_and_float_images_stay_visible():
     buffer = io.BytesIO()
     Image.fromarray(np.array([[0, 0.4, 1]], dtype=np.float32)).save(buffer, "TIFF")
     assert np.asarray(decode(buffer.getvalue()).image)[0, :, 0].tolist() == [0, 102, 255]
+
+
+def test_blank_lines_a_bom_and_windows_line_ends_change_nothing(tmp_path):
+    clean = write_rows(tmp_path / "a.csv", pairs(60))
+    lines = clean.read_text().splitlines()
+    (tmp_path / "b.csv").write_text("\r\n".join([*lines[:9], "", "  ", *lines[9:]]), "utf-8-sig")
+    saved = Loaded(tmp_path / "b.csv", tmp_path / "wb")
+    assert saved.column("premise") == Loaded(clean, tmp_path / "wa").column("premise")

@@ -8,6 +8,7 @@ from rich import progress
 from rich.console import Console
 
 _SECONDS_BETWEEN_LINES = 20
+_SHARE_FOR_ESTIMATE = 0.03  # before that, start-up would pass for the pace
 
 
 class Progress:
@@ -38,9 +39,11 @@ class Progress:
             nonlocal done, printed
             done = min(done + amount, total)
             now = time.monotonic()
-            left = f"about {_duration((now - started) * (total / max(done, 1e-9) - 1))} left"
+            if done < _SHARE_FOR_ESTIMATE * total:
+                return
+            left = f"about {_duration((now - started) * (total / done - 1))} left"
             bar.update(task, completed=done, left=left)
-            if not live and 0 < done < total and now - printed > _SECONDS_BETWEEN_LINES:
+            if not live and done < total and now - printed > _SECONDS_BETWEEN_LINES:
                 self._console.print(f"{title}: {done / total:.0%}, {left}")
                 printed = now
 
