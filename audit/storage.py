@@ -111,7 +111,7 @@ class Location:
 
     @contextmanager
     def text_copy(self) -> Iterator[str]:
-        """A local, uncompressed copy with plain line ends and blank lines, for readers that need a path."""
+        """A local, plain copy, for readers that need a path."""
         with tempfile.TemporaryDirectory() as folder, self.open_text() as text:
             path = os.path.join(folder, "copy.txt")
             with open(path, "w", encoding="utf-8") as copy:

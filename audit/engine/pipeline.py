@@ -83,7 +83,8 @@ def audit_source(
 
     reference = reference_of(_full_input_scores(context, measured, trained), alpha)
     findings = judge(measured[: len(views)] + _network_views(context, trained), settings)
-    findings += [hull.finding, find_duplicates(context.samples, settings), *_not_run(context)]
+    hull_finding = hull.finding if admitted or not reference else _unneeded(hull.finding, findings)
+    findings += [hull_finding, find_duplicates(context.samples, settings), *_not_run(context)]
     findings = ranked(with_share(finding, reference) for finding in findings)
     document = Document(
         verdict=verdict_of(findings, learned=reference is not None),
@@ -140,6 +141,15 @@ def _network_views(context: Context, trained: Sequence[Trained]) -> list[Measure
         for best in best_of_each_model([one.outcome for one in trained], "examined")[:1]
         if view and best.held_out
     ]
+
+
+def _unneeded(no_hull: Finding, findings: Sequence[Finding]) -> Finding:
+    """In sound pairs no model can learn from the hypothesis, and that is the answer."""
+    alone = [one.status for one in findings if one.check == "hypothesis_only"]
+    if no_hull.status != "inconclusive" or alone != ["clear"]:
+        return no_hull
+    summary = "No model learned from the hypothesis alone, so there is no hull to find."
+    return Finding(id="hull", check="hull", status="clear", summary=summary)
 
 
 def _is_group(column: str, settings: Settings) -> bool:

@@ -84,6 +84,17 @@ def test_labels_that_nothing_can_learn_are_inconclusive(tmp_path):
     assert all(finding.share is None for finding in report.findings)
 
 
+def test_pairs_that_need_both_sentences_pass(tmp_path):
+    rows, signs = pairs(3000), np.random.default_rng(1).integers(2, size=(3000, 2))
+    for row, (first, second) in zip(rows, signs, strict=True):
+        row["premise"] += (" north", " south")[first]
+        row["hypothesis"] += (" left", " right")[second]
+        row["label"] = first ^ second
+    config = {"search": {"epochs": 5, "models": one_rate("cnn")}, "text": {"paraphrase_rows": 0}}
+    report = audit.run(write_rows(tmp_path / "a.csv", rows), tmp_path / "run", config=config)
+    assert (report.verdict, by_id(report)["hull"].status) == ("none_found", "clear")
+
+
 def test_report_json_keeps_the_contract(text_run):
     content = json.loads((text_run / "report.json").read_text())
     assert content["format_version"] == 1
