@@ -15,7 +15,8 @@ from audit.engine.run_folder import RunFolder, versions
 from audit.engine.runtime import ray_session
 from audit.engine.search import Trained, search
 from audit.engine.stress_splits import open_outside, outside_splits
-from audit.engine.study import STRESS_FILES, run_study
+from audit.engine.stress_stage import STRESS_FILES
+from audit.engine.study import run_study
 from audit.engine.templates import analyse_templates
 from audit.findings.duplicates import find_duplicates
 from audit.findings.finding import Finding, ranked, skipped, verdict_of
