@@ -69,7 +69,7 @@ def candidates(
             cycle = 2
             for end in range(2):
                 cycle += path_length(parent, depth, own[0, end], own[1, end])
-            # The longest cycles run from rim to rim, and would show in the border alone.
+            # The longest cycles run from rim to rim, and the border alone would show both sites.
             on_rim = _on_rim(side, own[0]) and _on_rim(side, own[1])
             scores[at] = min(scores[at], 0 if on_rim else cycle)
         if len(joins):
@@ -99,5 +99,9 @@ def _list_sites(table: np.ndarray, tree: np.ndarray, sites: np.ndarray, counts: 
 
 @njit(cache=True, inline="always")
 def _on_rim(side: int, site: np.ndarray) -> bool:
-    along = site[0] // side if abs(site[0] - site[1]) == 1 else site[0] % side
-    return along == 0 or along == side - 1
+    """Whether either end of the site is an outermost node."""
+    for node in site:
+        row, column = divmod(node, side)
+        if min(row, column) == 0 or max(row, column) == side - 1:
+            return True
+    return False
