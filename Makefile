@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SERVERS := .venv/servers
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster lint
 
 install: $(INSTALLED)
 
@@ -16,6 +17,13 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
+	PATH="$(CURDIR)/$(BIN):$(CURDIR)/$(SERVERS)/bin:$$PATH" tests/cluster/run
+
+$(SERVERS)/bin/weed: | $(INSTALLED)
+	micromamba create -y -q -p $(CURDIR)/$(SERVERS) -c conda-forge \
+		seaweedfs kubernetes-server kubernetes-client etcd
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

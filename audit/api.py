@@ -74,6 +74,7 @@ def run(
     group: str | None = None,
     config: Config = None,
     seed: int | None = None,
+    address: str | None = None,
     progress: bool = True,
 ) -> Report:
     """Audits `source` and writes the run folder `out`. The same call resumes.
@@ -91,7 +92,7 @@ def run(
     opened = open_source(source, validation, test, settings.data)
     from audit.engine.pipeline import run_audit
 
-    run_audit(opened, Location.parse(out), settings, Progress(progress))
+    run_audit(opened, Location.parse(out), settings, Progress(progress), address)
     return load_report(out)
 
 

@@ -1,14 +1,16 @@
 """The command line: flags to settings, then the API."""
 
 import io
+import os
 import sys
 import traceback
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from audit.errors import InputError, printable
+from audit.errors import ExplainedError, InputError, printable, without_credentials
 
 if TYPE_CHECKING:
     from audit.topology.dataset import Topology
@@ -34,6 +36,9 @@ def _option(metavar: str, description: str) -> Any:
     return typer.Option(metavar=metavar, help=description, show_default=False)
 
 
+Address = Annotated[
+    str | None, _option("HOST:PORT", "A Ray cluster to join, or auto (default: RAY_ADDRESS).")
+]
 Variant = Annotated[str | None, _option("NAME", "paper (default), or balanced against pixel sums.")]
 Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1,000,000).")]
 Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000).")]
@@ -66,6 +71,7 @@ def run(
         FailOn | None,
         typer.Option(help="Exit with 1 at this verdict or worse, or if inconclusive."),
     ] = None,
+    address: Address = None,
 ) -> None:
     """Audit a dataset, and write its report."""
     from audit import api
@@ -85,6 +91,7 @@ def run(
         group=group,
         config=config,
         seed=seed,
+        address=address,
     )
     _show(out)
     if fail_on and report.verdict in ("shortcut", "inconclusive", fail_on):
@@ -101,6 +108,7 @@ def topology(
     seed: Annotated[
         int | None, _option("N", "The same seed gives the same rows (default 0).")
     ] = None,
+    address: Address = None,
 ) -> None:
     """Loops on a lattice, in three classes that differ in topology."""
     recipe = _topology(level=level, variant=variant, candidates=candidates, keep=keep, seed=seed)
@@ -108,8 +116,9 @@ def topology(
     from audit.report.progress import Progress
     from audit.storage import Location
 
-    generate(recipe, Location.parse(out), Progress())
-    print(f"{3 * recipe.keep:,} images are in {printable(out)}")
+    folder = Location.parse(out)
+    generate(recipe, folder, Progress(), address)
+    print(printable(f"{3 * recipe.keep:,} images are in {folder}"))
 
 
 @app.command()
@@ -132,6 +141,7 @@ def ladder(
     seed: Annotated[
         int | None, _option("N", "Seed of data, splits and models (default 0).")
     ] = None,
+    address: Address = None,
 ) -> None:
     """Audit level 0, then find the highest level that each model learns."""
     from audit.settings import resolve_settings
@@ -153,9 +163,14 @@ def ladder(
             topology_levels(recipe, settings, progress),
         )
     else:
-        name, make = source.rstrip("/").rpartition("/")[2], own_levels(source, levels)
-    climb(name, make, levels, Location.parse(out), settings, progress)
+        name, make = _last_name(source), own_levels(source, levels)
+    climb(name, make, levels, Location.parse(out), settings, progress, address)
     _show(out)
+
+
+def _last_name(where: str) -> str:
+    path = where.partition("?")[0] if "://" in where else where
+    return without_credentials(path).rstrip("/").rpartition("/")[2]
 
 
 def _topology(**flags: Any) -> "Topology":
@@ -165,6 +180,38 @@ def _topology(**flags: Any) -> "Topology":
     return validated(
         Topology, {name: one for name, one in flags.items() if one is not None}, "flags"
     )
+
+
+@app.command()
+def fetch(
+    source: Annotated[
+        str | None, typer.Argument(help="The data to audit. Without it: for images and text.")
+    ] = None,
+    out: Annotated[
+        str | None, _option("DIR", "A folder to mount as HF_HOME (default: the usual cache).")
+    ] = None,
+    suite: Annotated[str | None, _option("NAME", "small (default) or paper.")] = None,
+    config: Annotated[str | None, _option("FILE.toml", "The audit's settings.")] = None,
+) -> None:
+    """Gather the models that an audit needs, for a machine with no network."""
+    from audit.settings import resolve_settings
+
+    settings = resolve_settings(config, suite=suite)
+    if out and "://" in out:
+        raise InputError("Models are loaded from a mounted folder. Give --out a path, not a URI.")
+    from audit.data.sources import open_source
+    from audit.engine import fetch as fetching
+    from audit.report.progress import Progress
+
+    kinds: Any = (
+        [open_source(source, None, None, settings.data).kind] if source else ["image", "pair"]
+    )
+    downloads = fetching.needed(kinds, settings)
+    home = Path(out).expanduser().resolve() if out else None
+    fetching.fetch(downloads, home, Progress())
+    variables = f"HF_HOME={home} HF_HUB_OFFLINE=1" if home else "HF_HUB_OFFLINE=1"
+    done = f"Fetched {len(downloads)}. To use them without a network, set {variables}"
+    print(printable(done) if downloads else "These settings need no download.")
 
 
 @app.command()
@@ -187,14 +234,23 @@ def _show(run: str, redraw: bool = False) -> None:
 
 
 def job(arguments: list[str]) -> None:
-    """For jobs/full_audit.py: `run` if a source is given, and otherwise `ladder topology`."""
+    main(job_command(arguments))
+
+
+def job_command(arguments: list[str]) -> list[str]:
+    """`run` if a source is given, and otherwise `ladder topology`, with a default --out."""
     values = {
         at + 1 for at, word in enumerate(arguments) if word.startswith("--") and "=" not in word
     }
-    has_source = any(
-        at not in values and not word.startswith("-") for at, word in enumerate(arguments)
-    )
-    main(["run", *arguments] if has_source else ["ladder", "topology", *arguments])
+    sources = [
+        word for at, word in enumerate(arguments) if at not in values and not word.startswith("-")
+    ]
+    command = ["run", *arguments] if sources else ["ladder", "topology", *arguments]
+    if any(word.partition("=")[0] == "--out" for word in arguments):
+        return command
+    name = _last_name(sources[0]).partition(".")[0] if sources else "topology"
+    runs, mark, query = (os.environ.get("AUDIT_RUNS") or "~/shortcut-audit-runs").partition("?")
+    return [*command, "--out", f"{runs.rstrip('/')}/{name or 'data'}{mark}{query}"]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -202,9 +258,9 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels in another script
     try:
         app(arguments, prog_name="shortcut-audit")
-    except InputError as error:
+    except ExplainedError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
     except Exception:
-        traceback.print_exc()
+        print(without_credentials(traceback.format_exc()), end="", file=sys.stderr)
         sys.exit(FAILED)

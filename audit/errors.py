@@ -1,8 +1,27 @@
 import re
 
 
-class InputError(ValueError):
+class ExplainedError(Exception):
+    """Its message gives the cause and the remedy, so it needs no traceback."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_credentials(message))
+
+
+class InputError(ExplainedError, ValueError):
     """Bad data or settings. The message gives the cause and the remedy."""
+
+
+class RunError(ExplainedError, RuntimeError):
+    """The machine or the cluster failed. The same command resumes."""
+
+
+def without_credentials(text: str) -> str:
+    """Takes passwords and signatures out of any URI in the text."""
+    text = re.sub(r"(?<=://)[^\s/:@]*:[^\s@]*@", "", text)
+    return re.sub(
+        r"(?i)(?<=[?&])(\w*(?:sig|secret|token|password|key)\w*)=[^\s&'\"]*", r"\1=", text
+    )
 
 
 def printable(text: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from audit.data.samples import Samples
+from audit.downloads import Download
 from audit.findings.views import View
 from audit.hull.confirmation import Claim
 from audit.settings import Intent, Method, ModelSettings
@@ -76,6 +77,9 @@ class Modality(Protocol):
 
     def complete(self, model: ModelSettings) -> ModelSettings:
         """Checks that the model can be built, and fills in its recipe's defaults."""
+
+    def download(self, model: ModelSettings) -> Download | None:
+        """What a completed model needs from the hub."""
 
     def epochs(self, model: ModelSettings, rows: int) -> int: ...
 

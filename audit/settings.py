@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, model_validator
 
-from audit.errors import InputError
+from audit.errors import InputError, without_credentials
+from audit.user_code import UserCode
 
 Check = Literal[
     "hull", "duplicates", "metadata",
@@ -19,6 +20,7 @@ Method = Literal["integrated_gradients", "hirescam"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Rates = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)]
+Uri = Annotated[str, PlainSerializer(without_credentials, when_used="json")]
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
@@ -85,7 +87,7 @@ class ModelSettings(Section):
     name: Annotated[str, Field(min_length=1)]
     timm: str | None = None
     huggingface: str | None = None
-    factory: str | None = None
+    factory: UserCode | None = None
     pretrained: bool = True
     weights: str | None = None
     learning_rates: Rates | None = None
@@ -95,6 +97,7 @@ class ModelSettings(Section):
     input_size: Annotated[int, Field(ge=8)] | None = None
     augment: bool = False
     layer: str | None = None
+    workers: Count = 1
 
     @model_validator(mode="before")
     @classmethod
@@ -139,7 +142,7 @@ class TextSettings(Section):
         "nor", "without", "ない", "ません",
     )  # fmt: skip
     attribution_rows: Annotated[int, Field(ge=20)] = 1000
-    outside: tuple[str, ...] = ()
+    outside: tuple[Uri, ...] = ()
     paraphrase_rows: Annotated[int, Field(ge=0)] = 1500
     wordnet: str = "/usr/share/wordnet"
     fluency_model: str = "openai-community/gpt2"
@@ -147,6 +150,18 @@ class TextSettings(Section):
 
 class LadderSettings(Section):
     learned: Fraction = 0.99
+
+
+class Resources(Section):
+    cpus: Count | None = None
+    gpus: Annotated[float, Field(ge=0)] | None = None
+    gpus_per_trial: Annotated[float, Field(ge=0.01, le=1)] = 1.0
+
+    @model_validator(mode="after")
+    def _room_for_a_trial(self) -> Self:
+        if self.gpus and self.gpus < self.gpus_per_trial:
+            raise ValueError("gpus leaves no room for a trial; lower gpus_per_trial")
+        return self
 
 
 class Settings(Section):
@@ -159,6 +174,7 @@ class Settings(Section):
     hull: HullSettings = HullSettings()
     text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
+    resources: Resources = Resources()
 
 
 class StoredData(Section):

@@ -7,7 +7,7 @@ import posixpath
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
-from audit.errors import InputError
+from audit.errors import InputError, RunError
+
+PARTIAL = ".partial"
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,11 @@ class Location:
             return cls(pafs.LocalFileSystem(), os.path.abspath(os.path.expanduser(text)))
         try:
             filesystem, path = pafs.FileSystem.from_uri(text)
-        except pa.ArrowException as error:
-            raise InputError(f"Cannot open that URI ({error}). Give a path instead.") from error
+            filesystem.get_file_info(path)
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(
+                f"Cannot open {text} ({error}). Check the URI, the endpoint and the credentials."
+            ) from None
         return cls(filesystem, path.rstrip("/"))
 
     def __truediv__(self, name: str) -> "Location":
@@ -80,13 +85,22 @@ class Location:
     def write_bytes(self, content: bytes) -> None:
         """Readers see the old content or the new, never a part."""
         # A bucket has no rename, and needs none: an object appears when its upload ends.
-        target = f"{self.path}.{uuid.uuid4().hex}.partial" if self.is_local else self.path
-        if self.is_local:
-            self.filesystem.create_dir(self.parent.path)
-        with self.filesystem.open_output_stream(target, compression=None) as stream:
-            stream.write(content)
-        if target != self.path:
-            self.filesystem.move(target, self.path)
+        target = Location(self.filesystem, f"{self.path}.{uuid.uuid4().hex}{PARTIAL}")
+        target = target if self.is_local else self
+        try:
+            if self.is_local:
+                self.filesystem.create_dir(self.parent.path)
+            with self.filesystem.open_output_stream(target.path, compression=None) as stream:
+                stream.write(content)
+            if self.is_local:
+                self.filesystem.move(target.path, self.path)
+        except OSError as error:
+            with suppress(OSError):
+                target.remove()
+            raise RunError(
+                f"Cannot write {self} ({error}). Free some space or mend the storage, and repeat "
+                "the command to resume."
+            ) from error
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())

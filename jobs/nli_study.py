@@ -13,7 +13,7 @@ from pathlib import Path
 # A job's workers import the uploaded package, so its driver must too.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from audit.cli import main
+from audit.cli import job
 
 if __name__ == "__main__":
-    main(["run", "--config", str(Path(__file__).with_suffix(".toml")), *sys.argv[1:]])
+    job(["--config", str(Path(__file__).with_suffix(".toml")), *sys.argv[1:]])

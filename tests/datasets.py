@@ -76,7 +76,7 @@ class Loaded:
     def __init__(self, source, work, validation=None, test=None, side=16, config=None, **flags):
         self.settings = resolve_settings(config, **flags)
         self.source = open_source(source, validation, test, self.settings.data)
-        self.modality = modality_of(self.source, side)
+        self.modality = modality_of(self.source.kind, side)
         folder, shards = Location.parse(work), []
         for part in self.source.parts:
             for raw in raw_shards(part, self.source.kind, self.settings.data.metadata):

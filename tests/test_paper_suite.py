@@ -75,8 +75,11 @@ def test_the_paper_recipe(tmp_path):
 def test_weights_that_cannot_be_fetched_are_an_error(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(InputError, match=r"timm/repvgg_a2.*search\.pretrained = false"):
-        Images(29).complete(ModelSettings(name="RepVGG-A2"))
+    settings = resolve_settings(suite="paper")
+    source = open_source(write_folders(tmp_path, noise_images(2), "ab"), None, None, settings.data)
+    every_one = r"timm/resnet50.*timm/repvgg_a2.*timm/seresnet50.*fetch.*search\.pretrained = false"
+    with pytest.raises(InputError, match=every_one):
+        plan(source, settings)
 
 
 def test_a_model_starts_from_a_file_with_another_head(tmp_path):

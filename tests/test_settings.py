@@ -1,6 +1,7 @@
 import pytest
 
 from audit import InputError
+from audit.downloads import require
 from audit.images.modality import Images
 from audit.settings import ModelSettings, resolve_settings
 from audit.text.modality import Texts
@@ -41,14 +42,14 @@ def test_bad_settings_are_named(config, message):
     [
         (Images(16), {"name": "lstm"}, "not built in"),
         (Images(16), {"name": "a", "timm": "resnet19x"}, "timm has no model"),
-        (Images(16), {"name": "a", "factory": "nowhere.py:build"}, "Cannot load the factory"),
+        (Images(16), {"name": "a", "factory": "nowhere.py:build"}, "Cannot load .nowhere"),
         (Texts(("text",)), {"name": "a", "timm": "resnet18"}, "the data is text"),
-        (Texts(("text",)), {"name": "a", "huggingface": "not a name"}, "Cannot get the model"),
+        (Texts(("text",)), {"name": "a", "huggingface": "not a name"}, "Cannot get .not a name"),
     ],
 )
 def test_models_are_checked_before_any_work(modality, model, message):
     with pytest.raises(InputError, match=message):
-        modality.complete(ModelSettings(**model))
+        require([modality.download(modality.complete(ModelSettings(**model)))])
 
 
 def test_a_recipe_fills_only_what_the_user_left_out():

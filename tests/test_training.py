@@ -7,6 +7,7 @@ from audit.learning.batches import Batches
 from audit.learning.training import load_weights, predict, train
 from audit.learning.trials import Epoch, Outcome, Trial, admit
 from audit.settings import ModelSettings
+from audit.storage import Location
 from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
 
 
@@ -101,3 +102,22 @@ def test_the_gate_admits_each_models_best_trial_if_near_the_best_and_above_chanc
         ("b", 0.9),
         ("a", 0.85),
     ]
+
+
+@pytest.mark.parametrize("model", [{"name": "cnn"}, {"name": "mixer", "optimizer": "sgd"}])
+def test_a_trial_goes_on_from_its_checkpoint_to_the_same_weights(images, tmp_path, model):
+    trial, background, undisturbed, weights = trained(images, epochs=3, **model)
+    shared, file = (
+        (trial, images.modality, images.samples, background),
+        Location.parse(tmp_path) / "c",
+    )
+
+    def die(share):
+        if share > 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(*shared, die, file)
+    resumed, resumed_weights = train(*shared, checkpoint=file)
+    assert (resumed.resumed_after, resumed.curve) == (1, undisturbed.curve)
+    assert resumed_weights == weights

@@ -56,6 +56,7 @@ class Source:
     stamp: str  # changes when a listed file's path, size or time does
     passed_over: tuple[str, ...]  # files that are no samples
     folders: tuple[Location, ...]
+    first_files: tuple[Location, ...]  # one of each place that workers must see
     stored_settings: StoredSettings
 
 
@@ -74,6 +75,7 @@ def open_source(
             stamp=f"{opened.stamp} {split} {extra.stamp}",
             passed_over=opened.passed_over + extra.passed_over,
             folders=opened.folders + extra.folders,
+            first_files=opened.first_files + extra.first_files,
         )
     return opened
 
@@ -117,6 +119,7 @@ def _open(where: Where, split: str | None, settings: DataSettings) -> Source:
         stamp=hashlib.sha256(ascii(listing).encode()).hexdigest(),
         passed_over=tuple(prefix + name for name in sorted(files.keys() - set(used))),
         folders=(root,) if root.is_folder() else (),
+        first_files=(root / used[0] if root.is_folder() else root,),
         stored_settings=validated(StoredSettings, stored, f"settings stored in {root}"),
     )
 

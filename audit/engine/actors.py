@@ -1,25 +1,27 @@
-"""A panel whose models each live in a Ray actor."""
+"""A panel whose models live in Ray actors."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-import ray
 
 from audit.data.samples import Samples
 from audit.engine.context import Context
-from audit.engine.runtime import cluster_size
+from audit.engine.pool import Pool
 from audit.engine.search import Trained, trained_network
 from audit.hull.panel import Attribution, Rows
 from audit.modality import Modality
 from audit.settings import Method
 
+if TYPE_CHECKING:
+    from audit.learning.examiner import Examiner
+
 
 class ActorPanel:
-    def __init__(self, actors: dict[str, Any], advance: Callable[[float], None]) -> None:
-        self._actors, self._advance = actors, advance
+    def __init__(self, pool: Pool, advance: Callable[[float], None]) -> None:
+        self._pool, self._advance = pool, advance
 
     def attribute(
         self,
@@ -28,20 +30,16 @@ class ActorPanel:
         masses: list[float],
         targets: np.ndarray | None = None,
     ) -> dict[str, Attribution | None]:
-        calls = [
-            self._actors[m].attribute.remote(rows.name, how, masses, targets)
-            for m, how in methods.items()
-        ]
-        attributions = dict(zip(methods, ray.get(calls), strict=True))
+        calls = [(model, rows.name, how, masses, targets) for model, how in methods.items()]
+        attributions = dict(zip(methods, self._pool.map("attribute", calls), strict=True))
         self._advance(len(rows.labels))
         return attributions
 
     def predict(
         self, rows: Rows, models: Sequence[str], kept: np.ndarray, donors: np.ndarray | None = None
     ) -> np.ndarray:
-        shared = ray.put(kept)
-        calls = [self._actors[m].probabilities.remote(rows.name, shared, donors) for m in models]
-        return np.mean(ray.get(calls), axis=0)
+        calls = [(model, rows.name, kept, donors) for model in models]
+        return np.mean(self._pool.map("probabilities", calls), axis=0)
 
 
 @contextmanager
@@ -51,42 +49,49 @@ def open_panel(
     rows: dict[str, np.ndarray],
     advance: Callable[[float], None],
 ) -> Iterator[ActorPanel]:
-    # All models must be alive together, so on a small cluster they share what there is.
-    cpus, gpus = (
-        math.floor(100 / math.ceil(len(admitted) / have)) / 100 if have else 0
-        for have in cluster_size()
-    )
-    holder = ray.remote(num_cpus=cpus, num_gpus=gpus)(_ModelHolder)
     shared = (context.modality, context.samples, context.background, rows, context.settings.seed)
-    actors = {one.trial.model.name: holder.remote(one, *shared) for one in admitted}
-    try:
-        yield ActorPanel(actors, advance)
-    finally:
-        for actor in actors.values():
-            ray.kill(actor)
+    with closing(Pool(partial(_ModelHolder, admitted, *shared), len(admitted))) as pool:
+        yield ActorPanel(pool, advance)
 
 
 class _ModelHolder:
+    """Loads a model when it is first asked about it, and keeps it."""
+
     def __init__(
         self,
-        trained: Trained,
+        admitted: Sequence[Trained],
         modality: Modality,
         samples: Samples,
         background: np.ndarray,
         rows: dict[str, np.ndarray],
         seed: int,
     ) -> None:
-        from audit.learning.examiner import Examiner
-
-        network = trained_network(trained, modality, len(samples.classes), background)
+        self._trained = {one.trial.model.name: one for one in admitted}
+        self._modality, self._background, self._seed = modality, background, seed
+        self._classes = len(samples.classes)
         columns = modality.columns("examined")
-        inputs = {name: modality.inputs(samples.take(at, columns)) for name, at in rows.items()}
-        self.examiner = Examiner(network, modality, background, inputs, seed)
+        self._inputs = {
+            name: modality.inputs(samples.take(at, columns)) for name, at in rows.items()
+        }
+        self._examiners: dict[str, Examiner] = {}
 
     def attribute(
-        self, rows: str, method: Method, masses: list[float], targets: np.ndarray | None
+        self, model: str, rows: str, method: Method, masses: list[float], targets: np.ndarray | None
     ) -> Attribution | None:
-        return self.examiner.attribute(rows, method, masses, targets)
+        return self._examiner(model).attribute(rows, method, masses, targets)
 
-    def probabilities(self, rows: str, kept: np.ndarray, donors: np.ndarray | None) -> np.ndarray:
-        return self.examiner.probabilities(rows, kept, donors)
+    def probabilities(
+        self, model: str, rows: str, kept: np.ndarray, donors: np.ndarray | None
+    ) -> np.ndarray:
+        return self._examiner(model).probabilities(rows, kept, donors)
+
+    def _examiner(self, model: str) -> "Examiner":
+        from audit.learning.examiner import Examiner
+
+        if model not in self._examiners:
+            modality, background = self._modality, self._background
+            network = trained_network(self._trained[model], modality, self._classes, background)
+            self._examiners[model] = Examiner(
+                network, modality, background, self._inputs, self._seed
+            )
+        return self._examiners[model]

@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.data.samples import Samples
 from audit.engine.run_folder import RunFolder, Stage
+from audit.engine.tasks import on_worker
 from audit.modality import Modality, Part
 from audit.report.progress import Progress
 from audit.settings import Settings
@@ -24,7 +25,7 @@ class Context:
 
     @cached_property
     def background(self) -> np.ndarray:
-        return self.modality.background(self.samples)
+        return on_worker(self.modality.background, self.samples)
 
     @property
     def full_part(self) -> Part:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.engine.context import Context
-from audit.engine.tasks import map_tasks
+from audit.engine.run_folder import Stage
+from audit.engine.tasks import map_tasks, on_worker
 from audit.findings.views import values_in
 from audit.storage import Location
 from audit.text.cue_counts import CueFinder, add_counts, as_written
@@ -47,20 +48,8 @@ def find_cues(context: Context) -> Cues:
             (finder, samples, shards[start : start + _SHARDS_A_TASK], columns)
             for start in range(0, len(shards), _SHARDS_A_TASK)
         ]
-        fitted, held_out = map(
-            add_counts,
-            zip(*map_tasks(_count, pieces, context.progress, "Counting cues"), strict=True),
-        )
-
-        def tested(counts: pa.Table, rows: np.ndarray) -> pa.Table:
-            sizes = np.bincount(samples.labels[rows], minlength=len(samples.classes))
-            copies = np.bincount(samples.labels[rows], samples.copies[rows], len(sizes)).astype(int)
-            return cue_table(counts, sizes, alpha, finder.study, copies)
-
-        (stage.folder / _FITTED).write_table(tested(fitted, samples.rows(Role.FIT, Role.CHOOSE)))
-        table = tested(add_counts([fitted, held_out]), rows)
-        (stage.folder / CUES_CSV).write_bytes(_spreadsheet(table, samples))
-        stage.commit([cue.model_dump() for cue in _top(table, samples, columns)])
+        counted = map_tasks(_count, pieces, context.progress, "Counting cues")
+        on_worker(_test, stage, counted, samples, columns, alpha, finder.study)
     return Cues([Cue.model_validate(cue) for cue in stage.result()], stage.folder, stage.key)
 
 
@@ -76,6 +65,26 @@ def _count(
             own = rows[at]
             counts.append(finder.count(inputs[at], samples.labels[own], own, samples.copies[own]))
     return add_counts(fitted), add_counts(held_out)
+
+
+def _test(
+    stage: Stage,
+    counted: list[tuple[pa.Table, pa.Table]],
+    samples: Samples,
+    columns: list[str],
+    alpha: float,
+    study: bool,
+) -> None:
+    def tested(counts: pa.Table, rows: np.ndarray) -> pa.Table:
+        sizes = np.bincount(samples.labels[rows], minlength=len(samples.classes))
+        copies = np.bincount(samples.labels[rows], samples.copies[rows], len(sizes)).astype(int)
+        return cue_table(counts, sizes, alpha, study, copies)
+
+    fitted, held_out = map(add_counts, zip(*counted, strict=True))
+    (stage.folder / _FITTED).write_table(tested(fitted, samples.rows(Role.FIT, Role.CHOOSE)))
+    table = tested(add_counts([fitted, held_out]), samples.training_rows())
+    (stage.folder / CUES_CSV).write_bytes(_spreadsheet(table, samples))
+    stage.commit([cue.model_dump() for cue in _top(table, samples, columns)])
 
 
 def _top(table: pa.Table, samples: Samples, columns: list[str]) -> list[Cue]:

@@ -5,6 +5,9 @@ import itertools
 import numpy as np
 
 from audit.data.sources import MANIFEST
+from audit.engine.capacity import require_cpus
+from audit.engine.lock import Lock, is_unused
+from audit.engine.preflight import check_workers
 from audit.engine.runtime import ray_session
 from audit.engine.tasks import map_tasks
 from audit.errors import InputError
@@ -17,7 +20,17 @@ _MAX_PIECES = 64  # a class; with more candidates the pieces grow, not their num
 _SHARD_ROWS = 2_000
 
 
-def generate(topology: Topology, out: Location, progress: Progress) -> None:
+def generate(
+    topology: Topology, out: Location, progress: Progress, address: str | None = None
+) -> None:
+    _earlier_manifest(out)  # not even a lock is put in a folder of someone else's
+    with Lock(out) as lock:
+        _generate(topology, out, lock, progress, address)
+
+
+def _generate(
+    topology: Topology, out: Location, lock: Lock, progress: Progress, address: str | None
+) -> None:
     described = {"generator": "topology", "format_version": 1, **topology.model_dump()}
     earlier = _earlier_manifest(out)
     files = earlier.get("files", [])
@@ -26,7 +39,9 @@ def generate(topology: Topology, out: Location, progress: Progress) -> None:
     ):
         progress.reused(f"Generating level {topology.level}")
         return
-    with ray_session():
+    with ray_session(address):
+        require_cpus()
+        check_workers([lock.file], [], progress)
         splits = deal(topology, _winners(topology, progress))
         pieces = [
             (
@@ -45,11 +60,12 @@ def generate(topology: Topology, out: Location, progress: Progress) -> None:
         for name in files:
             (out / name).remove()
         map_tasks(_write_shard, pieces, progress, f"Drawing level {topology.level}")
+    lock.require_held()
     (out / MANIFEST).write_json(described | {"complete": True, "files": names})
 
 
 def _earlier_manifest(out: Location) -> dict:
-    if not out.exists() or (out.is_folder() and not out.entries()):
+    if is_unused(out):
         return {}
     try:
         manifest = (out / MANIFEST).read_json()

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from audit.data.columns import INPUTS, Kind
-from audit.data.index import Index, build_index, index_columns
+from audit.data.index import build_index, index_columns
 from audit.data.rows import image_root, listed_files_stamp, raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import Part, Source
 from audit.data.splits import Role
 from audit.engine.context import Context
 from audit.engine.run_folder import RunFolder, Stage
-from audit.engine.tasks import map_tasks
+from audit.engine.tasks import map_tasks, on_worker
 from audit.errors import InputError
 from audit.images.modality import Images, natural_side, palette_of
 from audit.images.templates import MAX_COLOURS
@@ -30,8 +30,8 @@ from audit.text.modality import Texts
 SKIPPED_ROWS = "skipped.jsonl"
 
 
-def modality_of(source: Source, side: int = 64, few_colours: bool = False) -> Modality:
-    return Images(side, few_colours) if source.kind == "image" else Texts(INPUTS[source.kind])
+def modality_of(kind: Kind, side: int = 64, few_colours: bool = False) -> Modality:
+    return Images(side, few_colours) if kind == "image" else Texts(INPUTS[kind])
 
 
 def ingest(
@@ -52,11 +52,10 @@ def ingest(
 
     indexed = folder.stage("index", prepared.key, settings.seed, data)
     if not indexed.done():
-        index = build_index(index_rows(shards), settings.seed, data)
-        _commit_index(indexed, index, source, side)
+        on_worker(_index, indexed, shards, source, side, settings.seed, data)
     dataset = Dataset.model_validate(indexed.result())
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
-    modality = modality_of(source, side, prepared.result()["few_colours"])
+    modality = modality_of(source.kind, side, prepared.result()["few_colours"])
     context = Context(folder, settings, progress, modality, samples, indexed.key)
     return context, dataset, indexed.folder / SKIPPED_ROWS
 
@@ -76,8 +75,8 @@ def _prepare(
     side = data.image_size or largest
     if source.kind == "image" and data.image_size is None:
         first, root = shards[0]
-        side = natural_side((folder / "raw" / first).read_table(), root, largest)
-    modality = modality_of(source, side)
+        side = on_worker(_natural_side, folder / "raw" / first, root, largest)
+    modality = modality_of(source.kind, side)
     palettes = map_tasks(
         _prepare_shard,
         [(modality, folder, *shard) for shard in shards],
@@ -99,6 +98,10 @@ def _read_part(
     return names
 
 
+def _natural_side(shard: Location, root: Location, largest: int) -> int:
+    return natural_side(shard.read_table(), root, largest)
+
+
 def _prepare_shard(modality: Modality, folder: Location, name: str, root: Location) -> set[int]:
     prepared = modality.prepare((folder / "raw" / name).read_table(), root)
     (folder / name).write_table(prepared)
@@ -117,7 +120,15 @@ def index_rows(shards: Sequence[Location]) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def _commit_index(stage: Stage, index: Index, source: Source, side: int) -> None:
+def _index(
+    stage: Stage,
+    shards: Sequence[Location],
+    source: Source,
+    side: int,
+    seed: int,
+    data: DataSettings,
+) -> None:
+    index = build_index(index_rows(shards), seed, data)
     (stage.folder / "index.parquet").write_table(index.table)
     listed = index.skipped.to_pylist()
     listed += [{"id": name, "reason": "not a sample file"} for name in source.passed_over]

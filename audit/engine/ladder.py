@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from audit.data.sources import Source, open_source
+from audit.downloads import require
+from audit.engine.capacity import within_capacity
 from audit.engine.generate import generate
 from audit.engine.ingest import ingest
-from audit.engine.pipeline import audit_source, publish
-from audit.engine.planning import plan, planned_models, with_models
+from audit.engine.pipeline import Audit, audit_source, publish
+from audit.engine.planning import downloads_of, plan, planned_models, with_models
 from audit.engine.probing import measure_views
 from audit.engine.run_folder import RunFolder
 from audit.engine.runtime import ray_session
@@ -15,7 +17,6 @@ from audit.errors import InputError
 from audit.findings.finding import Figure
 from audit.findings.scoring import Score, Scores
 from audit.images.modality import Images
-from audit.learning.origins import factory_digest, load_factory
 from audit.learning.trials import best_of_each_model
 from audit.report.document import Ladder, Rung, TrialRecord
 from audit.report.progress import Progress
@@ -23,13 +24,16 @@ from audit.settings import Settings
 from audit.storage import Location
 from audit.topology.dataset import Topology
 from audit.topology.lattice import image_side
+from audit.user_code import UserCode
 
 # Makes a level if it has to, in the given folder, and says where its source is.
 Levels = Callable[[int, Location], Location]
 
 
 def topology_levels(topology: Topology, settings: Settings, progress: Progress) -> Levels:
-    planned_models(Images(image_side(0)), settings, evaluation=True)  # fail before generating
+    images = Images(image_side(0))
+    planned = with_models(settings, planned_models(images, settings, evaluation=True))
+    require(downloads_of(images, planned))  # fail before generating
 
     def make(level: int, folder: Location) -> Location:
         generate(topology.model_copy(update={"level": level}), folder, progress)
@@ -50,11 +54,11 @@ def own_levels(source: str, top: int) -> Levels:
             f"{source!r} has no levels. Give topology, a path with {{level}} in it, or a generator "
             "as file.py:function."
         )
-    generator = load_factory(source)
+    generator = UserCode(source)
+    made_by = [source, generator.digest]
 
     def make(level: int, folder: Location) -> Location:
         done = folder.parent / f"{folder.name}.json"
-        made_by = [source, factory_digest(source)]
         if not (done.exists() and done.read_json() == made_by):
             done.remove()
             folder.remove()
@@ -67,28 +71,42 @@ def own_levels(source: str, top: int) -> Levels:
 
 
 def climb(
-    name: str, levels: Levels, top: int, out: Location, given: Settings, progress: Progress
+    name: str,
+    levels: Levels,
+    top: int,
+    out: Location,
+    given: Settings,
+    progress: Progress,
+    address: str | None = None,
 ) -> None:
     folder = RunFolder(out)
-    folder.claim()
+    with folder.claimed():
+        with ray_session(address), within_capacity(given):
+            audit = _climb(levels, top, folder, given, progress)
+        audit.document.dataset.name = f"{name}, level 0"
+        publish(audit, folder)
 
+
+def _climb(
+    levels: Levels, top: int, folder: RunFolder, given: Settings, progress: Progress
+) -> Audit:
     def source_of(level: int) -> Source:
-        return open_source(levels(level, out / "levels" / str(level)), None, None, given.data)
+        return open_source(
+            levels(level, folder.root / "levels" / str(level)), None, None, given.data
+        )
 
-    with ray_session():
-        source = source_of(0)
-        folder.keep_outside(source)
-        evaluated = plan(source, given, evaluation=True)
-        audit = audit_source(source, folder, plan(source, given), progress)
-        climbing = names = [model.name for model in evaluated.search.models]
-        rungs: list[Rung] = []
-        for level in range(top + 1):
-            source = source_of(level) if level else source
-            rungs.append(_rung(level, source, folder, given, climbing, progress))
-            climbing = rungs[-1].learned
-            if not climbing and rungs[-1].linear.accuracy < evaluated.ladder.learned:
-                break
-    audit.document.dataset.name = f"{name}, level 0"
+    source = source_of(0)
+    folder.keep_outside(source)
+    evaluated = plan(source, given, evaluation=True)
+    audit = audit_source(source, folder, plan(source, given), progress)
+    climbing = names = [model.name for model in evaluated.search.models]
+    rungs: list[Rung] = []
+    for level in range(top + 1):
+        source = source_of(level) if level else source
+        rungs.append(_rung(level, source, folder, given, climbing, progress))
+        climbing = rungs[-1].learned
+        if not climbing and rungs[-1].linear.accuracy < evaluated.ladder.learned:
+            break
     audit.document.ladder = Ladder(
         needed=evaluated.ladder.learned,
         top=top,
@@ -99,7 +117,7 @@ def climb(
             for model in names
         },
     )
-    publish(audit, folder)
+    return audit
 
 
 def _rung(

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audit.data.sources import Source
+from audit.engine.capacity import within_capacity
 from audit.engine.context import Context
 from audit.engine.cues import CUES_CSV, find_cues
 from audit.engine.hull_stage import find_hull
-from audit.engine.ingest import SKIPPED_ROWS, ingest
-from audit.engine.planning import plan
+from audit.engine.ingest import SKIPPED_ROWS, ingest, modality_of
+from audit.engine.planning import downloads_of, plan
+from audit.engine.preflight import check_workers
 from audit.engine.probing import measure_views
 from audit.engine.run_folder import RunFolder, versions
 from audit.engine.runtime import ray_session
 from audit.engine.search import Trained, search
-from audit.engine.stress_splits import open_outside, outside_splits
+from audit.engine.stress_splits import open_outside, outside_splits, paraphrases, why_no_paraphrase
 from audit.engine.stress_stage import STRESS_FILES
 from audit.engine.study import run_study
 from audit.engine.templates import analyse_templates
@@ -27,8 +29,8 @@ from audit.findings.views import metadata_view
 from audit.images.modality import Images
 from audit.images.templates import MAX_COLOURS
 from audit.learning.trials import admit, best_of_each_model
-from audit.report.document import Document, TrialRecord, write_document
-from audit.report.html import write_html
+from audit.report.document import REPORT_JSON, Document, TrialRecord, write_document
+from audit.report.html import REPORT_HTML, write_html
 from audit.report.hull_file import HULL_FILE
 from audit.report.progress import Progress
 from audit.settings import Settings
@@ -42,14 +44,18 @@ class Audit:
     files: dict[str, Location | None]  # to copy into the run folder, or to remove from it
 
 
-def run_audit(source: Source, out: Location, given: Settings, progress: Progress) -> None:
+def run_audit(
+    source: Source, out: Location, given: Settings, progress: Progress, address: str | None = None
+) -> None:
     folder = RunFolder(out)
     folder.keep_outside(source)
     settings = plan(source, given)
-    folder.claim()
-    with ray_session():
-        audit = audit_source(source, folder, settings, progress)
-    publish(audit, folder)
+    if paraphrases(source.kind, settings) and (why := why_no_paraphrase(settings)):
+        progress.note(f"The paraphrased split will be skipped. {why}")
+    with folder.claimed():
+        with ray_session(address), within_capacity(settings):
+            audit = audit_source(source, folder, settings, progress)
+        publish(audit, folder)
 
 
 def audit_source(
@@ -58,6 +64,12 @@ def audit_source(
     outside_sources = [
         open_outside(where, source, settings.data) for where in settings.text.outside
     ]
+    weights = [Location.parse(one.weights) for one in settings.search.models if one.weights]
+    check_workers(
+        [folder.lock.file, *source.first_files, *weights],
+        downloads_of(modality_of(source.kind), settings),
+        progress,
+    )
     context, dataset, skipped_rows = ingest(source, folder, settings, progress)
     outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
@@ -84,7 +96,9 @@ def audit_source(
 
     reference = reference_of(_full_input_scores(context, measured, trained), alpha)
     findings = judge(measured[: len(views)] + _network_views(context, trained), settings)
-    hull_finding = hull.finding if admitted or not reference else _unneeded(hull.finding, findings)
+    hull_finding = hull.finding
+    if reference and not admitted and not any(one.failure for one in outcomes):
+        hull_finding = _unneeded(hull.finding, findings)
     findings += [hull_finding, find_duplicates(context.samples, settings), *_not_run(context)]
     findings = ranked(with_share(finding, reference) for finding in findings)
     document = Document(
@@ -104,14 +118,18 @@ def audit_source(
 
 
 def publish(audit: Audit, folder: RunFolder) -> None:
+    """report.json marks a run as finished, so it goes first and comes back last."""
+    folder.lock.require_held()
+    for name in (REPORT_JSON, REPORT_HTML):
+        (folder.root / name).remove()
     folder.describe(audit.settings, audit.document.dataset.fingerprint)
     for name, file in audit.files.items():
         if file:
             (folder.root / name).write_bytes(file.read_bytes())
         else:
             (folder.root / name).remove()
-    write_document(folder.root, audit.document)
     write_html(folder.root, audit.document)
+    write_document(folder.root, audit.document)
 
 
 def _full_input_scores(

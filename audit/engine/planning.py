@@ -3,25 +3,35 @@
 from collections.abc import Sequence
 
 from audit.data.sources import Source
+from audit.downloads import CONFIG, TOKENIZER, Download, require
 from audit.engine.ingest import modality_of
 from audit.errors import InputError
-from audit.learning.origins import require_on_hub
 from audit.modality import Modality
 from audit.settings import ModelSettings, Settings, over_defaults
 from audit.text.cue_counts import STUDY_TOKENIZER
+from audit.text.modality import Texts
 
 
 def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
     """The user's settings win over the suite's, and those over any that the source stores."""
-    modality = modality_of(source, few_colours=True)
+    modality = modality_of(source.kind, few_colours=True)
     settings = over_defaults(given, modality.suite_settings(given.suite))
     settings = over_defaults(settings, _stored_settings(source, settings))
     _refuse_idle_intent(settings, modality)
     if settings.text.outside and settings.suite == "probes":
         raise InputError("Outside sets are scored by networks. Drop them, or use --suite small.")
-    if settings.text.definitions == "study" and source.kind != "image":
-        require_on_hub(STUDY_TOKENIZER, 'set text.definitions = "default"')
-    return with_models(settings, planned_models(modality, settings, evaluation))
+    settings = with_models(settings, planned_models(modality, settings, evaluation))
+    require(downloads_of(modality, settings))
+    return settings
+
+
+def downloads_of(modality: Modality, settings: Settings) -> list[Download]:
+    """What an audit cannot do without."""
+    downloads = list(filter(None, map(modality.download, settings.search.models)))
+    if settings.text.definitions == "study" and isinstance(modality, Texts):
+        remedy = 'set text.definitions = "default"'
+        downloads.append(Download(STUDY_TOKENIZER, (CONFIG, TOKENIZER), remedy))
+    return downloads
 
 
 def planned_models(modality: Modality, settings: Settings, evaluation: bool) -> list[ModelSettings]:

@@ -4,6 +4,8 @@ import functools
 import hashlib
 import json
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -12,10 +14,12 @@ from typing import Any
 import tomli_w
 
 from audit.data.sources import Source
+from audit.engine.lock import Lock, is_unused
 from audit.errors import InputError
 from audit.report.document import FORMAT_VERSION, require_known_format
 from audit.settings import Settings
 from audit.storage import Location
+from audit.user_code import UserCode
 from audit.version import VERSION
 
 MARKER = "run.json"
@@ -31,7 +35,8 @@ class Stage:
     key: str
 
     def done(self) -> bool:
-        return (self.folder / "manifest.json").exists()
+        # An upload that is interrupted before its first byte leaves an empty object.
+        return bool((self.folder / "manifest.json").info().size)
 
     def result(self) -> Any:
         return (self.folder / "manifest.json").read_json()
@@ -43,8 +48,13 @@ class Stage:
 class RunFolder:
     def __init__(self, root: Location) -> None:
         """Checks that `root` is new, empty or a run. Nothing is written yet."""
-        self.root = root
-        if root.exists() and (not root.is_folder() or root.entries()) and not self._is_run():
+        self.root, self.lock = root, Lock(root)
+        if "/runtime_resources/working_dir_files/" in self.root.path:
+            raise InputError(
+                f"{self.root} lies in the job's copy of its working folder, which Ray deletes. "
+                "Give --out a URI, or an absolute path that every node can see."
+            )
+        if not is_unused(root) and not self._is_run():
             raise InputError(
                 f"{root} exists and is not a run folder, so it was left alone. Give --out a new "
                 "or empty folder."
@@ -58,18 +68,17 @@ class RunFolder:
                     "data. Give --out a folder outside it."
                 )
 
-    def claim(self) -> None:
-        try:
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        with self.lock:
             if not self._is_run():
                 (self.root / MARKER).write_json({"tool": _TOOL, "format_version": FORMAT_VERSION})
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.root}: {error}. Choose another --out."
-            ) from error
+            yield
 
     def stage(self, name: str, *determined_by: Any) -> Stage:
+        self.lock.require_held()
         described = json.dumps(
-            [_code_digest(), name, determined_by], default=_plain, sort_keys=True
+            [code_digest(), versions(), name, determined_by], default=_plain, sort_keys=True
         )
         key = hashlib.sha256(described.encode()).hexdigest()[:16]
         return Stage(self.root / "stages" / f"{name}-{key}", key)
@@ -98,19 +107,22 @@ class RunFolder:
         return True
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return {_TOOL: VERSION, "python": platform.python_version(), **libraries}
 
 
 @functools.cache
-def _code_digest() -> str:
-    """Results from other code or libraries are computed again, never mixed with new ones."""
+def code_digest() -> str:
+    """Results from other code are computed again, never mixed with new ones."""
     package = Path(__file__).parents[1]
     files = sorted(path for path in package.rglob("*.py") if path.parent.name != "report")
     code = b"".join(path.read_bytes() for path in files)
-    return hashlib.sha256(code + repr(versions()).encode()).hexdigest()
+    return hashlib.sha256(code).hexdigest()
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, UserCode):
+        return [str(value), value.digest]
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)

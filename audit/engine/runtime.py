@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import site
+import socket
 import sys
 import tempfile
 import threading
@@ -20,6 +21,10 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from audit.errors import InputError
+
+_PACKAGE = str(Path(__file__).parents[1])
+_SUBMIT = "use `ray job submit --working-dir . -- python jobs/full_audit.py ...`"
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -33,11 +38,11 @@ _TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
-def ray_session() -> Iterator[None]:
+def ray_session(address: str | None = None) -> Iterator[None]:
     """A session that the caller has open is used, and left open."""
     with _environment(_QUIET), _quiet_logs(), ExitStack() as stack:
         if not ray.is_initialized():
-            address = os.environ.get("RAY_ADDRESS", "local")
+            address = address or os.environ.get("RAY_ADDRESS") or "local"
             on_terminate = signal.getsignal(signal.SIGTERM)
             stack.callback(_on_terminate, on_terminate)
             stack.enter_context(_embedded() if address == "local" else _joined(address))
@@ -46,19 +51,41 @@ def ray_session() -> Iterator[None]:
         yield
 
 
-def cluster_size() -> tuple[int, int]:
-    """CPUs and GPUs."""
-    resources = ray.cluster_resources()
-    return max(int(resources.get("CPU", 0)), 1), int(resources.get("GPU", 0))
-
-
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    ray.init(address=address, log_to_driver=False, configure_logging=False)
+    _require_reachable(address)
+    # A job's code is on the workers already. Any other driver brings the package along.
+    shipped = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else {"py_modules": [_PACKAGE]}
+    try:
+        ray.init(address, runtime_env=shipped, log_to_driver=False, configure_logging=False)
+    except (ConnectionError, RuntimeError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(
+            f"Cannot join the Ray cluster at {address} ({error}). Check RAY_AUTH_TOKEN, and run on "
+            f"one of its nodes with the same Ray and Python, or {_SUBMIT}."
+        ) from error
     try:
         yield
     finally:
         ray.shutdown()
+
+
+def _require_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    if "://" in address:
+        raise InputError(
+            f"A driver cannot join {address}: Ray Data works through neither the dashboard nor Ray "
+            f"Client. Give --address the head's host:port or auto, or {_SUBMIT}."
+        )
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address} ({error}). Give --address the head's host:port, "
+            "or local for a Ray of the run's own."
+        ) from error
 
 
 @contextmanager

@@ -8,18 +8,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from audit.data.columns import INPUTS, METADATA_PREFIX
+from audit.data.columns import INPUTS, METADATA_PREFIX, Kind
 from audit.data.index import class_names
 from audit.data.rows import raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import Source, open_split
 from audit.data.splits import Role
+from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
 from audit.engine.context import Context
 from audit.engine.cues import cue_finder
 from audit.engine.tasks import map_tasks
 from audit.errors import InputError
 from audit.findings.views import values_in
-from audit.learning.origins import require_on_hub
 from audit.settings import DataSettings, Settings
 from audit.text import paraphrase
 from audit.text.cue_counts import CueFinder
@@ -72,6 +72,10 @@ def filtered_split(base: Split, lifts: dict[str, float], finder: CueFinder) -> S
     )
 
 
+def paraphrases(kind: Kind, settings: Settings) -> bool:
+    return kind != "image" and bool(settings.search.models and settings.text.paraphrase_rows)
+
+
 def why_no_paraphrase(settings: Settings) -> str | None:
     from audit.text.wordnet import has_wordnet
 
@@ -82,13 +86,13 @@ def why_no_paraphrase(settings: Settings) -> str | None:
             "WordNet was not found. Install Debian's wordnet-base, or set text.wordnet to the "
             "folder that holds WordNet's data.noun."
         )
-    try:
-        require_on_hub(
-            settings.text.fluency_model, "set text.fluency_model to a saved copy's folder"
-        )
-    except InputError as error:
-        return str(error)
-    return None
+    download = fluency_download(settings)
+    return (problem := download.problem()) and explain({download: problem})
+
+
+def fluency_download(settings: Settings) -> Download:
+    remedy = "set text.fluency_model to a saved copy's folder"
+    return Download(settings.text.fluency_model, (CONFIG, TOKENIZER, WEIGHTS), remedy)
 
 
 def paraphrased_splits(context: Context, base: Split, lifts: dict[str, float]) -> list[Split]:
@@ -110,7 +114,13 @@ def paraphrased_splits(context: Context, base: Split, lifts: dict[str, float]) -
         (text.fluency_model, texts[at : at + _TEXTS_A_TASK])
         for at in range(0, len(texts), _TEXTS_A_TASK)
     ]
-    found = map_tasks(_perplexities, pieces, context.progress, "Checking paraphrases", on_gpu=True)
+    found = map_tasks(
+        paraphrase.perplexities,
+        pieces,
+        context.progress,
+        "Checking paraphrases",
+        runs_networks=True,
+    )
     perplexity = dict(zip(texts, itertools.chain.from_iterable(found), strict=True))
     ratios = np.array([perplexity[written[row]] / perplexity[originals[row]] for row in rows])
     rows = rows[ratios < paraphrase.MAX_PERPLEXITY_RATIO]
@@ -178,10 +188,3 @@ def outside_split(source: Source, name: str, classes: Sequence[str], first_group
         groups=first_group + np.unique(inputs[:, 0], return_inverse=True)[1],
         extra={column: values for column, values in columns.items() if any(values)},
     )
-
-
-def _perplexities(model: str, texts: Sequence[str]) -> np.ndarray:
-    import torch
-
-    torch.set_num_threads(1)
-    return paraphrase.perplexities(model, texts)

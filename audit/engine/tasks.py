@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import ray.data
+from ray import cloudpickle
 
-from audit.engine.runtime import cluster_size
-from audit.errors import InputError
+from audit.engine.capacity import capacity, use_own_share
+from audit.errors import ExplainedError
 from audit.report.progress import Progress
 
 Result = TypeVar("Result")
@@ -18,35 +19,51 @@ def map_tasks(
     pieces: Sequence[tuple],
     progress: Progress,
     title: str,
-    on_gpu: bool = False,
+    runs_networks: bool = False,
 ) -> list[Result]:
     """`function(*piece)` for each piece, in the pieces' order. It may be retried, so whatever it
     writes must have a name that follows from its piece."""
     if not pieces:
         return []
     items = [
-        {"number": n, "call": pickle.dumps((function, piece))} for n, piece in enumerate(pieces)
+        {"number": n, "call": cloudpickle.dumps((function, piece, runs_networks))}
+        for n, piece in enumerate(pieces)
     ]
-    results = {}
+    results, slot = {}, capacity().model if runs_networks else capacity().data
     with progress.stage(title, len(pieces)) as advance:
         dataset = ray.data.from_items(items, override_num_blocks=len(items)).map(
-            _call, num_cpus=1, num_gpus=min(cluster_size()[1], 1) if on_gpu else 0
+            _call,
+            compute=ray.data.TaskPoolStrategy(size=slot.limit),
+            num_cpus=1,
+            num_gpus=slot.gpus,
         )
         for batch in dataset.iter_batches(
             batch_size=None, batch_format="pyarrow", prefetch_batches=0
         ):
             for row in batch.to_pylist():
-                results[row["number"]] = result = pickle.loads(row["result"])
-                if isinstance(result, InputError):
-                    raise result
+                results[row["number"]] = _result(row["result"])
                 advance(1)
     return [results[number] for number in range(len(pieces))]
 
 
+def on_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Keeps one heavy step off the head. It may be retried too."""
+    call = cloudpickle.dumps((function, arguments, False))
+    return _result(ray.get(ray.remote(_call).remote({"number": 0, "call": call}))["result"])
+
+
 def _call(item: dict[str, Any]) -> dict[str, Any]:
-    function, piece = pickle.loads(item["call"])
+    function, piece, runs_networks = pickle.loads(item["call"])
+    if runs_networks:
+        use_own_share()
     try:
         result = function(*piece)
-    except InputError as error:
+    except ExplainedError as error:
         result = error  # raised here, its message would be buried in Ray's
     return {"number": item["number"], "result": pickle.dumps(result)}
+
+
+def _result(pickled: bytes) -> Any:
+    if isinstance(result := pickle.loads(pickled), ExplainedError):
+        raise result
+    return result

@@ -53,7 +53,7 @@ def _spread(
         for (trained, inputs), own in zip(work, starts, strict=True)
         for at in own
     ]
-    results = iter(map_tasks(function, pieces, context.progress, title, on_gpu=True))
+    results = iter(map_tasks(function, pieces, context.progress, title, runs_networks=True))
     return [[next(results) for _ in own] for own in starts]
 
 

@@ -13,6 +13,7 @@ from PIL import Image
 from audit.data.index import DIGEST, PROBLEM, digest
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.splits import Role
+from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download
 from audit.errors import InputError
 from audit.findings.judge import ceiling_of
 from audit.findings.views import View
@@ -22,7 +23,7 @@ from audit.images.decoding import FILE_FACTS, Decoded, decode
 from audit.images.features import NAMES, describe
 from audit.images.templates import MAX_COLOURS, colours_of
 from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
-from audit.learning.origins import built_in, require_on_hub, with_defaults
+from audit.learning.origins import built_in, with_defaults
 from audit.modality import Network, Part
 from audit.settings import Intent, ModelSettings
 from audit.storage import Location
@@ -129,10 +130,16 @@ class Images:
         recipe = built_in(model, suites.RECIPES) if model.built_in else suites.OUTSIDE_RECIPE
         model = with_defaults(model, recipe)
         if model.timm:
-            _require_in_timm(model.timm, model.pretrained)
-        if model.huggingface:
-            require_on_hub(model.huggingface, "give the folder of a saved copy")
+            _timm_repository(model.timm, model.pretrained)
         return model
+
+    def download(self, model: ModelSettings) -> Download | None:
+        if model.timm and model.pretrained:
+            remedy = "set search.pretrained = false to start from random weights"
+            return Download(_timm_repository(model.timm, True), (WEIGHTS,), remedy)
+        needs = (CONFIG, PROCESSOR, WEIGHTS) if model.pretrained else (CONFIG, PROCESSOR)
+        remedy = "give the folder of a saved copy"
+        return Download(model.huggingface, needs, remedy) if model.huggingface else None
 
     def epochs(self, model: ModelSettings, rows: int) -> int:
         if model.name in suites.PAPER | suites.PAPER_EVALUATION:
@@ -175,7 +182,7 @@ def _load(rows: pa.Table, row: int, root: Location) -> Decoded | str:
     return decode(content) or "not a readable image"
 
 
-def _require_in_timm(name: str, pretrained: bool) -> None:
+def _timm_repository(name: str, pretrained: bool) -> str:
     import timm
 
     try:
@@ -186,9 +193,6 @@ def _require_in_timm(name: str, pretrained: bool) -> None:
         raise InputError(f"search.models: timm has no model {name!r}. See timm.list_models().")
     if pretrained and not recipe.hf_hub_id:
         raise InputError(f"timm has no weights for {name!r}. Set pretrained = false.")
-    if pretrained:
-        # "timm/" alone stands for the repository that is named after the model.
-        repository = recipe.hf_hub_id
-        if repository == "timm/":
-            repository += f"{name.partition('.')[0]}.{recipe.tag}"
-        require_on_hub(repository, "set search.pretrained = false to start from random weights")
+    # "timm/" alone stands for the repository that is named after the model.
+    own = f"timm/{name.partition('.')[0]}.{recipe.tag}"
+    return own if recipe.hf_hub_id == "timm/" else recipe.hf_hub_id

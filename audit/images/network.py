@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from audit.images.architectures import BUILT_IN, LARGE
 from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
-from audit.learning.origins import load_factory
 from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
 
@@ -108,7 +107,7 @@ def _build(model: ModelSettings, classes: int, stored_side: int) -> Classifier:
         return _from_huggingface(model, model.huggingface, classes)
     side = model.input_size or stored_side
     if model.factory:
-        return Classifier(load_factory(model.factory)(classes), side, [0.0], [1.0])
+        return Classifier(model.factory(classes), side, [0.0], [1.0])
     return Classifier((BUILT_IN | LARGE)[model.name](classes, side), side, [0.5], [0.25])
 
 

@@ -3,8 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from pathlib import Path
 
 import numpy as np
 import safetensors.torch
@@ -15,16 +13,16 @@ from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.findings.scoring import Score, balanced_accuracy, score, score_classes
 from audit.learning.batches import Batches
+from audit.learning.checkpoints import Checkpoint, Fit, copied
+from audit.learning.devices import device, half_type, mixed_precision
+from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
 from audit.learning.trials import Epoch, Outcome, Trial
 from audit.modality import Modality, Network
+from audit.storage import Location
 
 _SCORING_BATCH = 128
 _MAX_VALIDATION_ROWS = 6_000
 _MAX_SCORED_ROWS = 30_000
-
-
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def train(
@@ -33,6 +31,7 @@ def train(
     samples: Samples,
     background: np.ndarray,
     on_progress: Callable[[float], None] = lambda share: None,
+    checkpoint: Location | None = None,
 ) -> tuple[Outcome, bytes | None]:
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
@@ -48,17 +47,25 @@ def train(
 
     fitted = Batches(samples, modality, trial.part, samples.rows(Role.FIT))
     validation = batches(samples.rows(Role.CHOOSE), _MAX_VALIDATION_ROWS)
-    curve, weights, failure = _fit(network, trial, fitted, validation, on_progress)
+    scaler = torch.amp.GradScaler(enabled=half_type() == torch.float16)
+    fit = Fit(network.module, _optimizer(network, trial), scaler)
+    saved = Checkpoint(checkpoint) if checkpoint else None
+    if saved:
+        saved.restore(fit)
+    resumed_after = len(fit.curve) or None
+    failure = _fit(fit, network, trial, fitted, validation, on_progress, saved)
+    weights = safetensors.torch.save(fit.best) if fit.best else None
     outcome = Outcome(
         model=trial.model.name,
         part=trial.part,
         learning_rate=trial.learning_rate,
-        weights=_origin(trial),
+        weights=trial.origin,
         seconds=0,
-        curve=curve,
+        curve=fit.curve,
         failure=failure,
+        resumed_after=resumed_after,
     )
-    if weights is not None:
+    if weights is not None and rank_and_count()[0] == 0:
         load_weights(network, weights)
         held_out = batches(samples.rows(Role.HELD_OUT), _MAX_SCORED_ROWS)
         outcome.validation = scored(validation)
@@ -84,7 +91,7 @@ def load_weights(network: Network, weights: bytes) -> None:
 def predict(network: Network, batches: Batches) -> np.ndarray:
     network.module.eval()
     predicted = np.empty(len(batches.rows), dtype=int)
-    with torch.no_grad(), _mixed_precision():
+    with torch.no_grad(), mixed_precision():
         for inputs, rows in batches.by_length(_SCORING_BATCH):
             classes = network.logits(inputs).argmax(dim=1)
             predicted[np.searchsorted(batches.rows, rows)] = classes.cpu().numpy()
@@ -92,86 +99,76 @@ def predict(network: Network, batches: Batches) -> np.ndarray:
 
 
 def _fit(
+    fit: Fit,
     network: Network,
     trial: Trial,
     fitted: Batches,
     validation: Batches,
     on_progress: Callable[[float], None],
-) -> tuple[list[Epoch], bytes | None, str | None]:
-    labels, size = fitted.samples.labels, trial.model.batch_size or 64
+    checkpoint: Checkpoint | None,
+) -> str | None:
+    """Why it failed, if it did."""
+    labels, (rank, ranks) = fitted.samples.labels, rank_and_count()
     # Small sets get small batches, or an epoch would be a handful of steps.
-    size = min(size, max(16, len(fitted.rows) // 32))
-    counts = np.bincount(labels[fitted.rows], minlength=len(fitted.samples.classes))
-    loss_of = nn.CrossEntropyLoss(torch.tensor(1 / np.maximum(counts, 1)).float().to(device()))
+    size = min(trial.model.batch_size or 64, max(16, len(fitted.rows) // 32))
+    size = max(size, 4 * ranks) if ranks > 1 else size
     steps = math.ceil(len(fitted.rows) / size)
-    optimizer, schedule = _optimizer(network, trial, steps)
-    scaler = torch.amp.GradScaler(enabled=_half_type() == torch.float16)
-    curve: list[Epoch] = []
-    weights = None
-    for epoch in range(trial.epochs):
+    weights = 1 / np.maximum(np.bincount(labels[fitted.rows], None, len(fitted.samples.classes)), 1)
+    loss_of = nn.CrossEntropyLoss(torch.tensor(weights).float().to(device()))
+    logits = synchronised(network)
+
+    def validate() -> float:
+        return balanced_accuracy(labels[validation.rows], predict(network, validation))
+
+    while len(fit.curve) < trial.epochs and [one.accuracy for one in fit.curve[-3:]] != [1] * 3:
         network.module.train()
-        losses = []
+        epoch, losses = len(fit.curve), []
         random = np.random.default_rng([trial.seed, epoch])
         for inputs, rows in fitted.shuffled(size, random):
             if trial.model.augment:
                 inputs = fitted.modality.augment(inputs, random)
-            with _mixed_precision():
-                targets = torch.tensor(labels[rows], dtype=torch.long, device=device())
-                loss = loss_of(network.logits(inputs), targets)
-            optimizer.zero_grad()
-            scaler.scale(loss).backward()
-            scaler.step(optimizer)
-            scaler.update()
-            schedule.step()
+            own = slice(rank, None, ranks) if len(rows) >= 2 * ranks else slice(None)
+            with mixed_precision():
+                targets = torch.tensor(labels[rows[own]], dtype=torch.long, device=device())
+                loss = loss_of(logits(inputs[own]), targets)
+            if own.step:
+                # So that the mean over the ranks is the whole batch's loss.
+                loss = loss * (
+                    ranks * weights[labels[rows[own]]].sum() / weights[labels[rows]].sum()
+                )
+            _step(fit, loss, _rate(trial, fit.steps, steps * trial.epochs))
             losses.append(loss.detach())
             on_progress((epoch + min(len(losses) / steps, 1)) / trial.epochs)
-        if not math.isfinite(mean_loss := torch.stack(losses).mean().item()):
-            return curve, weights, f"diverged in epoch {epoch + 1}"
-        accuracy = balanced_accuracy(labels[validation.rows], predict(network, validation))
-        if all(accuracy >= earlier.accuracy for earlier in curve):
-            state = network.module.state_dict()
-            weights = safetensors.torch.save(
-                {k: v.cpu().contiguous().clone() for k, v in state.items()}
-            )
-        curve.append(Epoch(loss=mean_loss, accuracy=accuracy))
-        if len(curve) >= 3 and all(recent.accuracy == 1 for recent in curve[-3:]):
-            break
-    return curve, weights, None
+        if not math.isfinite(mean_loss := mean_over_ranks(torch.stack(losses).mean())):
+            return f"diverged in epoch {epoch + 1}"
+        accuracy = by_first_rank(validate)
+        if all(accuracy >= earlier.accuracy for earlier in fit.curve):
+            fit.best = copied(network.module.state_dict())
+        fit.curve.append(Epoch(loss=mean_loss, accuracy=accuracy))
+        if checkpoint and rank == 0 and len(fit.curve) < trial.epochs:
+            checkpoint.save_if_due(fit)
+    return None
 
 
-def _optimizer(
-    network: Network, trial: Trial, steps_per_epoch: int
-) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    """SGD keeps its rate. AdamW warms up, holds, and decays over the last half."""
+def _step(fit: Fit, loss: torch.Tensor, rate: float) -> None:
+    fit.optimizer.param_groups[0]["lr"] = rate
+    fit.optimizer.zero_grad()
+    fit.scaler.scale(loss).backward()
+    fit.scaler.step(fit.optimizer)
+    fit.scaler.update()
+    fit.steps += 1
+
+
+def _optimizer(network: Network, trial: Trial) -> torch.optim.Optimizer:
     parameters = [one for one in network.module.parameters() if one.requires_grad]
-    optimizer: torch.optim.Optimizer
     if trial.model.optimizer == "sgd":
-        optimizer = torch.optim.SGD(parameters, trial.learning_rate, momentum=0.9)
-        return optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1.0)
-    steps = steps_per_epoch * trial.epochs
-
-    def rate(step: int) -> float:
-        return max(min((step + 1) / (0.05 * steps), 1.0, 2 * (1 - step / steps)), 0.01)
-
-    optimizer = torch.optim.AdamW(parameters, trial.learning_rate, fused=True)
-    return optimizer, torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
+        return torch.optim.SGD(parameters, trial.learning_rate, momentum=0.9)
+    return torch.optim.AdamW(parameters, trial.learning_rate, fused=True)
 
 
-def _half_type() -> torch.dtype | None:
-    if not torch.cuda.is_available():
-        return None
-    native = torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float16
-
-
-def _mixed_precision() -> AbstractContextManager[object]:
-    return torch.autocast(device().type, _half_type(), enabled=_half_type() is not None)
-
-
-def _origin(trial: Trial) -> str:
-    if trial.model.weights:
-        return f"from {Path(trial.model.weights).name}"
-    if trial.model.factory:
-        return "as its factory made them"
-    hub = trial.model.timm or trial.model.huggingface
-    return f"pretrained ({hub})" if hub and trial.model.pretrained else "random"
+def _rate(trial: Trial, step: int, steps: int) -> float:
+    """SGD keeps its rate. AdamW warms up, holds, and decays over the last half."""
+    if trial.model.optimizer == "sgd":
+        return trial.learning_rate
+    share = min((step + 1) / (0.05 * steps), 1.0, 2 * (1 - step / steps))
+    return trial.learning_rate * max(share, 0.01)

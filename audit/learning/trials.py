@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from audit.findings.finding import Record
 from audit.findings.scoring import Score, Scores
@@ -16,6 +17,16 @@ class Trial:
     learning_rate: float
     epochs: int
     seed: int
+
+    @property
+    def origin(self) -> str:
+        """Of its first weights."""
+        if self.model.weights:
+            return f"from {Path(self.model.weights).name}"
+        if self.model.factory:
+            return "as its factory made them"
+        hub = self.model.timm or self.model.huggingface
+        return f"pretrained ({hub})" if hub and self.model.pretrained else "random"
 
 
 class Epoch(Record):
@@ -33,6 +44,7 @@ class Outcome(Record):
     seconds: float
     curve: list[Epoch]
     failure: str | None = None
+    resumed_after: int | None = None  # epochs, if it went on from a checkpoint
     validation: Score | None = None
     held_out: Scores | None = None
     supplied: dict[str, Score] = {}

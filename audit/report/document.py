@@ -46,6 +46,7 @@ class TrialRecord(Record):
     seconds: float
     curve: list[Epoch]
     failure: str | None
+    resumed_after: int | None = None
     validation: float | None
     held_out: float | None
     splits: list[Figure]

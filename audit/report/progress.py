@@ -7,13 +7,20 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
+from audit.errors import printable
+
 _SECONDS_BETWEEN_LINES = 20
 _SHARE_FOR_ESTIMATE = 0.03  # before that, start-up would pass for the pace
 
 
 class Progress:
     def __init__(self, shown: bool = True) -> None:
-        self._console = Console(stderr=True, quiet=not shown, highlight=False, markup=False)
+        self._console = Console(
+            stderr=True, quiet=not shown, highlight=False, markup=False, emoji=False, soft_wrap=True
+        )
+
+    def note(self, text: str) -> None:
+        self._console.print(printable(text))
 
     def reused(self, title: str) -> None:
         self._console.print(f"{title}: already done")

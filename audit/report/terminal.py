@@ -34,6 +34,9 @@ def print_report(document: Document, run: Location) -> None:
     for title, findings in rest.items():
         if findings:
             console.print(printable(f"{title}: {', '.join(one.id for one in findings)}"))
+    if failed := [one for one in document.search if one.failure]:
+        named = "; ".join(f"{one.model} at {one.learning_rate:g} {one.failure}" for one in failed)
+        console.print(printable(f"Failed trials: {named}"))
     if ladder := document.ladder:
         console.print(Text("\nHighest level learned", "bold"))
         for model in ladder.highest:

@@ -12,11 +12,12 @@ import pyarrow as pa
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, digest
 from audit.data.samples import Samples, to_vectors
 from audit.data.splits import Role
+from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download
 from audit.errors import InputError
 from audit.findings.judge import ceiling_of
 from audit.findings.views import View, values_in
 from audit.hull.confirmation import Claim
-from audit.learning.origins import built_in, require_on_hub, with_defaults
+from audit.learning.origins import built_in, with_defaults
 from audit.modality import Network, Part
 from audit.settings import Intent, ModelSettings
 from audit.storage import Location
@@ -133,12 +134,13 @@ class Texts:
                 f"search.models: {model.name!r} is set up for images, but the data is text."
             )
         if model.built_in:
-            model = with_defaults(model, built_in(model, _SMALL | _PAPER))
-        else:
-            model = with_defaults(model, _HUB_RECIPE if model.huggingface else _FACTORY_RECIPE)
-        if model.huggingface:
-            require_on_hub(model.huggingface, 'set search.models = ["cnn", "lstm", "bag"]')
-        return model
+            return with_defaults(model, built_in(model, _SMALL | _PAPER))
+        return with_defaults(model, _HUB_RECIPE if model.huggingface else _FACTORY_RECIPE)
+
+    def download(self, model: ModelSettings) -> Download | None:
+        needs = (CONFIG, TOKENIZER, WEIGHTS) if model.pretrained else (CONFIG, TOKENIZER)
+        remedy = 'set search.models = ["cnn", "lstm", "bag"]'
+        return Download(model.huggingface, needs, remedy) if model.huggingface else None
 
     def epochs(self, model: ModelSettings, rows: int) -> int:
         if model.name in _PAPER:

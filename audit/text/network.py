@@ -17,7 +17,6 @@ from audit.learning.attribution import (
     hooked,
     integrated_gradients,
 )
-from audit.learning.origins import load_factory
 from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
 from audit.text.architectures import BUILT_IN
@@ -120,7 +119,7 @@ class WordNetwork(TextNetwork):
 
     def __init__(self, model: ModelSettings, classes: int, vocabulary: np.ndarray) -> None:
         self._numbers = {word: n for n, word in enumerate(vocabulary.tolist(), _SEPARATOR + 1)}
-        build = load_factory(model.factory) if model.factory else BUILT_IN[model.name]
+        build = model.factory or BUILT_IN[model.name]
         self._adopt(build(classes, len(vocabulary) + _SEPARATOR + 1), model)
 
     def _encode(self, inputs: np.ndarray) -> Tokens:

@@ -77,7 +77,7 @@ def _language_model(name: str) -> tuple:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from audit.learning.training import device
+    from audit.learning.devices import device
 
     network = AutoModelForCausalLM.from_pretrained(
         name, dtype=torch.float32, trust_remote_code=False

@@ -1,0 +1,141 @@
+"""What a run may ask of its cluster, and whether the cluster can ever give it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+import ray
+from ray.autoscaler.v2.utils import is_autoscaler_v2
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+from ray.experimental.internal_kv import internal_kv_get_gcs_client
+
+from audit.errors import InputError
+from audit.settings import Resources, Settings
+
+_SECONDS_FOR_AN_ANSWER = 90
+_MORE_NODES = "Add worker nodes, or let an autoscaler (version 2) add them"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What one task, trial or actor holds besides its one CPU, and how many may run at once."""
+
+    gpus: float = 0
+    limit: int | None = None
+
+    @property
+    def bundle(self) -> dict[str, float]:
+        return {"CPU": 1, "GPU": self.gpus} if self.gpus else {"CPU": 1}
+
+    def for_ranks(self, ranks: int) -> "Slot":
+        """Ranks that share a GPU break NCCL, so each takes a whole one."""
+        if ranks == 1 or not self.gpus:
+            return self
+        return Slot(1, self.limit and max(int(self.limit * self.gpus + 1e-6), 1))
+
+
+@dataclass(frozen=True)
+class Capacity:
+    data: Slot = Slot()
+    model: Slot = Slot()
+
+
+_CURRENT: ContextVar[Capacity] = ContextVar("capacity")
+
+
+def capacity() -> Capacity:
+    return _CURRENT.get(Capacity())
+
+
+@contextmanager
+def within_capacity(settings: Settings) -> Iterator[None]:
+    """Refuses what would wait for ever."""
+    token = _CURRENT.set(_planned(settings))
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def require_cpus() -> None:
+    if not can_hold(Slot()):
+        raise InputError(f"The cluster has no CPUs for work. {_MORE_NODES}.")
+
+
+def _planned(settings: Settings) -> Capacity:
+    resources, data = settings.resources, Slot(limit=settings.resources.cpus)
+    require_cpus()
+    if settings.suite == "probes":
+        return Capacity(data, data)
+    model = _model_slot(resources) or data
+    for one in settings.search.models:
+        slot = model.for_ranks(one.workers)
+        if one.workers > (slot.limit or one.workers) or not can_hold(slot, one.workers):
+            raise InputError(
+                f"{one.name!r} asks for {one.workers} workers with {slot.bundle} each, which is "
+                f"more than the cluster or the resources settings allow. {_MORE_NODES}, or lower "
+                "that model's workers."
+            )
+    return Capacity(data, model)
+
+
+def _model_slot(resources: Resources) -> Slot | None:
+    if resources.gpus == 0:
+        return None
+    share = resources.gpus_per_trial
+    limits = [resources.cpus, int((resources.gpus or 0) / share + 1e-6)]
+    slot = Slot(share, min(filter(None, limits), default=None))
+    if can_hold(slot):
+        return slot
+    if resources.gpus:
+        raise InputError(
+            f"resources.gpus is {resources.gpus:g}, but no node has a GPU and a CPU. "
+            f"{_MORE_NODES}, or drop the setting to use CPUs."
+        )
+    return None
+
+
+def can_hold(slot: Slot, count: int = 1) -> bool:
+    """Whether so many can run together, once other work has ended and nodes have been added."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    fitting = sum(
+        min(int(node.get(name, 0) / amount + 1e-6) for name, amount in slot.bundle.items())
+        for node in nodes
+    )
+    return fitting >= count or _autoscaler_accepts([slot.bundle] * count)
+
+
+def _autoscaler_accepts(bundles: list[dict[str, float]]) -> bool:
+    """Ray does not publish which nodes an autoscaler could add, so a request is put to it."""
+    if not is_autoscaler_v2(fetch_from_server=True):
+        return False
+    group = ray.util.placement_group(bundles)
+    asked_at, deadline = None, time.monotonic() + _SECONDS_FOR_AN_ANSWER
+    try:
+        while time.monotonic() < deadline:
+            if group.wait(0.5):
+                return True
+            status = GetClusterStatusReply.FromString(
+                internal_kv_get_gcs_client().get_cluster_status()
+            )
+            cluster, answer = status.cluster_resource_state, status.autoscaling_state
+            if asked_at and answer.last_seen_cluster_resource_state_version > asked_at:
+                refused = answer.infeasible_gang_resource_requests
+                return not any(group.id.hex() in one.details for one in refused)
+            if any(group.id.hex() in one.details for one in cluster.pending_gang_resource_requests):
+                asked_at = asked_at or cluster.cluster_resource_state_version
+        return False
+    finally:
+        ray.util.remove_placement_group(group)
+
+
+def use_own_share() -> None:
+    """For a worker that is about to run a network."""
+    import torch
+
+    from audit.learning.devices import allow_gpu
+
+    torch.set_num_threads(1)  # the result must not depend on the machine's cores
+    allow_gpu(bool(ray.get_gpu_ids()))  # Ray leaves GPUs visible to workers that hold none

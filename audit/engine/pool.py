@@ -1,0 +1,76 @@
+"""Actors that take calls from one queue, so that work needs no particular actor or node."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from audit.engine.capacity import capacity, use_own_share
+from audit.errors import ExplainedError, RunError
+
+_LOSSES_OF_A_CALL = 4
+
+
+class Pool:
+    """Up to `size` actors that each hold `make()`. Those that find no room yet wait for it."""
+
+    def __init__(self, make: Callable[[], Any], size: int) -> None:
+        slot = capacity().model
+        self._class = ray.remote(num_cpus=1, num_gpus=slot.gpus)(_Worker)
+        self._make = make
+        self._idle: list[Any] = []
+        self._busy: dict[Any, tuple[Any, int | None]] = {}  # result -> actor, and its call
+        for _ in range(min(size, slot.limit or size)):
+            self._add()
+
+    def close(self) -> None:
+        for actor in [*self._idle, *(actor for actor, _ in self._busy.values())]:
+            ray.kill(actor)
+
+    def map(self, method: str, calls: Sequence[tuple]) -> list:
+        waiting = deque(range(len(calls)))
+        results: dict[int, Any] = {}
+        losses: Counter[int | None] = Counter()
+        while len(results) < len(calls):
+            while waiting and self._idle:
+                actor, taken = self._idle.pop(), waiting.popleft()
+                self._busy[actor.call.remote(method, *calls[taken])] = actor, taken
+            (finished,), _ = ray.wait(list(self._busy))
+            actor, number = self._busy.pop(finished)
+            try:
+                result = ray.get(finished)
+            except RayError as error:
+                ray.kill(actor)
+                cause = error.cause if isinstance(error, RayTaskError) else None
+                if isinstance(cause, ExplainedError):
+                    raise cause from None
+                if cause and not isinstance(cause, OSError):
+                    raise
+                losses[number] += 1
+                if losses[number] > _LOSSES_OF_A_CALL * (len(calls) if number is None else 1):
+                    raise RunError(
+                        f"A model's actor was lost again and again ({error}). Give the workers "
+                        "more memory, and repeat the command to resume."
+                    ) from error
+                waiting.extend([] if number is None else [number])
+                self._add()
+                continue
+            self._idle.append(actor)
+            if number is not None:
+                results[number] = result
+        return [results[number] for number in range(len(calls))]
+
+    def _add(self) -> None:
+        actor = self._class.remote()
+        self._busy[actor.start.remote(self._make)] = actor, None
+
+
+class _Worker:
+    def start(self, make: Callable[[], Any]) -> None:
+        use_own_share()
+        self._held = make()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        return getattr(self._held, method)(*arguments)

@@ -1,0 +1,27 @@
+"""Where networks run, and in which precision."""
+
+from contextlib import AbstractContextManager
+
+import torch
+
+_gpu_allowed = True
+
+
+def allow_gpu(allowed: bool) -> None:
+    global _gpu_allowed
+    _gpu_allowed = allowed
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if _gpu_allowed and torch.cuda.is_available() else "cpu")
+
+
+def half_type() -> torch.dtype | None:
+    if device().type == "cpu":
+        return None
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+def mixed_precision() -> AbstractContextManager[object]:
+    return torch.autocast(device().type, half_type(), enabled=half_type() is not None)

@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: shortcut-audit
+resources:
+  - ../../base
+components:
+  - ../../components/claim
+  - ../../components/model-cache
+images:
+  - name: shortcut-audit
+    newName: shortcut-audit  # where you pushed it
