@@ -1,19 +1,25 @@
 """The public functions and the report that they return."""
 
+import html
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from audit.data.sources import open_source
 from audit.findings.finding import Finding, Verdict
 from audit.report.document import read_document
+from audit.report.html import render_html
 from audit.report.hull_file import SampleHull, read_hulls
 from audit.report.progress import Progress
+from audit.report.rows_file import read_rows
 from audit.settings import Config, resolve_settings
 from audit.storage import Location
+
+if TYPE_CHECKING:
+    import pandas
 
 __all__ = ["Finding", "Report", "load_report", "run"]
 
@@ -53,17 +59,42 @@ class Report:
         """What report.json holds."""
         return self._document.model_dump(mode="json")
 
+    def findings_frame(self) -> "pandas.DataFrame":
+        """One row for each finding, indexed by its id."""
+        import pandas
+
+        figures = ("accuracy", "chance", "strength", "share", "p_value")
+        rows = [
+            one.model_dump(include={"id", "check", "status", "summary", "next_step", *figures})
+            | dict(zip(("low", "high"), one.interval or (None, None), strict=True))
+            for one in self.findings
+        ]
+        return (
+            pandas.DataFrame(rows)
+            .set_index("id")
+            .astype(dict.fromkeys([*figures, "low", "high"], float))
+        )
+
+    def rows_frame(self) -> "pandas.DataFrame":
+        """One row for each sample, used or skipped, indexed by its id."""
+        return read_rows(self._folder).to_pandas().set_index("id")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        page = html.escape(render_html(self._folder, self._document))
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+
     @cached_property
     def _hulls(self) -> dict[str, SampleHull]:
         return {one.id: one for one in read_hulls(self._folder)} if self._document.hull else {}
 
 
 def run(
-    source: str | os.PathLike[str],
+    source: Any,
     out: str | os.PathLike[str],
     *,
-    validation: str | os.PathLike[str] | None = None,
-    test: str | os.PathLike[str] | None = None,
+    validation: Any = None,
+    test: Any = None,
     outside: Sequence[str | os.PathLike[str]] | None = None,
     suite: str | None = None,
     label: str | None = None,
@@ -72,6 +103,7 @@ def run(
     text: str | None = None,
     image: str | None = None,
     group: str | None = None,
+    encoding: str | None = None,
     config: Config = None,
     seed: int | None = None,
     address: str | None = None,
@@ -79,6 +111,7 @@ def run(
 ) -> Report:
     """Audits `source` and writes the run folder `out`. The same call resumes.
 
+    A source is a path, a URI or data in memory; docs/sources.md lists the kinds.
     `config` is a TOML file or a mapping of the same shape; the other arguments win over it.
     Raises `InputError` for bad data or settings.
     """
@@ -87,7 +120,14 @@ def run(
         outside = [outside]
     sets = [os.fspath(one) for one in outside] if outside else None
     settings = resolve_settings(
-        config, outside=sets, suite=suite, seed=seed, label=label, group=group, **columns
+        config,
+        outside=sets,
+        suite=suite,
+        seed=seed,
+        label=label,
+        group=group,
+        encoding=encoding,
+        **columns,
     )
     opened = open_source(source, validation, test, settings.data)
     from audit.engine.pipeline import run_audit

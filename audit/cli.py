@@ -39,6 +39,17 @@ def _option(metavar: str, description: str) -> Any:
 Address = Annotated[
     str | None, _option("HOST:PORT", "A Ray cluster to join, or auto (default: RAY_ADDRESS).")
 ]
+LabelColumn = Annotated[str | None, _option("COL", "The label's column.")]
+PremiseColumn = Annotated[str | None, _option("COL", "A pair's first sentence.")]
+HypothesisColumn = Annotated[str | None, _option("COL", "A pair's second sentence.")]
+TextColumn = Annotated[str | None, _option("COL", "The column of single texts.")]
+ImageColumn = Annotated[str | None, _option("COL", "The column of images or their paths.")]
+GroupColumn = Annotated[str | None, _option("COL", "Rows that share it stay in one split.")]
+ConfigFile = Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")]
+Encoding = Annotated[str | None, _option("NAME", "Of text files, such as cp1252 (default UTF-8).")]
+Validation = Annotated[str | None, _option("SOURCE", "A validation split to score too.")]
+Test = Annotated[str | None, _option("SOURCE", "A test split to score too.")]
+Source = Annotated[str, typer.Argument(help="A folder of classes, or a table of texts or images.")]
 Variant = Annotated[str | None, _option("NAME", "paper (default), or balanced against pixel sums.")]
 Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1,000,000).")]
 Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000).")]
@@ -46,12 +57,10 @@ Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000)."
 
 @app.command()
 def run(
-    source: Annotated[
-        str, typer.Argument(help="A folder of classes, or a table of texts or images.")
-    ],
+    source: Source,
     out: Annotated[str, _option("DIR", "The run folder. The same command resumes it.")],
-    validation: Annotated[str | None, _option("SOURCE", "A validation split to score too.")] = None,
-    test: Annotated[str | None, _option("SOURCE", "A test split to score too.")] = None,
+    validation: Validation = None,
+    test: Test = None,
     outside: Annotated[
         list[str] | None,
         _option("SOURCE", "A text set such as HANS to try the models on. Repeatable."),
@@ -59,13 +68,14 @@ def run(
     suite: Annotated[
         str | None, _option("NAME", "probes (no networks), small (default) or paper.")
     ] = None,
-    label: Annotated[str | None, _option("COL", "The label's column.")] = None,
-    premise: Annotated[str | None, _option("COL", "A pair's first sentence.")] = None,
-    hypothesis: Annotated[str | None, _option("COL", "A pair's second sentence.")] = None,
-    text: Annotated[str | None, _option("COL", "The column of single texts.")] = None,
-    image: Annotated[str | None, _option("COL", "The column of images or their paths.")] = None,
-    group: Annotated[str | None, _option("COL", "Rows that share it stay in one split.")] = None,
-    config: Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")] = None,
+    label: LabelColumn = None,
+    premise: PremiseColumn = None,
+    hypothesis: HypothesisColumn = None,
+    text: TextColumn = None,
+    image: ImageColumn = None,
+    group: GroupColumn = None,
+    encoding: Encoding = None,
+    config: ConfigFile = None,
     seed: Annotated[int | None, _option("N", "Seed of splits and models (default 0).")] = None,
     fail_on: Annotated[
         FailOn | None,
@@ -89,6 +99,7 @@ def run(
         text=text,
         image=image,
         group=group,
+        encoding=encoding,
         config=config,
         seed=seed,
         address=address,
@@ -96,6 +107,43 @@ def run(
     _show(out)
     if fail_on and report.verdict in ("shortcut", "inconclusive", fail_on):
         raise typer.Exit(GATE_FAILED)
+
+
+@app.command()
+def inspect(
+    source: Source,
+    out: Annotated[
+        str, typer.Option(metavar="FILE.toml", help="Where to write settings, if it is new.")
+    ] = "audit.toml",
+    validation: Validation = None,
+    test: Test = None,
+    label: LabelColumn = None,
+    premise: PremiseColumn = None,
+    hypothesis: HypothesisColumn = None,
+    text: TextColumn = None,
+    image: ImageColumn = None,
+    group: GroupColumn = None,
+    encoding: Encoding = None,
+    config: ConfigFile = None,
+) -> None:
+    """Show what a run would read, without Ray, and write commented settings."""
+    from audit.settings import resolve_settings
+
+    inputs = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
+    settings = resolve_settings(config, label=label, group=group, encoding=encoding, **inputs)
+    from audit.data.sources import open_source
+    from audit.inspection import describe, inspect_source, settings_file
+    from audit.storage import Location
+
+    found = inspect_source(open_source(source, validation, test, settings.data), settings)
+    print(printable(describe(found)))
+    if (file := Location.parse(out)).exists():
+        print(
+            printable(f"\n{file} exists, and was left alone. Give --out a new name for settings.")
+        )
+        return
+    file.write_bytes(settings_file(found, settings).encode())
+    print(printable(f"\nSettings to edit and pass as --config: {file}"))
 
 
 @generators.command()
@@ -137,7 +185,7 @@ def ladder(
     variant: Variant = None,
     candidates: Candidates = None,
     keep: Keep = None,
-    config: Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")] = None,
+    config: ConfigFile = None,
     seed: Annotated[
         int | None, _option("N", "Seed of data, splits and models (default 0).")
     ] = None,

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Sequence
 
 
 class ExplainedError(Exception):
@@ -22,6 +23,11 @@ def without_credentials(text: str) -> str:
     return re.sub(
         r"(?i)(?<=[?&])(\w*(?:sig|secret|token|password|key)\w*)=[^\s&'\"]*", r"\1=", text
     )
+
+
+def some_of(names: Sequence[str], shown: int = 5) -> str:
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(repr(name[:80]) for name in names[:shown]) + rest
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ A batch of `inputs` is an array whose first axis is the samples: pixels for imag
 text. Its `part` says how much of a sample it holds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from audit.data.samples import Samples
 from audit.downloads import Download
+from audit.findings.custom import Extractors
 from audit.findings.views import View
 from audit.hull.confirmation import Claim
 from audit.settings import Intent, Method, ModelSettings
@@ -32,9 +33,14 @@ class Network(Protocol):
     def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
         """Samples x units: the evidence for each target class against the other classes."""
 
+    def attribute_with(
+        self, function: Callable[..., Any], inputs: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        """The same, by the user's own method."""
+
 
 class Modality(Protocol):
-    def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
+    def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
         """A raw shard with its features, its model inputs, and the columns of `data.index`."""
 
     def views(self) -> list[View]: ...

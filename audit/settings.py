@@ -1,6 +1,7 @@
 """Every setting, with its default. docs/settings.md describes them."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,11 +13,12 @@ from audit.errors import InputError, without_credentials
 from audit.user_code import UserCode
 
 Check = Literal[
-    "hull", "duplicates", "metadata",
+    "hull", "duplicates", "metadata", "custom",
     "file_metadata", "size", "brightness", "colour", "sharpness", "noise", "border", "linear",
     "templates", "hypothesis_only", "premise_only", "surface", "tokens",
 ]  # fmt: skip
-Method = Literal["integrated_gradients", "hirescam"]
+BuiltInMethod = Literal["integrated_gradients", "hirescam"]
+Method = BuiltInMethod | Literal["custom"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Rates = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)]
@@ -38,7 +40,9 @@ class DataSettings(Section):
     text: str | None = None
     image: str | None = None
     group: str | None = None
+    group_pattern: str | None = None
     metadata: tuple[str, ...] = ()
+    encoding: str = "utf-8"
     unlabelled: tuple[str, ...] | None = None
     image_size: Annotated[int, Field(ge=8, le=512)] | None = None
     max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
@@ -49,6 +53,19 @@ class DataSettings(Section):
             raise ValueError("name either premise and hypothesis, or text, or image")
         if bool(self.premise) != bool(self.hypothesis):
             raise ValueError("name both premise and hypothesis, or use text for a single column")
+        return self
+
+    @model_validator(mode="after")
+    def _known_encoding_and_pattern(self) -> Self:
+        if self.group and self.group_pattern:
+            raise ValueError("give either group or group_pattern")
+        try:
+            b" ".decode(self.encoding, "ignore")
+            re.compile(self.group_pattern or "")
+        except LookupError:
+            raise ValueError(f"no encoding {self.encoding!r}; try cp1252 or utf-16") from None
+        except re.error as error:
+            raise ValueError(f"group_pattern is no regular expression ({error})") from None
         return self
 
 
@@ -130,7 +147,7 @@ class SearchSettings(Section):
 
 
 class HullSettings(Section):
-    method: Method | Literal["auto"] = "auto"
+    method: BuiltInMethod | Literal["auto"] = "auto"
     masses: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.3, 0.5, 0.7, 0.9)
     rows: Annotated[int, Field(ge=20)] = 600
 
@@ -150,6 +167,11 @@ class TextSettings(Section):
 
 class LadderSettings(Section):
     learned: Fraction = 0.99
+
+
+class Custom(Section):
+    views: dict[Annotated[str, Field(min_length=1)], UserCode] = {}
+    attribution: UserCode | None = None
 
 
 class Resources(Section):
@@ -174,6 +196,7 @@ class Settings(Section):
     hull: HullSettings = HullSettings()
     text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
+    custom: Custom = Custom()
     resources: Resources = Resources()
 
 

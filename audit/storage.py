@@ -4,12 +4,10 @@ import io
 import json
 import os
 import posixpath
-import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.fs as pafs
@@ -117,17 +115,20 @@ class Location:
         pq.write_table(table, buffer, compression="zstd")
         self.write_bytes(buffer.getvalue())
 
-    @contextmanager
-    def open_text(self) -> Iterator[io.TextIOWrapper]:
-        """UTF-8 text, decompressed when the name says so."""
-        with self.filesystem.open_input_stream(self.path) as stream:
-            yield io.TextIOWrapper(stream, encoding="utf-8-sig")
+    def open_stream(self) -> IO[bytes]:
+        """Decompressed, when the name says so."""
+        compression = "gzip" if self.name.lower().endswith(".gz") else None
+        return self.filesystem.open_input_stream(self.path, compression, buffer_size=2**16)
 
-    @contextmanager
-    def text_copy(self) -> Iterator[str]:
-        """A local, plain copy, for readers that need a path."""
-        with tempfile.TemporaryDirectory() as folder, self.open_text() as text:
-            path = os.path.join(folder, "copy.txt")
-            with open(path, "w", encoding="utf-8") as copy:
-                copy.writelines("\n" if line.isspace() else line for line in text)
-            yield path
+    def open_text(self, encoding: str) -> io.TextIOWrapper:
+        """Bytes that do not decode become lone surrogates, so that their line can be named."""
+        return io.TextIOWrapper(self.open_stream(), encoding, "surrogateescape", newline="")
+
+    def listed(self, path: str) -> "Location":
+        """The file that a manifest in this folder means, even one typed or written on Windows."""
+        tidied = self / path.strip().replace("\\", "/").replace("\0", "")
+        return (
+            tidied
+            if "\0" in path or tidied.path == (self / path).path or not (self / path).exists()
+            else self / path
+        )

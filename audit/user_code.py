@@ -46,6 +46,10 @@ class UserCode:
             raise ValueError("give a function, or name one as file.py:function")
         return given if isinstance(given, cls) else cls(given)
 
+    def check(self) -> None:
+        """Refuses code that cannot be loaded, or cannot be sent to a worker."""
+        _ = self.digest
+
     @cached_property
     def function(self) -> Callable[..., Any]:
         if not isinstance(self._given, str):

@@ -7,10 +7,12 @@ import numpy as np
 from PIL import Image
 
 from audit.data.index import build_index
-from audit.data.rows import image_root, raw_shards
+from audit.data.parts import likely_group_columns
+from audit.data.rows import raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import open_source
 from audit.engine.ingest import index_rows, modality_of
+from audit.findings.custom import custom_view
 from audit.findings.judge import judge
 from audit.findings.probes import measure
 from audit.findings.views import metadata_view
@@ -79,9 +81,16 @@ class Loaded:
         self.modality = modality_of(self.source.kind, side)
         folder, shards = Location.parse(work), []
         for part in self.source.parts:
-            for raw in raw_shards(part, self.source.kind, self.settings.data.metadata):
+            for raw in raw_shards(
+                part,
+                self.source.kind,
+                self.settings.data.metadata,
+                likely_group_columns(self.source),
+            ):
                 shards.append(folder / f"{len(shards)}.parquet")
-                shards[-1].write_table(self.modality.prepare(raw, image_root(part)))
+                shards[-1].write_table(
+                    self.modality.prepare(raw, part.root, self.settings.custom.views)
+                )
         self.index = build_index(index_rows(shards), self.settings.seed, self.settings.data)
         (folder / "index.parquet").write_table(self.index.table)
         self.samples = Samples(tuple(shards), folder / "index.parquet", tuple(self.index.classes))
@@ -94,6 +103,7 @@ class Loaded:
 
     def findings(self, *checks):
         views = self.modality.views() + list(map(metadata_view, self.settings.data.metadata))
+        views += map(custom_view, self.settings.custom.views)
         views = [view for view in views if not checks or view.check in checks]
         measured = [(view, measure(view, self.samples, 0)) for view in views]
         return {finding.id: finding for finding in judge(measured, self.settings)}

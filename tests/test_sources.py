@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from audit import InputError
-from audit.data.rows import listed_files_stamp
+from audit.data.rows import content_stamp
 from audit.data.sources import open_source
 from audit.data.splits import Role
 from audit.images.decoding import decode
@@ -114,7 +114,7 @@ def test_class_folders_with_splits_strays_and_a_broken_file(tmp_path):
     (root / "train" / "cat" / "cut.png").write_bytes(png(noise_images(1)[0])[:200])
     loaded = Loaded(root, tmp_path / "work")
     assert loaded.index.classes == ["cat", "dog ü"]
-    assert loaded.skipped == {"train/cat/cut.png": "not a readable image"}
+    assert loaded.skipped == {"train/cat/cut.png": "truncated image"}
     assert loaded.source.passed_over == ("train/cat/notes.txt",)
     assert "val/dog ü/0001.png" in loaded.samples.ids(loaded.samples.rows(Role.VALIDATION))
     assert len(loaded.ids) == 44
@@ -237,10 +237,10 @@ def test_stamps_follow_the_root_and_the_images_that_a_table_lists(tmp_path):
     assert first.stamp != second.stamp
     table = write_rows(root / "a.csv", [{"path": "a/0000.png", "label": "a"}])
     (part,) = open_source(table, None, None, DataSettings()).parts
-    before = listed_files_stamp(part)
-    assert listed_files_stamp(part) == before
+    before = content_stamp(part)
+    assert content_stamp(part) == before
     write_folders(root, noise_images(1, side=20), "a")
-    assert listed_files_stamp(part) != before
+    assert content_stamp(part) != before
 
 
 def test_ink_on_transparency_and_float_images_stay_visible():

@@ -121,3 +121,21 @@ def test_a_trial_goes_on_from_its_checkpoint_to_the_same_weights(images, tmp_pat
     resumed, resumed_weights = train(*shared, checkpoint=file)
     assert (resumed.resumed_after, resumed.curve) == (1, undisturbed.curve)
     assert resumed_weights == weights
+
+
+def test_a_method_of_the_users_scores_words(tmp_path):
+    def leave_one_out(model, rows, targets):
+        scores = []
+        for words, target in zip(rows, targets, strict=True):
+            shorter = [words[:at] + words[at + 1 :] for at in range(len(words))]
+            logits = model([words, *shorter])[:, target]
+            scores.append(logits[0] - logits[1:])
+        return scores
+
+    loaded = Loaded(pairs(600, "label"), tmp_path)
+    trial, background, _, weights = trained(loaded, 0.01, epochs=4, name="bag")
+    load_weights(network := loaded.modality.network(trial.model, 3, background), weights)
+    network.module.requires_grad_(False)
+    texts = np.array([["the cat sits, nobody runs"], ["nobody sings"]], dtype=object)
+    maps = network.attribute_with(leave_one_out, texts, np.zeros(2, dtype=int))
+    assert maps.shape == (2, 5) and maps.argmax(axis=1).tolist() == [3, 0]

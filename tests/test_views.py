@@ -201,3 +201,34 @@ def test_a_test_split_that_lacks_classes_shows_no_gap(tmp_path):
     )
     summary = Loaded(train, tmp_path / "w", test=test).findings("tokens")["tokens"].summary
     assert "which lacks some classes" in summary and "belongs to" not in summary
+
+
+def test_a_thousand_classes(tmp_path):
+    rows = [
+        {"text": f"{row['hypothesis']} w{n % 1000}", "label": n % 1000, "lot": n % 1000 + n / 1e5}
+        for n, row in enumerate(pairs(8000))
+    ]
+    findings = Loaded(rows, tmp_path, metadata=["lot"]).findings()
+    assert findings["tokens"].accuracy > 0.9 and findings["tokens"].chance == 0.001
+    assert (findings["metadata:lot"].status, findings["surface"].status) == ("shortcut", "clear")
+    assert len(findings["tokens"].classes) == 20
+
+
+def test_many_classes_of_images(tmp_path):
+    labels, images = np.arange(1200) % 60, noise_images(1200)
+    images[:, 4:8, 4:8] = noise_images(60, 4, seed=1)[labels]
+    findings = Loaded((images, labels), tmp_path).findings("linear", "border")
+    assert findings["linear"].accuracy > 0.9 and findings["border"].status == "clear"
+
+
+@pytest.mark.parametrize("cued", [True, False])
+def test_one_row_in_a_hundred(tmp_path, cued):
+    rows = [
+        row | {"label": "rare" if n % 100 == 0 else "usual"} for n, row in enumerate(pairs(5000))
+    ]
+    for row in rows[::100] if cued else rows[1::100]:
+        row["hypothesis"] += " nobody"
+    finding = Loaded(rows, tmp_path).findings("hypothesis_only")["hypothesis_only"]
+    assert finding.chance == 0.5
+    assert finding.status == "shortcut" if cued else finding.status in ("clear", "inconclusive")
+    assert finding.accuracy == pytest.approx(1 if cued else 0.5, abs=0.08)

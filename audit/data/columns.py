@@ -1,5 +1,6 @@
 """Which column of a table plays which part."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -15,15 +16,16 @@ INPUTS: dict[Kind, tuple[str, ...]] = {
     "text": ("text",),
 }
 METADATA_PREFIX = "metadata:"
+OTHER_PREFIX = "other:"
 
 _USUAL_PAIRS = [
     ("premise", "hypothesis"),
     ("sentence1", "sentence2"),
-    ("sentence_1", "sentence_2"),
     ("sentence_a", "sentence_b"),
     ("context", "hypothesis"),
     ("question1", "question2"),
     ("question", "sentence"),
+    ("#1 string", "#2 string"),
     ("text1", "text2"),
     ("text_a", "text_b"),
 ]
@@ -33,42 +35,50 @@ _USUAL = {
         "label",
         "labels",
         "entailment_judgment",
+        "entailment_label",
+        "is_duplicate",
         "class",
         "target",
         "category",
+        "sentiment",
     ),
-    "image": ("image", "img", "image_path", "file_name", "filename", "filepath", "path", "file"),
+    "image": ("image", "img", "image_path", "file_name", "filepath", "path", "file"),
     "text": ("text", "sentence", "review", "tweet", "content", "comment"),
-    "id": ("id", "pairid", "pair_id", "sentence_pair_id", "uid", "idx"),
-    "split": ("split",),
+    "id": ("id", "pair_id", "sentence_pair_id", "uid", "idx", "index"),
+    "split": ("split", "semeval_set"),
 }
-_SPLIT_NAMES = {
-    "train": "train", "training": "train",
-    "val": "validation", "valid": "validation", "validation": "validation", "dev": "validation",
-    "test": "test", "testing": "test",
-}  # fmt: skip
-
-
-def split_named(name: str) -> str | None:
-    return _SPLIT_NAMES.get(name.strip().casefold())
+_GROUP_COLUMN = re.compile(
+    r"(patient|subject|participant|person|lesion|case|study|speaker|video|session|slide|document|"
+    r"doc|user|group|p)[ _-]?(id|no|number|name)|patient|subject|participant|speaker|video|group",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Columns:
     kind: Kind
     names: dict[str, str]  # the sample table's column -> the file's
+    others: tuple[str, ...]  # the file's columns that play no part
+
+    @property
+    def likely_groups(self) -> list[str]:
+        return [name for name in self.others if _GROUP_COLUMN.fullmatch(name.strip())]
 
 
-def find_columns(header: Sequence[str], given: DataSettings, file: str, training: bool) -> Columns:
+def find_columns(
+    header: Sequence[str], given: DataSettings, file: str, training: bool, labelled: bool = True
+) -> Columns:
     """Groups and metadata are required of training files only: outside sets often lack them."""
     lookup = _Header(header, file)
     kind, names = _find_inputs(lookup, given)
-    label = lookup.named(given.label, "--label") if given.label else lookup.usual("label")
-    if label is None:
+    if label := _find_label(lookup, given):
+        if len({label, *names.values()}) <= len(names):
+            raise lookup.error("one column is named twice", "Give the label and each input its own")
+        names["label"] = label
+    elif labelled and given.label:
+        lookup.named(given.label, "--label")
+    elif labelled:
         raise lookup.error("no label column was recognised", "Name it with --label")
-    if len({label, *names.values()}) <= len(names):
-        raise lookup.error("one column is named twice", "Give the label and each input its own")
-    names["label"] = label
     for part in ("id", "split"):
         if (column := lookup.usual(part)) and column not in names.values():
             names[part] = column
@@ -77,18 +87,42 @@ def find_columns(header: Sequence[str], given: DataSettings, file: str, training
     for column in given.metadata:
         if training or lookup.find(column):
             names[METADATA_PREFIX + column] = lookup.named(column, "data.metadata")
-    return Columns(kind, names)
+    if twice := [column for column in names.values() if lookup.names.count(column) > 1]:
+        raise lookup.error(f"two columns are called {twice[0]!r}", "Rename one")
+    others = [name for name in header if name.strip() and name not in names.values()]
+    return Columns(kind, names, tuple(dict.fromkeys(others)))
+
+
+def header_score(cells: Sequence[str], given: DataSettings) -> int:
+    """One point if these cells name a label's column, and one if they name an input's."""
+    lookup = _Header(cells, "")
+    named = [getattr(given, part) for parts in INPUTS.values() for part in parts]
+    inputs = [
+        *filter(None, named),
+        *_USUAL["image"],
+        *_USUAL["text"],
+        *(b for _, b in _USUAL_PAIRS),
+    ]
+    return bool(_find_label(lookup, given)) + any(map(lookup.find, inputs))
+
+
+def _find_label(header: "_Header", given: DataSettings) -> str | None:
+    if given.label:
+        return header.find(given.label)
+    return header.usual("label") or (header.find("quality") if header.find("#1 string") else None)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 class _Header:
     def __init__(self, names: Sequence[str], file: str) -> None:
         self.names, self.file = list(names), file
+        self._folded = {_folded(name): name for name in reversed(self.names)}
 
     def find(self, wanted: str) -> str | None:
-        if wanted in self.names:
-            return wanted
-        folded = wanted.strip().casefold()
-        return next((name for name in self.names if name.strip().casefold() == folded), None)
+        return wanted if wanted in self.names else self._folded.get(_folded(wanted))
 
     def usual(self, part: str) -> str | None:
         return next(filter(None, map(self.find, _USUAL[part])), None)

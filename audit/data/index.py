@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from audit.data import notes
+from audit.data.columns import OTHER_PREFIX
+from audit.data.formats.base import Fault
+from audit.data.groups import NAME_IN_FILE, LikelyGroups, likely_groups, named_groups
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -17,6 +22,7 @@ from audit.settings import DataSettings
 # What a modality adds to each row: why it is unusable, and hashes of its input and sentences.
 PROBLEM = "problem"
 DIGEST = "digest"
+LISTED_PATH = "listed_path"
 SENTENCE_PREFIX = "digest:"
 
 UNLABELLED = "unlabelled"
@@ -31,6 +37,8 @@ class Index:
     classes: list[str]
     skipped: pa.Table  # id, reason
     fingerprint: str
+    notes: list[str]
+    likely_groups: list[LikelyGroups]
 
 
 def digest(content: bytes) -> int:
@@ -38,8 +46,8 @@ def digest(content: bytes) -> int:
 
 
 def index_columns(names: list[str]) -> list[str]:
-    fixed = ["id", "place", "split", "label", "group", PROBLEM, DIGEST]
-    return fixed + [name for name in names if name.startswith(SENTENCE_PREFIX)]
+    fixed = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM, DIGEST]
+    return fixed + [name for name in names if name.startswith((SENTENCE_PREFIX, OTHER_PREFIX))]
 
 
 def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
@@ -50,13 +58,14 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     if settings.unlabelled is None:
         _refuse_unclear_minus_one(class_names(rows["label"], ())[splits == "train"])
     reasons = _objects(rows[PROBLEM].fill_null(""))
-    reasons[names == ""] = UNLABELLED
+    reasons[(names == "") & ~np.isin(reasons, list(Fault))] = UNLABELLED
     _refuse_too_many_unreadable(ids, reasons, settings.max_unreadable)
     classes = _classes(names[(reasons == "") & (splits == "train")])
     known = {name: number for number, name in enumerate(classes)}
     labels = np.array([known.get(name, -1) for name in names], dtype=np.int32)
     for split in ("validation", "test"):
         _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
+    told = notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
     reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
 
     used = reasons == ""
@@ -64,10 +73,10 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
         {"id": pa.array(ids[~used], pa.string()), "reason": pa.array(reasons[~used], pa.string())}
     )
     rows, ids, labels, splits = rows.filter(used), ids[used], labels[used], splits[used]
-    groups = np.zeros(len(rows), dtype=np.int64)
+    named, groups = named_groups(rows, settings.group_pattern), np.zeros(len(rows), dtype=np.int64)
     for split in dict.fromkeys(splits):
         members = splits == split
-        groups[members] = groups.max() + 1 + _groups(rows.filter(members))
+        groups[members] = groups.max() + 1 + _groups(rows.filter(members), named[members])
     training = splits == "train"
     own_groups = np.unique(groups[training], return_inverse=True)[1]
     _refuse_too_few_groups(own_groups)
@@ -82,7 +91,15 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     for name, values in columns.items():
         table = table.append_column(name, pa.array(values))
     content = sorted(zip(ids, splits, names[used], rows[DIGEST].to_pylist(), strict=True))
-    return Index(table, classes, skipped, hashlib.sha256(ascii(content).encode()).hexdigest())
+    others = [
+        name.removeprefix(OTHER_PREFIX)
+        for name in rows.column_names
+        if name.startswith(OTHER_PREFIX)
+    ]
+    likely = [] if (named >= 0).any() else likely_groups(rows, others, len(classes))
+    told += notes.on_paths(rows[LISTED_PATH]) + notes.on_groups(named, likely, roles)
+    fingerprint = hashlib.sha256(ascii(content).encode()).hexdigest()
+    return Index(table, classes, skipped, fingerprint, told, likely)
 
 
 def _objects(column: pa.ChunkedArray) -> np.ndarray:
@@ -128,8 +145,13 @@ def _refuse_unclear_minus_one(names: np.ndarray) -> None:
 def _folded(name: str) -> str:
     if whole_number := re.fullmatch(r"\+?(-?\d+)(\.0*)?", name):
         return whole_number[1]
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
     # "A" and "a" are two classes in a dataset of letters.
     return name if len(name) == 1 else name.casefold()
+
+
+def _is_fraction(name: str) -> bool:
+    return bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", name))
 
 
 def _classes(names: np.ndarray) -> list[str]:
@@ -147,6 +169,11 @@ def _classes(names: np.ndarray) -> list[str]:
         raise InputError(
             f"{len(names)} training rows have {len(counts)} different labels: too few rows for "
             "each class. Check that --label names classes, not a measurement or an id."
+        )
+    if len(usable) > 12 and sum(map(_is_fraction, usable)) > len(usable) / 2:
+        raise InputError(
+            f"The label looks like a measurement, with {len(counts)} values such as "
+            f"{next(filter(_is_fraction, usable))}. Cut it into classes, or give another --label."
         )
     return sorted(usable, key=lambda name: (int(name) if name.isdecimal() else -1, name))
 
@@ -189,10 +216,7 @@ def _refuse_thin_roles(roles: np.ndarray, labels: np.ndarray) -> None:
         )
 
 
-def _groups(rows: pa.Table) -> np.ndarray:
-    named = pc.utf8_trim_whitespace(rows["group"].combine_chunks())
-    named = pc.if_else(pc.equal(named, ""), None, named)
-    codes = named.dictionary_encode().indices.fill_null(-1).to_numpy()
+def _groups(rows: pa.Table, codes: np.ndarray) -> np.ndarray:
     sentences = [name for name in rows.column_names if name.startswith(SENTENCE_PREFIX)]
     return link_groups(
         [rows[DIGEST].to_numpy(), codes], [rows[name].to_numpy() for name in sentences]

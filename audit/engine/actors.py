@@ -13,7 +13,7 @@ from audit.engine.pool import Pool
 from audit.engine.search import Trained, trained_network
 from audit.hull.panel import Attribution, Rows
 from audit.modality import Modality
-from audit.settings import Method
+from audit.settings import Method, Settings
 
 if TYPE_CHECKING:
     from audit.learning.examiner import Examiner
@@ -49,7 +49,7 @@ def open_panel(
     rows: dict[str, np.ndarray],
     advance: Callable[[float], None],
 ) -> Iterator[ActorPanel]:
-    shared = (context.modality, context.samples, context.background, rows, context.settings.seed)
+    shared = (context.modality, context.samples, context.background, rows, context.settings)
     with closing(Pool(partial(_ModelHolder, admitted, *shared), len(admitted))) as pool:
         yield ActorPanel(pool, advance)
 
@@ -64,10 +64,10 @@ class _ModelHolder:
         samples: Samples,
         background: np.ndarray,
         rows: dict[str, np.ndarray],
-        seed: int,
+        settings: Settings,
     ) -> None:
         self._trained = {one.trial.model.name: one for one in admitted}
-        self._modality, self._background, self._seed = modality, background, seed
+        self._modality, self._background, self._settings = modality, background, settings
         self._classes = len(samples.classes)
         columns = modality.columns("examined")
         self._inputs = {
@@ -92,6 +92,11 @@ class _ModelHolder:
             modality, background = self._modality, self._background
             network = trained_network(self._trained[model], modality, self._classes, background)
             self._examiners[model] = Examiner(
-                network, modality, background, self._inputs, self._seed
+                network,
+                modality,
+                background,
+                self._inputs,
+                self._settings.seed,
+                self._settings.custom.attribution,
             )
         return self._examiners[model]

@@ -52,7 +52,13 @@ def find_hull(
     claim = context.modality.claim(settings.intent)
     keys = [one.stage.key for one in admitted]
     stage = context.stage(
-        "hull", keys, claim, settings.hull, settings.thresholds, [cue.cue for cue in cues]
+        "hull",
+        keys,
+        claim,
+        settings.custom.attribution,
+        settings.hull,
+        settings.thresholds,
+        [cue.cue for cue in cues],
     )
     if stage.done():
         context.progress.reused("Finding the hull")

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,22 +11,25 @@ import pyarrow.parquet as pq
 
 from audit.data.columns import INPUTS, Kind
 from audit.data.index import build_index, index_columns
-from audit.data.rows import image_root, listed_files_stamp, raw_shards
+from audit.data.parts import Part, Source, is_in_memory, likely_group_columns
+from audit.data.rows import content_stamp, raw_shards
 from audit.data.samples import Samples
-from audit.data.sources import Part, Source
 from audit.data.splits import Role
 from audit.engine.context import Context
 from audit.engine.run_folder import RunFolder, Stage
 from audit.engine.tasks import map_tasks, on_worker
 from audit.errors import InputError
+from audit.findings.custom import Extractors
 from audit.images.modality import Images, natural_side, palette_of
 from audit.images.templates import MAX_COLOURS
 from audit.modality import Modality
 from audit.report.document import Dataset
 from audit.report.progress import Progress
+from audit.report.rows_file import ROWS_FILE, write_rows
 from audit.settings import DataSettings, Settings
 from audit.storage import Location
-from audit.text.modality import Texts
+from audit.text.modality import TOO_LONG, Texts
+from audit.text.words import MAX_LENGTH
 
 SKIPPED_ROWS = "skipped.jsonl"
 
@@ -36,15 +40,15 @@ def modality_of(kind: Kind, side: int = 64, few_colours: bool = False) -> Modali
 
 def ingest(
     source: Source, folder: RunFolder, settings: Settings, progress: Progress
-) -> tuple[Context, Dataset, Location]:
-    """The context for later stages, the report's account of the data, and the skipped rows."""
+) -> tuple[Context, Dataset, dict[str, Location]]:
+    """The context for later stages, the report's account of the data, and its files."""
     data = settings.data
     largest = 224 if settings.suite == "paper" and source.kind == "image" else 64
-    stamps = [source.stamp, *map(listed_files_stamp, source.parts)]
-    read = data.model_dump(exclude={"max_unreadable", "unlabelled"})
-    prepared = folder.stage("samples", stamps, read, largest)
+    stamps = [source.stamp, *map(content_stamp, source.parts)]
+    read = data.model_dump(exclude={"max_unreadable", "unlabelled", "group_pattern"})
+    prepared = folder.stage("samples", stamps, read, largest, settings.custom.views)
     if not prepared.done():
-        prepared.commit(_prepare(source, prepared.folder, data, largest, progress))
+        prepared.commit(_prepare(source, prepared.folder, settings, largest, progress))
     else:
         progress.reused("Reading samples")
     shards = tuple(prepared.folder / name for name in prepared.result()["shards"])
@@ -52,21 +56,36 @@ def ingest(
 
     indexed = folder.stage("index", prepared.key, settings.seed, data)
     if not indexed.done():
-        on_worker(_index, indexed, shards, source, side, settings.seed, data)
+        outline = replace(source, parts=(), stamp="")  # data in memory stays on the driver
+        on_worker(_index, indexed, shards, outline, side, settings.seed, data)
     dataset = Dataset.model_validate(indexed.result())
+    dataset.texts_cut = prepared.result()["too_long"]
+    if dataset.texts_cut and settings.suite != "probes":
+        dataset.notes.append(
+            f"{dataset.texts_cut:,} rows have over {MAX_LENGTH} words and marks, which is where "
+            "networks stop reading; models of word pieces stop sooner. The views read all."
+        )
+    for note in dataset.notes:
+        progress.note(f"Warning: {note}")
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
     modality = modality_of(source.kind, side, prepared.result()["few_colours"])
     context = Context(folder, settings, progress, modality, samples, indexed.key)
-    return context, dataset, indexed.folder / SKIPPED_ROWS
+    return context, dataset, {name: indexed.folder / name for name in (SKIPPED_ROWS, ROWS_FILE)}
 
 
 def _prepare(
-    source: Source, folder: Location, data: DataSettings, largest: int, progress: Progress
+    source: Source, folder: Location, settings: Settings, largest: int, progress: Progress
 ) -> dict:
-    pieces = [(part, source.kind, data.metadata, folder, n) for n, part in enumerate(source.parts)]
-    written = map_tasks(_read_part, pieces, progress, "Reading the source")
+    data, shared = (
+        settings.data,
+        (source.kind, settings.data.metadata, likely_group_columns(source)),
+    )
+    pieces = [(part, *shared, folder, number) for number, part in enumerate(source.parts)]
+    in_files = [piece for piece in pieces if not is_in_memory(piece[0])]
+    read = iter(map_tasks(_read_part, in_files, progress, "Reading the source"))
+    written = [_read_part(*one) if is_in_memory(one[0]) else next(read) for one in pieces]
     shards = [
-        (name, image_root(part))
+        (name, part.root)
         for part, names in zip(source.parts, written, strict=True)
         for name in names
     ]
@@ -77,22 +96,32 @@ def _prepare(
         first, root = shards[0]
         side = on_worker(_natural_side, folder / "raw" / first, root, largest)
     modality = modality_of(source.kind, side)
-    palettes = map_tasks(
+    found = map_tasks(
         _prepare_shard,
-        [(modality, folder, *shard) for shard in shards],
+        [(modality, settings.custom.views, folder, *shard) for shard in shards],
         progress,
         "Preparing samples",
     )
     (folder / "raw").remove()
-    few_colours = source.kind == "image" and len(set().union(*palettes)) <= MAX_COLOURS
-    return {"shards": [name for name, _ in shards], "side": side, "few_colours": few_colours}
+    colours = set().union(*(palette for palette, _ in found))
+    return {
+        "shards": [name for name, _ in shards],
+        "side": side,
+        "few_colours": source.kind == "image" and len(colours) <= MAX_COLOURS,
+        "too_long": sum(count for _, count in found),
+    }
 
 
 def _read_part(
-    part: Part, kind: Kind, metadata: Sequence[str], folder: Location, number: int
+    part: Part,
+    kind: Kind,
+    metadata: Sequence[str],
+    others: Sequence[str],
+    folder: Location,
+    number: int,
 ) -> list[str]:
     names: list[str] = []
-    for shard in raw_shards(part, kind, metadata):
+    for shard in raw_shards(part, kind, metadata, others):
         names.append(f"{number:05}-{len(names):05}.parquet")
         (folder / "raw" / names[-1]).write_table(shard)
     return names
@@ -102,10 +131,15 @@ def _natural_side(shard: Location, root: Location, largest: int) -> int:
     return natural_side(shard.read_table(), root, largest)
 
 
-def _prepare_shard(modality: Modality, folder: Location, name: str, root: Location) -> set[int]:
-    prepared = modality.prepare((folder / "raw" / name).read_table(), root)
+def _prepare_shard(
+    modality: Modality, custom: Extractors, folder: Location, name: str, root: Location
+) -> tuple[set[int], int]:
+    """The colours of its images, and how many of its texts networks cannot read whole."""
+    prepared = modality.prepare((folder / "raw" / name).read_table(), root, custom)
     (folder / name).write_table(prepared)
-    return palette_of(prepared) if isinstance(modality, Images) else set()
+    if isinstance(modality, Images):
+        return palette_of(prepared), 0
+    return set(), int(prepared[TOO_LONG].to_numpy().sum())
 
 
 def index_rows(shards: Sequence[Location]) -> pa.Table:
@@ -130,6 +164,7 @@ def _index(
 ) -> None:
     index = build_index(index_rows(shards), seed, data)
     (stage.folder / "index.parquet").write_table(index.table)
+    write_rows(stage.folder / ROWS_FILE, index)
     listed = index.skipped.to_pylist()
     listed += [{"id": name, "reason": "not a sample file"} for name in source.passed_over]
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in listed)
@@ -147,5 +182,6 @@ def _index(
         groups=len(np.unique(index.table["group"].to_numpy())),
         image_size=side if source.kind == "image" else None,
         fingerprint=index.fingerprint,
+        notes=[*source.notes, *index.notes],
     )
     stage.commit(dataset.model_dump(mode="json"))

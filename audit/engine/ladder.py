@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from audit.data.sources import Source, open_source
+from audit.data.parts import Source
+from audit.data.sources import open_source
 from audit.downloads import require
 from audit.engine.capacity import within_capacity
 from audit.engine.generate import generate

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from audit.data.sources import Source
+from audit.data.parts import Source
 from audit.engine.capacity import within_capacity
 from audit.engine.context import Context
 from audit.engine.cues import CUES_CSV, find_cues
 from audit.engine.hull_stage import find_hull
-from audit.engine.ingest import SKIPPED_ROWS, ingest, modality_of
+from audit.engine.ingest import ingest, modality_of
 from audit.engine.planning import downloads_of, plan
 from audit.engine.preflight import check_workers
 from audit.engine.probing import measure_views
@@ -20,12 +20,12 @@ from audit.engine.stress_splits import open_outside, outside_splits, paraphrases
 from audit.engine.stress_stage import STRESS_FILES
 from audit.engine.study import run_study
 from audit.engine.templates import analyse_templates
+from audit.findings.custom import custom_view
 from audit.findings.duplicates import find_duplicates
 from audit.findings.finding import Finding, ranked, skipped, verdict_of
 from audit.findings.judge import Measured, judge, reference_of, with_share
-from audit.findings.probes import Measurement
 from audit.findings.scoring import Score
-from audit.findings.views import metadata_view
+from audit.findings.views import Measurement, metadata_view
 from audit.images.modality import Images
 from audit.images.templates import MAX_COLOURS
 from audit.learning.trials import admit, best_of_each_model
@@ -70,11 +70,12 @@ def audit_source(
         downloads_of(modality_of(source.kind), settings),
         progress,
     )
-    context, dataset, skipped_rows = ingest(source, folder, settings, progress)
+    context, dataset, row_files = ingest(source, folder, settings, progress)
     outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
     columns = [column for column in settings.data.metadata if not _is_group(column, settings)]
     views = modality.views() + list(map(metadata_view, columns))
+    views += map(custom_view, settings.custom.views)
     measured = measure_views(context, views + modality.reference_views())
     cues = None if source.kind == "image" else find_cues(context)
     templates = None
@@ -85,14 +86,14 @@ def audit_source(
     outcomes = [one.outcome for one in trained]
     passed = admit(outcomes, settings.search.gate, alpha, settings.search.min_accuracy)
     admitted = [one for outcome in passed for one in trained if one.outcome is outcome]
-    hull = find_hull(context, admitted, cues.top if cues else [])
-    files = {SKIPPED_ROWS: skipped_rows, HULL_FILE: hull.file, CUES_CSV: None} | dict.fromkeys(
-        STRESS_FILES
-    )
+    files: dict[str, Location | None] = dict.fromkeys([CUES_CSV, *STRESS_FILES])
     study = None
     if cues:
         study, exported = run_study(context, trained, cues, outside)
         files |= {CUES_CSV: cues.folder / CUES_CSV, **exported}
+    # After the study, so that its actors take over processes that have imported the models.
+    hull = find_hull(context, admitted, cues.top if cues else [])
+    files |= {**row_files, HULL_FILE: hull.file}
 
     reference = reference_of(_full_input_scores(context, measured, trained), alpha)
     findings = judge(measured[: len(views)] + _network_views(context, trained), settings)

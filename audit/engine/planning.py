@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from audit.data.sources import Source
+from audit.data.parts import Source
 from audit.downloads import CONFIG, TOKENIZER, Download, require
 from audit.engine.ingest import modality_of
 from audit.errors import InputError
@@ -18,6 +18,8 @@ def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
     settings = over_defaults(given, modality.suite_settings(given.suite))
     settings = over_defaults(settings, _stored_settings(source, settings))
     _refuse_idle_intent(settings, modality)
+    for code in filter(None, [*settings.custom.views.values(), settings.custom.attribution]):
+        code.check()
     if settings.text.outside and settings.suite == "probes":
         raise InputError("Outside sets are scored by networks. Drop them, or use --suite small.")
     settings = with_models(settings, planned_models(modality, settings, evaluation))
@@ -60,6 +62,7 @@ def _stored_settings(source: Source, settings: Settings) -> dict:
 def _refuse_idle_intent(settings: Settings, modality: Modality) -> None:
     """Ruling out a check that cannot run would pass in silence."""
     checks = {"hull", "duplicates", "metadata"} | {view.check for view in modality.views()}
+    checks |= {"custom"} if settings.custom.views else set()
     if idle := [check for check in settings.intent.rule_out if check not in checks]:
         raise InputError(
             f"intent.rule_out names {idle[0]!r}, which does not apply to this data. Its checks "

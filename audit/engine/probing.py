@@ -5,8 +5,7 @@ from audit.engine.context import Context
 from audit.engine.run_folder import Stage
 from audit.engine.tasks import map_tasks
 from audit.findings.judge import Measured
-from audit.findings.probes import Measurement, measure
-from audit.findings.views import View
+from audit.findings.views import Measurement, View
 
 
 def measure_views(context: Context, views: list[View]) -> list[Measured]:
@@ -27,4 +26,6 @@ def measure_views(context: Context, views: list[View]) -> list[Measured]:
 
 
 def _measure(view: View, samples: Samples, seed: int, stage: Stage) -> None:
+    from audit.findings.probes import measure  # only these workers need scikit-learn
+
     stage.commit(measure(view, samples, seed).model_dump(mode="json"))

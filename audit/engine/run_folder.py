@@ -13,7 +13,7 @@ from typing import Any
 
 import tomli_w
 
-from audit.data.sources import Source
+from audit.data.parts import Source
 from audit.engine.lock import Lock, is_unused
 from audit.errors import InputError
 from audit.report.document import FORMAT_VERSION, require_known_format

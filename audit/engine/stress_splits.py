@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from audit.data.columns import INPUTS, METADATA_PREFIX, Kind
-from audit.data.index import class_names
+from audit.data.index import PROBLEM, class_names
+from audit.data.parts import Source
 from audit.data.rows import raw_shards
 from audit.data.samples import Samples
-from audit.data.sources import Source, open_split
+from audit.data.sources import open_split
 from audit.data.splits import Role
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
 from audit.engine.context import Context
@@ -143,7 +144,7 @@ def open_outside(where: str, source: Source, data: DataSettings) -> Source:
     try:
         opened = open_split(where, data.model_copy(update={"metadata": SLICE_COLUMNS}))
     except InputError:
-        opened = open_split(where, DataSettings(metadata=SLICE_COLUMNS))
+        opened = open_split(where, DataSettings(metadata=SLICE_COLUMNS, encoding=data.encoding))
     if opened.kind != source.kind or source.kind == "image":
         raise InputError(
             f"{where} is not of the source's kind. Outside sets are for text, like the source."
@@ -168,7 +169,7 @@ def outside_split(source: Source, name: str, classes: Sequence[str], first_group
     if len(table) > _MAX_OUTSIDE_ROWS:
         raise InputError(f"{source.name} has over {_MAX_OUTSIDE_ROWS:,} rows. Give a sample of it.")
     inputs, labels = values_in(table.select(INPUTS[source.kind])), class_names(table["label"])
-    usable = (labels != "") & (inputs != "").all(axis=1)
+    usable = (labels != "") & table[PROBLEM].is_null().to_numpy()
     if not usable.any():
         raise InputError(f"{source.name} has no labelled rows. Give a labelled set.")
     table, inputs = table.filter(usable), inputs[usable]
@@ -177,7 +178,9 @@ def outside_split(source: Source, name: str, classes: Sequence[str], first_group
         for column in SLICE_COLUMNS
     }
     left_out = (
-        f" {(~usable).sum():,} unlabelled or empty rows were left out." if not usable.all() else ""
+        f" {(~usable).sum():,} unlabelled or unusable rows were left out."
+        if not usable.all()
+        else ""
     )
     return Split(
         name=name,

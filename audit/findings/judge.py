@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.findings.finding import STATUSES, Figure, Finding, Status, capped, worst
-from audit.findings.probes import Measurement
 from audit.findings.scoring import Score, holm
-from audit.findings.views import View
+from audit.findings.views import Measurement, View
 from audit.settings import Intent, Settings, Thresholds
 
 # How well the corners must be told from the interior to count as background.

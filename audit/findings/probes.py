@@ -5,38 +5,29 @@ import warnings
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, normalize
 
 from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
+from audit.errors import InputError
 from audit.findings.scoring import (
     CROSS_FIT_INFLATION,
-    Score,
-    Scores,
     balanced_accuracy,
     score,
     score_classes,
 )
-from audit.findings.views import Probe, View
+from audit.findings.views import Measurement, Probe, View
 
 CROSS_FIT_BELOW = 20_000
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
+_MANY_CLASSES = 50
 _MAX_COUNTED = 500
 _MAX_SCORED_ROWS = 30_000
-
-
-class Measurement(BaseModel):
-    held_out: Scores
-    supplied: dict[str, Score] = {}
-    constant: bool = False  # every row looks the same
-    apart_from_interior: float | None = None  # accuracy of telling the view from the interior
-    medians: dict[str, dict[str, float]] = {}
 
 
 def measure(view: View, samples: Samples, seed: int) -> Measurement:
@@ -84,6 +75,8 @@ def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed:
     classes, sizes = np.unique(labels, return_counts=True)
     if features.shape[1] == 0 or len(classes) == 1:
         return np.full(new.shape[0], classes[0])
+    if len(classes) > _MANY_CLASSES:
+        return classes[_predict_among_many(probe, features, labels, new, seed)]
     if probe == "forest":
         leaf = int(np.clip(sizes.min() // 100, 2, 50))
         forest = RandomForestClassifier(60, min_samples_leaf=leaf, random_state=seed)
@@ -91,6 +84,33 @@ def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = LogisticRegression(class_weight="balanced", max_iter=100)
         return model.fit(features, labels).predict(new)
+
+
+def _predict_among_many(
+    probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int
+) -> np.ndarray:
+    """Places among the sorted classes. The usual probes' cost grows with their number."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    members = sparse.csr_matrix((1 / sizes[labels], (labels, np.arange(len(labels)))))
+    if probe == "forest":
+        # Each row votes for its class in the leaves that it shares, so no tree holds a table
+        # of classes. The trees split on where the classes lie.
+        means = (members @ ((features - features.mean(0)) / (features.std(0) + 1e-9)))[labels]
+        forest = ExtraTreesRegressor(60, min_samples_leaf=3, max_features=0.5, random_state=seed)
+        leaves = OneHotEncoder(handle_unknown="ignore").fit(
+            forest.fit(features, means).apply(features)
+        )
+        own, new = (leaves.transform(forest.apply(one)) for one in (features, new))
+        weights = members @ normalize(own, "l1", axis=0)
+    elif probe == "words":
+        weights = normalize(members @ features)  # the nearest centroid
+    else:
+        # Ridge regression on the classes, in closed form.
+        weighted = features * np.sqrt(sizes.mean() / sizes[labels], dtype=np.float32)[:, None]
+        gram = weighted.T @ weighted + 0.1 * len(labels) * np.eye(features.shape[1])
+        weights = np.linalg.solve(gram, (members @ features).T).T
+    scores = (new[at : at + 2000] @ weights.T for at in range(0, new.shape[0], 2000))
+    return np.concatenate([np.asarray(one.argmax(axis=1)).ravel() for one in scores])
 
 
 def _features(
@@ -108,6 +128,8 @@ def _features(
         counts = sparse.vstack(pieces, format="csr")
         commonest = np.argsort(-counts[training].getnnz(axis=0), kind="stable")[:_MAX_COUNTED]
         pieces = [counts[:, np.sort(commonest)].toarray()]
+    if len({piece.shape[1] for piece in pieces}) > 1:
+        raise InputError(f"{view.name.capitalize()} must give as many numbers for every sample.")
     matrix = np.concatenate(pieces)
     if view.probe == "column":
         return _column_features(matrix, training)

@@ -1,5 +1,6 @@
 """Balanced accuracy with its interval and its test against chance, overall and per class."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -138,14 +139,20 @@ def difference_interval(
 
 def _resampled_rates(labels: np.ndarray, hits: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Classes x resamples."""
-    random = np.random.default_rng(0)
-    # Pooling groups at random keeps the variance, and bounds the cost.
-    pools = random.permutation(groups.max() + 1)[groups] % _MAX_RESAMPLED_GROUPS
+    order, weights = _draws(int(groups.max()) + 1)
+    pools = order[groups] % _MAX_RESAMPLED_GROUPS
     right = sparse.csr_matrix((hits.astype(float), (labels, pools)))
     total = sparse.csr_matrix((np.ones(len(hits)), (labels, pools)))
-    # Exponential weights (the Bayesian bootstrap) never leave a class without rows.
-    weights = random.standard_exponential((total.shape[1], _RESAMPLES))
     return (right @ weights) / (total @ weights)
+
+
+@functools.lru_cache(maxsize=1)  # every class of a view is scored over the same groups
+def _draws(groups: int) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    # Pooling groups at random keeps the variance, and bounds the cost.
+    order = random.permutation(groups)
+    # Exponential weights (the Bayesian bootstrap) never leave a class without rows.
+    return order, random.standard_exponential((min(groups, _MAX_RESAMPLED_GROUPS), _RESAMPLES))
 
 
 def _middle_95(values: np.ndarray) -> tuple[float, float]:

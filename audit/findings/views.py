@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from pydantic import BaseModel
 
 from audit.data.columns import METADATA_PREFIX
 from audit.data.samples import from_vectors
 from audit.findings.finding import Status
+from audit.findings.scoring import Score, Scores
 
 Probe = Literal["forest", "logistic", "words", "column"]
 
@@ -31,6 +33,14 @@ class View:
     @property
     def check(self) -> str:
         return self.id.partition(":")[0]
+
+
+class Measurement(BaseModel):
+    held_out: Scores
+    supplied: dict[str, Score] = {}
+    constant: bool = False  # every row looks the same
+    apart_from_interior: float | None = None  # accuracy of telling the view from the interior
+    medians: dict[str, dict[str, float]] = {}
 
 
 def vectors_in(column: str) -> Callable[[pa.Table], np.ndarray]:

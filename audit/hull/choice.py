@@ -10,7 +10,7 @@ from audit.findings.finding import Record
 from audit.findings.scoring import NO_ANSWER, balanced_accuracy, paired_p_value
 from audit.hull.masks import intersect, real_units, unit_counts
 from audit.hull.panel import Attribution, Panel, Rows
-from audit.settings import Method, Settings
+from audit.settings import BuiltInMethod, Method, Settings
 
 # Of the hulls that come this close to the best in strength, the smallest is chosen.
 _TOLERANCE = 0.03
@@ -46,11 +46,11 @@ def choose(
 ) -> tuple[Choice | None, list[Faithfulness]]:
     """No choice is made when fewer than two models can be attributed."""
     masses = sorted(settings.hull.masses)
-    automatic = settings.hull.method == "auto"
+    tried = _methods(settings)
+    automatic = len(tried) > 1
     best: dict[str, tuple[Faithfulness, Attribution]] = {}
     tests = []
-    known: tuple[Method, ...] = get_args(Method)
-    for method in [one for one in known if automatic or one == settings.hull.method]:
+    for method in tried:
         for model, maps in panel.attribute(rows, dict.fromkeys(models, method), masses).items():
             test = _deletion_test(model, method, maps, rows, settings.thresholds.alpha)
             tests.append(test)
@@ -81,6 +81,12 @@ def choose(
             # Nothing small is enough, so show what the models do need.
             chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
     return chosen, tests
+
+
+def _methods(settings: Settings) -> tuple[Method, ...]:
+    if settings.custom.attribution:
+        return ("custom",)
+    return get_args(BuiltInMethod) if settings.hull.method == "auto" else (settings.hull.method,)
 
 
 def _deletion_test(

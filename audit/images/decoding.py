@@ -1,18 +1,24 @@
 """An image file as upright RGB pixels, with what the file says about itself."""
 
+import errno
 import io
 import warnings
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from PIL import ExifTags, Image, ImageOps
+
+from audit.data.index import PROBLEM
+from audit.data.names import image_formats
+from audit.data.pixels import MAX_PIXELS
+from audit.storage import Location
 
 # Larger photos are decoded at a reduced size.
 MAX_SIDE = 1024
 
 FILE_FACTS = ("format", "mode", "jpeg_tables", "camera", "software", "resolution", "profile")
-_QUARTER_TURNED = (5, 6, 7, 8)
 
 
 @dataclass(frozen=True)
@@ -23,20 +29,61 @@ class Decoded:
     facts: dict[str, str]
 
 
-def decode(content: bytes) -> Decoded | None:
-    """None for what is not a whole image."""
+def load_image(rows: pa.Table, row: int, root: Location) -> Decoded | str:
+    """The image of a raw shard's row, or why there is none."""
+    content, path = rows["image"][row].as_py(), rows["image_path"][row].as_py()
+    if problem := rows[PROBLEM][row].as_py():
+        return problem
+    if content is None:
+        try:
+            if not path or not (file := root.listed(path)).info().is_file:
+                return "image file not found"
+            content = file.read_bytes()
+        except OSError as error:
+            # A bucket that fails is no fault of the row's, and must not cost it its place.
+            if error.errno not in (errno.EACCES, errno.ENAMETOOLONG):
+                raise
+            return "image file cannot be opened"
+    return decode(content)
+
+
+def decode(content: bytes) -> Decoded | str:
+    if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit would refuse a 200-megapixel photo
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
+    too_large = f"image of over {MAX_PIXELS:,} pixels"
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as opened:
-            facts = _facts(opened)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(content), formats=image_formats()) as opened,
+        ):
             width, height = opened.size
-            if opened.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNED:
-                width, height = height, width
+            if width * height > MAX_PIXELS:
+                return too_large
             opened.draft(None, (MAX_SIDE, MAX_SIDE))
-            image = _rgb(ImageOps.exif_transpose(opened))
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
-        return None
+            facts = _facts(opened)
+            ImageOps.exif_transpose(opened, in_place=True)
+            if (opened.width > opened.height) != (width > height):
+                width, height = height, width
+            image = _rgb(_reduced(opened))
+    except Image.DecompressionBombError:
+        return too_large
+    except Exception as error:  # each of Pillow's decoders fails in its own way
+        if isinstance(error, MemoryError):
+            raise
+        return "truncated image" if "truncated" in str(error).lower() else "not a readable image"
     image.thumbnail((MAX_SIDE, MAX_SIDE))
     return Decoded(image, width, height, facts)
+
+
+def _reduced(image: Image.Image) -> Image.Image:
+    """Before any conversion, each of which would copy a huge image."""
+    factor = max(image.size) // (2 * MAX_SIDE)
+    if factor < 2:
+        return image
+    size = [-(-side // factor) for side in image.size]
+    if image.mode in ("L", "RGB", "CMYK"):
+        return image.reduce(factor)
+    return image.resize((size[0], size[1]), Image.Resampling.NEAREST)
 
 
 def _rgb(image: Image.Image) -> Image.Image:

@@ -15,11 +15,12 @@ from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.splits import Role
 from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download
 from audit.errors import InputError
+from audit.findings.custom import Extracted, Extractors
 from audit.findings.judge import ceiling_of
 from audit.findings.views import View
 from audit.hull.confirmation import Claim
 from audit.images import suites
-from audit.images.decoding import FILE_FACTS, Decoded, decode
+from audit.images.decoding import FILE_FACTS, Decoded, load_image
 from audit.images.features import NAMES, describe
 from audit.images.templates import MAX_COLOURS, colours_of
 from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
@@ -37,15 +38,15 @@ class Images:
     side: int  # every image is stored as a square of this many pixels
     few_colours: bool = False
 
-    def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
-        count = len(rows)
+    def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
+        count, extracted = len(rows), Extracted(custom, rows)
         pixels = np.zeros((count, self.side, self.side, 3), dtype=np.uint8)
         features = {name: np.zeros((count, len(NAMES[name])), np.float32) for name in NAMES}
         facts: dict[str, list[str | None]] = {name: [None] * count for name in FILE_FACTS}
         problems: list[str | None] = [None] * count
         digests = np.zeros(count, dtype=np.int64)
         for row in range(count):
-            decoded = _load(rows, row, root)
+            decoded = load_image(rows, row, root)
             if isinstance(decoded, str):
                 problems[row] = decoded
                 continue
@@ -56,12 +57,15 @@ class Images:
                 features[name][row] = values
             for name, value in decoded.facts.items():
                 facts[name][row] = value
+            extracted.add(row, image)
         columns = {PIXELS: to_vectors(pixels), DIGEST: pa.array(digests)}
         columns[PROBLEM] = pa.array(problems, pa.string())
         columns |= {name: to_vectors(values) for name, values in features.items()}
         columns |= {FILE_PREFIX + name: pa.array(one, pa.string()) for name, one in facts.items()}
         rows = rows.drop_columns(["image"])
-        return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+        return pa.table(
+            dict(zip(rows.column_names, rows.columns, strict=True)) | columns | extracted.columns()
+        )
 
     def views(self) -> list[View]:
         return image_views(self.few_colours)
@@ -166,20 +170,10 @@ def palette_of(prepared: pa.Table) -> set[int]:
 
 def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
     """The usual longer side of a shard's first images, so that small ones are not resampled."""
-    loaded = (_load(rows, row, root) for row in range(len(rows)))
+    loaded = (load_image(rows, row, root) for row in range(len(rows)))
     images = itertools.islice((one for one in loaded if isinstance(one, Decoded)), 25)
     sides = sorted(max(one.width, one.height) for one in images) or [limit]
     return int(np.clip(sides[len(sides) // 2], 8, limit))
-
-
-def _load(rows: pa.Table, row: int, root: Location) -> Decoded | str:
-    """The image, or why there is none."""
-    content, path = rows["image"][row].as_py(), rows["image_path"][row].as_py()
-    if content is None:
-        if not path or not (root / path).info().is_file:
-            return "image file not found"
-        content = (root / path).read_bytes()
-    return decode(content) or "not a readable image"
 
 
 def _timm_repository(name: str, pretrained: bool) -> str:

@@ -1,7 +1,7 @@
 """Any image model behind one interface: stored pixels in, logits and pixel maps out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from audit.errors import InputError
 from audit.images.architectures import BUILT_IN, LARGE
 from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
 from audit.learning.weights import named_layer, start_from_file
@@ -25,6 +26,7 @@ class Classifier(nn.Module):
     def __init__(self, body: nn.Module, side: int, mean: Sequence[float], std: Sequence[float]):
         super().__init__()
         self.body, self.side = body, side
+        self.channels_last = False
         self.mean = nn.Buffer(torch.tensor(mean).view(1, -1, 1, 1))
         self.std = nn.Buffer(torch.tensor(std).view(1, -1, 1, 1))
 
@@ -33,6 +35,10 @@ class Classifier(nn.Module):
             images = functional.interpolate(images, self.side, mode="nearest-exact")
         elif self.side < images.shape[-1]:
             images = functional.interpolate(images, self.side, mode="area")
+        if not self.channels_last:
+            # Otherwise a model's view() fails, and on AVX-512 CPUs torch 2.14 crashes in the
+            # backward pass of a strided 1x1 convolution of three channels, such as RepVGG's.
+            images = images.contiguous()
         output = self.body((images - self.mean) / self.std)
         return getattr(output, "logits", output)
 
@@ -40,6 +46,7 @@ class Classifier(nn.Module):
 class ImageNetwork:
     def __init__(self, model: ModelSettings, classes: int, mean_image: np.ndarray) -> None:
         self._classifier = _build(model, classes, len(mean_image))
+        self._classifier.channels_last = model.built_in  # as the pixels are stored, and faster
         self.module: nn.Module = self._classifier
         self._mean_image = mean_image
         start_from_file(self._classifier.body, model)
@@ -57,6 +64,21 @@ class ImageNetwork:
             attribute(*batch) for batch in zip(images.split(size), classes.split(size), strict=True)
         ]
         return torch.cat(maps).flatten(1).cpu().numpy()
+
+    def attribute_with(
+        self, function: Callable[..., Any], inputs: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        images = self._tensor(inputs)
+        classes = torch.tensor(targets, device=images.device)
+        maps = torch.as_tensor(function(self.module, images, classes)).detach()
+        maps = maps.sum(dim=1) if maps.ndim == 4 else maps
+        if maps.ndim != 3 or len(maps) != len(images):
+            raise InputError(
+                f"custom.attribution gave the shape {tuple(maps.shape)} for {len(images)} images. "
+                "Return N x height x width, with or without channels."
+            )
+        maps = functional.interpolate(maps[:, None].float(), images.shape[-1], mode="bilinear")
+        return maps.flatten(1).cpu().numpy()
 
     def _support(self, images: Tensor) -> Tensor:
         return centred(self.module(images))

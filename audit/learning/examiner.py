@@ -9,6 +9,7 @@ from audit.learning.attribution import NoLayerError, centred
 from audit.learning.batches import by_length
 from audit.modality import Modality, Network
 from audit.settings import Method
+from audit.user_code import UserCode
 
 _BATCH = 32
 # Methods are compared by deleting equally many units, since a larger mask always hurts more.
@@ -23,9 +24,10 @@ class Examiner:
         background: np.ndarray,
         inputs: dict[str, np.ndarray],
         seed: int,
+        custom: UserCode | None = None,
     ) -> None:
         self.network, self.modality, self.background = network, modality, background
-        self.inputs, self.seed = inputs, seed
+        self.inputs, self.seed, self.custom = inputs, seed, custom
 
     def attribute(
         self, rows: str, method: Method, masses: list[float], targets: np.ndarray | None
@@ -39,7 +41,10 @@ class Examiner:
         maps = np.zeros(everything.shape, dtype=np.float32)
         try:
             for batch in by_length(self.modality, inputs, _BATCH):
-                found = self.network.attribute(inputs[batch], targets[batch], method)
+                if self.custom:
+                    found = self.network.attribute_with(self.custom, inputs[batch], targets[batch])
+                else:
+                    found = self.network.attribute(inputs[batch], targets[batch], method)
                 maps[batch, : found.shape[1]] = found
         except NoLayerError:
             return None

@@ -37,9 +37,9 @@ def with_defaults(model: ModelSettings, defaults: Mapping[str, Any]) -> ModelSet
             ) from error
     if model.huggingface and Path(model.huggingface).is_dir():
         update["huggingface"] = str(Path(model.huggingface).resolve())
-    model = model.model_copy(update=update)
-    model_digest(model)  # loads the factory, so that a bad one is refused now
-    return model
+    if model.factory:
+        model.factory.check()
+    return model.model_copy(update=update)
 
 
 def built_in(model: ModelSettings, recipes: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:

@@ -31,6 +31,8 @@ class Dataset(Record):
     groups: int
     image_size: int | None
     fingerprint: str
+    texts_cut: int = 0
+    notes: list[str] = []
 
 
 class Hull(HullSummary):

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from audit.findings.finding import Figure, Finding
 from audit.hull.masks import intersect
 from audit.images.drawing import heat_picture, masked_picture, pattern_picture, picture
-from audit.report import plots, wording
+from audit.report import wording
 from audit.report.document import Document
 from audit.report.hull_file import SampleHull, read_hulls
 from audit.storage import Location
@@ -20,6 +20,12 @@ _CLASSES_SHOWN = 20
 
 
 def write_html(run: Location, document: Document) -> None:
+    (run / REPORT_HTML).write_bytes(render_html(run, document).encode())
+
+
+def render_html(run: Location, document: Document) -> str:
+    from audit.report import plots  # matplotlib is slow to import
+
     environment = Environment(
         loader=PackageLoader("audit.report"),
         autoescape=True,
@@ -38,7 +44,7 @@ def write_html(run: Location, document: Document) -> None:
         "shaded": shaded,
     }
     hulls = read_hulls(run) if document.hull else []
-    page = environment.get_template("report.html").render(
+    return environment.get_template("report.html").render(
         report=document,
         gallery=sorted((one for one in hulls if one.in_gallery), key=lambda one: one.label),
         mean_hulls=_mean_hulls(hulls, document.findings)
@@ -47,7 +53,6 @@ def write_html(run: Location, document: Document) -> None:
         accuracy_steps=_accuracy_steps(document),
         classes_shown=_CLASSES_SHOWN,
     )
-    (run / REPORT_HTML).write_bytes(page.encode())
 
 
 def _accuracy_steps(document: Document) -> list[Figure]:

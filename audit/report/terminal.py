@@ -21,6 +21,8 @@ def print_report(document: Document, run: Location) -> None:
     console.print(Text(f"Verdict: {document.verdict}. {HEADLINES[document.verdict]}.", style))
     console.print(printable(explanation(document)))
     console.print(printable(data_line(document)))
+    for note in document.dataset.notes:
+        console.print(Text(printable(f"Warning: {note}"), "yellow"))
     open_findings = [one for one in document.findings if one.status in _COLOURS]
     for finding in open_findings[:_FINDINGS_SHOWN]:
         console.print()

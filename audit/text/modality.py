@@ -14,6 +14,7 @@ from audit.data.samples import Samples, to_vectors
 from audit.data.splits import Role
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download
 from audit.errors import InputError
+from audit.findings.custom import Extracted, Extractors
 from audit.findings.judge import ceiling_of
 from audit.findings.views import View, values_in
 from audit.hull.confirmation import Claim
@@ -23,6 +24,8 @@ from audit.settings import Intent, ModelSettings
 from audit.storage import Location
 from audit.text import views
 from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
+
+TOO_LONG = "too_long"
 
 _SMALL: dict[str, dict[str, Any]] = {
     "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (2e-4, 5e-4)},
@@ -53,22 +56,26 @@ class Texts:
     def paired(self) -> bool:
         return len(self.sentences) == 2
 
-    def prepare(self, rows: pa.Table, root: Location) -> pa.Table:
+    def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
         texts = [
             [(text or "").strip() for text in rows[name].to_pylist()] for name in self.sentences
         ]
         canonicals = [[canonical(text) for text in column] for column in texts]
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         columns |= {name: pa.array(one) for name, one in zip(self.sentences, texts, strict=True)}
-        problems = [None if all(row) else "empty text" for row in zip(*texts, strict=True)]
-        columns[PROBLEM] = pa.array(problems, pa.string())
+        pieces = [sum(text.count(" ") + 1 for text in row) for row in zip(*canonicals, strict=True)]
+        columns[TOO_LONG] = pa.array(np.array(pieces) > MAX_LENGTH)
         columns[DIGEST] = _digests(["\n".join(row) for row in zip(*canonicals, strict=True)])
         columns["style"] = _vectors([views.style_features(text) for text in texts[-1]])
         if self.paired:
             columns["overlap"] = _vectors(list(map(views.overlap_features, *texts)))
             for name, column in zip(self.sentences, canonicals, strict=True):
                 columns[SENTENCE_PREFIX + name] = _digests(column)
-        return pa.table(columns)
+        extracted = Extracted(custom, rows)
+        for row, sentences in enumerate(zip(*texts, strict=True)):
+            if not rows[PROBLEM][row].is_valid:
+                extracted.add(row, sentences if self.paired else sentences[0])
+        return pa.table(columns | extracted.columns())
 
     def views(self) -> list[View]:
         return views.pair_views() if self.paired else views.single_views()

@@ -1,6 +1,7 @@
 """Any text model behind one interface: strings in, logits and word maps out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from audit.errors import InputError
 from audit.learning.attribution import (
     NoLayerError,
     centred,
@@ -65,6 +67,19 @@ class TextNetwork(ABC):
         return merge_pieces(
             self._hirescam(tokens, owners, self._tensor(targets)).cpu().numpy(), owners
         )
+
+    def attribute_with(
+        self, function: Callable[..., Any], inputs: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        def model(rows: list[list[str]]) -> Tensor:
+            return self.logits(np.array([[" ".join(row)] for row in rows], dtype=object))
+
+        rows = [[text[a:b] for a, b in spans(text)[:MAX_LENGTH]] for text in inputs[:, 0]]
+        scores = [list(map(float, row)) for row in function(model, rows, self._tensor(targets))]
+        if list(map(len, scores)) != list(map(len, rows)):
+            raise InputError("custom.attribution must return one score for each word of each row.")
+        longest = max(1, *map(len, rows))
+        return np.array([row + [0] * (longest - len(row)) for row in scores], dtype=np.float32)
 
     def integrated_gradients(
         self, inputs: np.ndarray, targets: np.ndarray

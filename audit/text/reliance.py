@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from audit.findings.finding import Record
 from audit.learning import COMPLETENESS
@@ -55,6 +54,8 @@ def compare(
     errors: np.ndarray,
     counted: WordStatistics,
 ) -> Reliance:
+    from scipy import stats
+
     seen: dict[str, list[float]] = defaultdict(list)
     for text, row in zip(texts, np.abs(scores), strict=True):
         for word, score in zip(words(text), row, strict=False):

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
-from sklearn.feature_extraction import FeatureHasher
 
 from audit.findings.finding import Status
 from audit.findings.views import View, vectors_in
@@ -92,6 +91,8 @@ def _token_view(column: str, name: str, ceiling: Status) -> View:
 
 
 def _hashed(terms: Callable[..., list[str]], rows: pa.Table) -> sparse.csr_matrix:
+    from sklearn.feature_extraction import FeatureHasher
+
     texts = zip(*(column.to_pylist() for column in rows.columns), strict=True)
     hasher = FeatureHasher(2**22, input_type="string", alternate_sign=False, dtype=np.float32)
     return hasher.transform(set(terms(*row)) for row in texts)

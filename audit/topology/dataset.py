@@ -9,7 +9,7 @@ import pyarrow as pa
 from PIL import Image
 from pydantic import Field, model_validator
 
-from audit.data.tables import SETTINGS_KEY
+from audit.data.formats.parquet import SETTINGS_KEY
 from audit.settings import Section
 from audit.topology import balanced, paper
 from audit.topology.lattice import draw, image_side, nodes_a_side

@@ -1,0 +1,69 @@
+"""Images in a folder for each class, perhaps inside a folder for each split."""
+
+import hashlib
+from collections.abc import Sequence
+
+from audit.data.names import split_in_name, split_named
+from audit.data.parts import FolderPart, ImageFile
+from audit.errors import InputError
+from audit.storage import Location
+
+_FILES_PER_PART = 512
+
+
+def classified(root: Location, names: list[str], split: str | None) -> list[ImageFile]:
+    has_splits = _has_split_folders(root, names)
+    depth = int(has_splits)
+    files = []
+    for name in names:
+        steps = name.split("/")
+        label = steps[depth] if len(steps) > depth + 1 else ""
+        own_split = split_in_name(steps[0]) if has_splits else None
+        files.append(ImageFile(name, label, split or own_split or "train"))
+    return files
+
+
+def folder_parts(root: Location, files: Sequence[ImageFile], prefix: str) -> list[FolderPart]:
+    # Mixed classes in every shard let a trainer stream a few shards at a time.
+    mixed = sorted(files, key=lambda file: hashlib.sha256(file.path.encode()).digest())
+    return [
+        FolderPart(root, prefix, tuple(mixed[start : start + _FILES_PER_PART]))
+        for start in range(0, len(mixed), _FILES_PER_PART)
+    ]
+
+
+def empty_classes(files: Sequence[ImageFile], folders: Sequence[str]) -> list[str]:
+    """Folders beside the class folders that hold no image."""
+    depth = next(file.path.split("/").index(file.label) for file in files if file.label)
+    used = {"/".join(file.path.split("/")[: depth + 1]) for file in files}
+    return [name for name in folders if name.count("/") == depth and name not in used]
+
+
+def _has_split_folders(root: Location, names: list[str]) -> bool:
+    """A folder called "train" that holds its images directly may well be a class."""
+    inside: dict[str, set[str]] = {}
+    for top, *rest in (name.split("/") for name in names if "/" in name):
+        inside.setdefault(top, set()).add(rest[0] if len(rest) > 1 else "")
+    nested = [top for top in inside if "" not in inside[top]]
+    if all(map(split_named, inside)):
+        return True
+    if any(split_in_name(top) == "train" for top in nested):
+        if strays := sorted(top for top in inside if not split_in_name(top)):
+            raise InputError(
+                f"{root} has split folders beside {strays[0]!r}, which is no split. Move that "
+                "folder, or give the training folder as SOURCE and another as --test."
+            )
+        return True
+    first = next(iter(inside.values()))
+    if (
+        len(inside) > 1
+        and len(first) > 1
+        and all(inside[top] == first for top in inside)
+        and nested
+    ):
+        raise InputError(
+            f"Every folder in {root} holds the same folders ({', '.join(sorted(first)[:3])}), so "
+            "either level could be the classes. Give one of them as SOURCE and another as --test, "
+            "or give a table that lists the images and their labels."
+        )
+    return False

@@ -1,0 +1,79 @@
+"""JSON Lines and JSON arrays, whichever the file's name says."""
+
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from audit.data.formats.base import FAULT, HEADER_RECORDS, Fault, Header, Record, TableFile
+from audit.errors import InputError
+
+MAX_DOCUMENT = 256 * 2**20
+_REMEDY = "Write one whole object a line, or one array of objects."
+
+
+class JsonRows(TableFile):
+    def header(self) -> Header:
+        first = itertools.islice(self._objects(), HEADER_RECORDS)
+        names = (name for record in first for name in record if name is not FAULT)
+        return Header(list({name.strip().casefold(): name for name in names}.values()))
+
+    def records(self, columns: Sequence[str]) -> Iterator[Record]:
+        wanted = {column.strip().casefold(): column for column in columns}
+        for record in self._objects():
+            if FAULT not in record and not all(column in record for column in columns):
+                record = {wanted.get(name.strip().casefold()): one for name, one in record.items()}
+            yield record
+
+    def _objects(self) -> Iterator[Record]:
+        with self.file.open_text(self.settings.encoding) as text:
+            start = text.read(4096).lstrip("\ufeff").lstrip().partition("\n")[0].strip()
+        if start == "{" or start.startswith("["):
+            yield from self._rows_of(self._document())
+            return
+        lines = ((n, line) for n, line in enumerate(self.lines(), start=1) if line.strip())
+        first = list(itertools.islice(lines, 2))
+        for number, line in itertools.chain(first, lines):
+            if not isinstance(record := self._parsed(line, number), dict):
+                raise InputError(f"{self}, line {number}: not a JSON object. {_REMEDY}")
+            yield from self._rows_of(record) if len(first) == 1 else [record]
+
+    def _document(self) -> Any:
+        with self.file.open_text(self.settings.encoding) as text:
+            content = text.read(MAX_DOCUMENT).removeprefix("\ufeff")
+        if len(content) >= MAX_DOCUMENT - 1:
+            raise InputError(
+                f"{self} is one JSON value of over {MAX_DOCUMENT:,} characters. Save it as JSON "
+                "Lines, which has no limit."
+            )
+        try:
+            content.encode()
+        except UnicodeError:
+            for _ in self.lines():  # raises, with the line
+                pass
+        return self._parsed(content, 1)
+
+    def _rows_of(self, document: Any) -> Iterator[Record]:
+        """An array, or the only array of objects in a wrapper such as {"data": [...]}."""
+        if isinstance(document, dict):
+            arrays = [
+                one
+                for one in document.values()
+                if isinstance(one, list) and one and isinstance(one[0], dict)
+            ]
+            document = arrays[0] if len(arrays) == 1 else [document]
+        for row in document:
+            yield row if isinstance(row, dict) else {FAULT: Fault.NO_OBJECT}
+
+    def _parsed(self, text: str, first_line: int) -> Any:
+        try:
+            return json.loads(text.rstrip())
+        except RecursionError:
+            raise InputError(
+                f"{self}, line {first_line}: JSON nested hundreds of levels deep. Flatten it."
+            ) from None
+        except ValueError as error:
+            line, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+            raise InputError(
+                f"{self}, line {line}: not a JSON object ({cause}). {_REMEDY}"
+            ) from None

@@ -1,0 +1,70 @@
+"""The files that a path, a folder or a pattern names."""
+
+import fnmatch
+import re
+from dataclasses import dataclass
+
+import pyarrow.fs as pafs
+
+from audit.data.names import is_hidden
+from audit.errors import InputError
+from audit.storage import Location
+
+_PATTERN = re.compile(r"[*?\[]|\{\d+\.\.\d+\}")
+_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
+
+
+@dataclass(frozen=True)
+class Listing:
+    root: Location  # the folder that the names start from
+    files: dict[str, pafs.FileInfo]
+    folders: list[str]  # below the root, if all of it was asked for
+    whole: bool
+
+
+def list_files(where: Location) -> Listing:
+    try:
+        if where.is_folder():
+            below = _below(where)
+            files = {name: entry for name, entry in below.items() if entry.is_file}
+            return Listing(where, files, [name for name in below if name not in files], True)
+        if where.exists():
+            return Listing(where.parent, {where.name: where.info()}, [], False)
+        if _PATTERN.search(where.path) and (listing := _matching(where)).files:
+            return listing
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot list {where} ({error}). Check its permissions, and that file names are UTF-8."
+        ) from error
+    raise InputError(f"{where} does not exist. Give a folder of classes or a table file.")
+
+
+def _below(root: Location, recursive: bool = True) -> dict[str, pafs.FileInfo]:
+    named = {entry.path[len(root.path) :].lstrip("/"): entry for entry in root.entries(recursive)}
+    return {name: entry for name, entry in named.items() if not is_hidden(name)}
+
+
+def _matching(where: Location) -> Listing:
+    root = where.parent
+    while _PATTERN.search(root.path) and not root.is_folder():
+        root = root.parent
+    pattern = where.path[len(root.path) :].lstrip("/")
+    below = _below(root, "/" in pattern)
+    if span := _RANGE.search(pattern):
+        numbers = range(int(span[1]), int(span[2]) + 1)
+        names = [
+            pattern.replace(span[0], str(n).zfill(len(span[1]))) for n in numbers[: len(below) + 1]
+        ]
+        if missing := [name for name in names if name not in below]:
+            raise InputError(f"{root / missing[0]} does not exist. Correct the range of shards.")
+    else:
+        names = [name for name in below if _matches(name.split("/"), pattern.split("/"))]
+    return Listing(root, {name: below[name] for name in names if below[name].is_file}, [], False)
+
+
+def _matches(steps: list[str], pattern: list[str]) -> bool:
+    if pattern[:1] == ["**"]:
+        return any(_matches(steps[skip:], pattern[1:]) for skip in range(len(steps) + 1))
+    if not steps or not pattern:
+        return steps == pattern
+    return fnmatch.fnmatchcase(steps[0], pattern[0]) and _matches(steps[1:], pattern[1:])

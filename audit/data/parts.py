@@ -1,0 +1,88 @@
+"""A source is a list of parts, each of which one task can read."""
+
+from dataclasses import dataclass, field
+
+from audit.data.columns import Columns, Kind, find_columns
+from audit.data.formats.base import Header, Table, TableFile
+from audit.data.tables import explained
+from audit.errors import InputError
+from audit.settings import DataSettings, StoredSettings
+from audit.storage import Location
+
+KIND_NAMES = {"image": "images", "pair": "sentence pairs", "text": "single texts"}
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    path: str  # below the source
+    label: str
+    split: str
+
+
+@dataclass(frozen=True)
+class FolderPart:
+    root: Location
+    prefix: str
+    files: tuple[ImageFile, ...]
+
+
+@dataclass(frozen=True)
+class TablePart:
+    table: Table
+    root: Location  # where its images' paths start
+    name: str  # below the source
+    prefix: str
+    header: Header
+    columns: Columns
+    split: str  # of the rows that do not name their own
+
+
+Part = FolderPart | TablePart
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    kind: Kind
+    parts: tuple[Part, ...]
+    stamp: str  # changes when a listed file's path, size or time does
+    passed_over: tuple[str, ...] = ()  # files that are no samples
+    notes: tuple[str, ...] = ()
+    folders: tuple[Location, ...] = ()
+    first_files: tuple[Location, ...] = ()  # one of each place that workers must see
+    stored_settings: StoredSettings = field(default_factory=StoredSettings)
+
+
+def is_in_memory(part: Part) -> bool:
+    return isinstance(part, TablePart) and not isinstance(part.table, TableFile)
+
+
+def likely_group_columns(source: Source) -> list[str]:
+    tables = [part for part in source.parts if isinstance(part, TablePart)]
+    return sorted({column for part in tables for column in part.columns.likely_groups})
+
+
+def table_part(
+    table: Table, root: Location, name: str, own: str, forced: str | None, settings: DataSettings
+) -> TablePart:
+    """`own` is the split that its name gives, and `forced` the one that a flag does."""
+    with explained(table):
+        header = table.header()
+    if not header.names:
+        raise InputError(f"{table} is empty. Give a table with a header and rows.")
+    split = forced or own
+    # Public benchmarks ship test files without labels. One given by a flag must have them.
+    columns = find_columns(
+        header.names, settings, str(table), split == "train", split == "train" or bool(forced)
+    )
+    if forced:
+        columns.names.pop("split", None)
+    return TablePart(table, root, name, f"{forced}/" if forced else "", header, columns, split)
+
+
+def require_same_kind(expected: Kind, found: Kind, what: str) -> None:
+    if found != expected:
+        raise InputError(
+            f"{what} holds {KIND_NAMES[found]}, but the rest holds {KIND_NAMES[expected]}. "
+            "Audit them separately."
+        )

@@ -1,0 +1,60 @@
+"""Arrays and Pillow images as the bytes of an image file, which is what raw shards hold."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageOps
+
+MAX_PIXELS = 250_000_000
+_CHANNELS = (1, 3, 4)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One range for a whole dataset. Each image's own would hide a cue in brightness."""
+
+    low: float = 0
+    high: float = 255
+
+    @classmethod
+    def of(cls, images: Iterable[np.ndarray]) -> "Scale":
+        low = high = 0.0
+        for number, image in enumerate(images):
+            if number == 0 and image.dtype == np.uint8:
+                return cls()
+            finite = image[np.isfinite(image)]
+            low, high = (
+                min(low, float(finite.min(initial=0))),
+                max(high, float(finite.max(initial=0))),
+            )
+        if low == 0 and high <= 1:
+            return cls(0, 1)
+        return cls() if low == 0 and 127 < high <= 255 else cls(low, high)
+
+
+def is_image_shape(shape: tuple[int, ...]) -> bool:
+    grid = len(shape) == 2 or (len(shape) == 3 and (shape[0] in _CHANNELS or shape[2] in _CHANNELS))
+    return grid and 0 not in shape
+
+
+def encoded(image: np.ndarray | Image.Image, scale: Scale | None = None) -> bytes:
+    if isinstance(image, np.ndarray):
+        image = Image.fromarray(_eight_bits(image, scale or Scale()))
+    image = ImageOps.exif_transpose(image)
+    buffer = io.BytesIO()
+    # TIFF holds every mode, and is not compressed.
+    (image.convert("RGBA") if image.has_transparency_data else image).save(buffer, "TIFF")
+    return buffer.getvalue()
+
+
+def _eight_bits(image: np.ndarray, scale: Scale) -> np.ndarray:
+    if image.ndim == 3 and image.shape[2] not in _CHANNELS:
+        image = image.transpose(1, 2, 0)
+    if image.ndim == 3 and image.shape[2] == 1:
+        image = image[..., 0]
+    if image.dtype == np.uint8 and scale == Scale():
+        return image
+    scaled = (np.nan_to_num(image.astype(float)) - scale.low) * 255 / (scale.high - scale.low)
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
