@@ -21,7 +21,7 @@ from audit.storage import Location
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Finding", "Report", "load_report", "run"]
+__all__ = ["Finding", "Report", "load_report", "repair", "run"]
 
 
 class Report:
@@ -134,6 +134,29 @@ def run(
 
     run_audit(opened, Location.parse(out), settings, Progress(progress), address)
     return load_report(out)
+
+
+def repair(
+    run: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    finding: str | None = None,
+    method: str | None = None,
+    source: Any = None,
+    validation: Any = None,
+    test: Any = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Writes the run's data to `out` with one shortcut taken out. Returns what repair.json holds.
+
+    Give the data again only if it was in memory, or has moved.
+    """
+    from audit.engine.repair import repair as repaired
+
+    folders, sources = (Location.parse(run), Location.parse(out)), (source, validation, test)
+    summary = repaired(*folders, sources, finding, method, Progress(progress), address)
+    return summary.model_dump(mode="json")
 
 
 def load_report(run: str | os.PathLike[str]) -> Report:

@@ -231,6 +231,32 @@ def _topology(**flags: Any) -> "Topology":
 
 
 @app.command()
+def repair(
+    run: Annotated[str, typer.Argument(help="The folder of a finished run.")],
+    out: Annotated[str, _option("DIR", "A new folder for the repaired dataset.")],
+    finding: Annotated[
+        str | None, _option("ID", "The finding to repair (default: a shortcut).")
+    ] = None,
+    method: Annotated[
+        str | None, _option("NAME", "mask, crop, filter, z-filter, weights or deduplicate.")
+    ] = None,
+    address: Address = None,
+) -> None:
+    """Write a copy of a run's data with a shortcut taken out, and audit the copy."""
+    from audit import api
+    from audit.engine.repair import AUDIT
+    from audit.report.repair import Repair, describe_repair
+    from audit.storage import Location
+
+    summary = Repair.model_validate(
+        api.repair(run, out, finding=finding, method=method, address=address)
+    )
+    folder = Location.parse(out)
+    print(printable(f"\n{describe_repair(summary)}"))
+    print(printable(f"Dataset: {folder}\nIts report: {folder / AUDIT / 'report.html'}"))
+
+
+@app.command()
 def fetch(
     source: Annotated[
         str | None, typer.Argument(help="The data to audit. Without it: for images and text.")

@@ -15,10 +15,12 @@ from audit.user_code import UserCode
 Check = Literal[
     "hull", "duplicates", "metadata", "custom",
     "file_metadata", "size", "brightness", "colour", "sharpness", "noise", "border", "linear",
+    "marks", "geometry", "background",
     "templates", "hypothesis_only", "premise_only", "surface", "tokens",
 ]  # fmt: skip
 BuiltInMethod = Literal["integrated_gradients", "hirescam"]
 Method = BuiltInMethod | Literal["custom"]
+Debias = Literal["product_of_experts", "reweighting"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Rates = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)]
@@ -42,10 +44,16 @@ class DataSettings(Section):
     group: str | None = None
     group_pattern: str | None = None
     metadata: tuple[str, ...] = ()
+    object_mask: str | None = None
+    object_box: str | tuple[str, str, str, str] | None = None
     encoding: str = "utf-8"
     unlabelled: tuple[str, ...] | None = None
     image_size: Annotated[int, Field(ge=8, le=512)] | None = None
     max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.object_mask or self.object_box)
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:
@@ -137,6 +145,7 @@ class SearchSettings(Section):
     epochs: Count | None = None
     pretrained: bool = True
     gate: Fraction = 0.75
+    debias: tuple[Debias, ...] = ()
     min_accuracy: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     @model_validator(mode="after")
@@ -150,6 +159,7 @@ class HullSettings(Section):
     method: BuiltInMethod | Literal["auto"] = "auto"
     masses: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.3, 0.5, 0.7, 0.9)
     rows: Annotated[int, Field(ge=20)] = 600
+    second_look: bool = True
 
 
 class TextSettings(Section):

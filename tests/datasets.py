@@ -78,7 +78,9 @@ class Loaded:
     def __init__(self, source, work, validation=None, test=None, side=16, config=None, **flags):
         self.settings = resolve_settings(config, **flags)
         self.source = open_source(source, validation, test, self.settings.data)
-        self.modality = modality_of(self.source.kind, side)
+        self.modality = modality_of(
+            self.source.kind, side, has_objects=self.settings.data.has_objects
+        )
         folder, shards = Location.parse(work), []
         for part in self.source.parts:
             for raw in raw_shards(

@@ -203,10 +203,45 @@ def test_a_test_split_that_lacks_classes_shows_no_gap(tmp_path):
     assert "which lacks some classes" in summary and "belongs to" not in summary
 
 
+@pytest.mark.parametrize("form", ["folder", "array", "box", "four columns"])
+def test_the_background_is_what_lies_outside_the_given_object(tmp_path, form):
+    labels, inside = np.arange(ROWS) % 2, np.zeros((32, 32), dtype=np.uint8)
+    inside[8:24, 8:24] = 1
+    for cued, status in (((slice(2, 6), slice(4, 28)), "shortcut"), ((slice(8, 24),) * 2, "quiet")):
+        images = scenes()
+        images[labels == 1, *cued] = 230
+        corners = dict(zip("abcd", (8, 8, 24, 24), strict=True))
+        source = [
+            {"image": one, "label": label, "m": inside, "box": [0.25, 0.25, 0.75, 0.75], **corners}
+            for one, label in zip(images, labels, strict=True)
+        ]
+        data = {
+            "folder": {"object_mask": "../masks"},
+            "array": {"object_mask": "m"},
+            "box": {"object_box": "box"},
+            "four columns": {"object_box": list("abcd")},
+        }[form]
+        if form == "folder":
+            source = write_folders(tmp_path / "a", images, labels, ".bmp")
+            write_folders(tmp_path / "masks", [inside] * ROWS, labels)
+        found = Loaded(source, tmp_path / "w", config={"data": data}).findings("background")
+        assert (found["background"].status in ALARMS) == (status == "shortcut")
+
+
+def test_a_trace_has_a_finding_of_its_own_only_when_it_finds_something(tmp_path):
+    labels, images = np.arange(ROWS) % 2, scenes().astype(float)
+    quiet = Loaded((images.astype(np.uint8), labels), tmp_path).findings("noise")
+    assert list(quiet) == ["noise"] and len(quiet["noise"].other_views) == 3
+    images[labels == 1] += 25 * np.sin(0.6 * np.pi * np.arange(32))[:, None]
+    found = Loaded((images.astype(np.uint8), labels), tmp_path).findings("noise")["noise:frequency"]
+    assert found.status == "suspect"
+    assert found.medians["waves across"] == {"0": 0, "1": pytest.approx(0.3, abs=0.03)}
+
+
 def test_a_thousand_classes(tmp_path):
     rows = [
         {"text": f"{row['hypothesis']} w{n % 1000}", "label": n % 1000, "lot": n % 1000 + n / 1e5}
-        for n, row in enumerate(pairs(8000))
+        for n, row in enumerate(pairs(6000))
     ]
     findings = Loaded(rows, tmp_path, metadata=["lot"]).findings()
     assert findings["tokens"].accuracy > 0.9 and findings["tokens"].chance == 0.001

@@ -23,11 +23,13 @@ def classified(root: Location, names: list[str], split: str | None) -> list[Imag
     return files
 
 
-def folder_parts(root: Location, files: Sequence[ImageFile], prefix: str) -> list[FolderPart]:
+def folder_parts(
+    root: Location, files: Sequence[ImageFile], prefix: str, masks: str | None
+) -> list[FolderPart]:
     # Mixed classes in every shard let a trainer stream a few shards at a time.
     mixed = sorted(files, key=lambda file: hashlib.sha256(file.path.encode()).digest())
     return [
-        FolderPart(root, prefix, tuple(mixed[start : start + _FILES_PER_PART]))
+        FolderPart(root, prefix, tuple(mixed[start : start + _FILES_PER_PART]), masks)
         for start in range(0, len(mixed), _FILES_PER_PART)
     ]
 

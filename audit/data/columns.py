@@ -17,6 +17,7 @@ INPUTS: dict[Kind, tuple[str, ...]] = {
 }
 METADATA_PREFIX = "metadata:"
 OTHER_PREFIX = "other:"
+MASK, MASK_PATH, BOX = "mask", "mask_path", "box"
 
 _USUAL_PAIRS = [
     ("premise", "hypothesis"),
@@ -87,6 +88,12 @@ def find_columns(
     for column in given.metadata:
         if training or lookup.find(column):
             names[METADATA_PREFIX + column] = lookup.named(column, "data.metadata")
+    if given.has_objects and kind != "image":
+        raise InputError("data.object_mask and data.object_box are for images. Drop them.")
+    if given.object_mask:
+        names[MASK] = lookup.named(given.object_mask, "data.object_mask")
+    boxes = [given.object_box] if isinstance(given.object_box, str) else given.object_box or ()
+    names |= {f"{BOX}{n}": lookup.named(one, "data.object_box") for n, one in enumerate(boxes)}
     if twice := [column for column in names.values() if lookup.names.count(column) > 1]:
         raise lookup.error(f"two columns are called {twice[0]!r}", "Rename one")
     others = [name for name in header if name.strip() and name not in names.values()]

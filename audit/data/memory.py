@@ -110,7 +110,9 @@ def _by_split(data: Mapping, split: str | None, settings: DataSettings) -> Sourc
 
 def _one_split(data: Any, name: str, own: str, split: str | None, settings: DataSettings) -> Source:
     if _is(data, "torchvision", "DatasetFolder"):
-        return _image_folder(data, split or own, split or (own if name != "rows" else None))
+        return _image_folder(
+            data, split or own, split or (own if name != "rows" else None), settings.object_mask
+        )
     header, rows = _table(data)
     table = MemoryTable(f"The {type(data).__name__}", header, rows)
     part = table_part(table, Location.parse("."), name, own, split, settings)
@@ -118,7 +120,7 @@ def _one_split(data: Any, name: str, own: str, split: str | None, settings: Data
     return Source(title, part.columns.kind, (part,), stamp=f"{name} {own}")
 
 
-def _image_folder(data: Any, split: str, prefix: str | None) -> Source:
+def _image_folder(data: Any, split: str, prefix: str | None, masks: str | None) -> Source:
     """Its files are read, not its transforms' output, so that their own cues are audited."""
     root = Location.parse(data.root)
     files = [
@@ -127,7 +129,7 @@ def _image_folder(data: Any, split: str, prefix: str | None) -> Source:
     ]
     infos = root.filesystem.get_file_info([(root / file.path).path for file in files])
     stamp = ascii([root.path, files, [(info.size, info.mtime_ns) for info in infos]])
-    parts = tuple(folder_parts(root, files, f"{prefix}/" if prefix else ""))
+    parts = tuple(folder_parts(root, files, f"{prefix}/" if prefix else "", masks))
     return Source(root.name, "image", parts, stamp, folders=(root,), first_files=(root,))
 
 

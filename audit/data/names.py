@@ -1,9 +1,12 @@
 """What a file's name says about it."""
 
+import functools
 import re
 from pathlib import PurePosixPath
 
 from PIL import Image
+
+REPAIR_FOLDER = "_repair"  # what a repair writes beside its dataset
 
 _SPLIT_NAMES = {
     "train": "train", "training": "train",
@@ -27,9 +30,13 @@ def split_in_name(name: str, of_table: bool = False) -> str | None:
 
 
 def is_hidden(path: str) -> bool:
-    return any(step.startswith((".", "__MACOSX", "~$", "@eaDir")) for step in path.split("/"))
+    return any(
+        step.startswith((".", "__MACOSX", "~$", "@eaDir", REPAIR_FOLDER))
+        for step in path.split("/")
+    )
 
 
+@functools.cache
 def image_formats() -> list[str]:
     Image.init()
     return [name for name in Image.ID if name not in _NOT_DECODED]

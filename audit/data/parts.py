@@ -24,6 +24,7 @@ class FolderPart:
     root: Location
     prefix: str
     files: tuple[ImageFile, ...]
+    masks: str | None = None  # a folder laid out like the root
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Source:
     notes: tuple[str, ...] = ()
     folders: tuple[Location, ...] = ()
     first_files: tuple[Location, ...] = ()  # one of each place that workers must see
+    given: tuple[str | None, ...] = (None,)  # the source, validation and test; None in memory
     stored_settings: StoredSettings = field(default_factory=StoredSettings)
 
 

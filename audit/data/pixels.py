@@ -42,10 +42,12 @@ def is_image_shape(shape: tuple[int, ...]) -> bool:
 def encoded(image: np.ndarray | Image.Image, scale: Scale | None = None) -> bytes:
     if isinstance(image, np.ndarray):
         image = Image.fromarray(_eight_bits(image, scale or Scale()))
-    image = ImageOps.exif_transpose(image)
+    else:
+        image = ImageOps.exif_transpose(image)
     buffer = io.BytesIO()
-    # TIFF holds every mode, and is not compressed.
-    (image.convert("RGBA") if image.has_transparency_data else image).save(buffer, "TIFF")
+    # Neither is compressed. TIFF holds every mode, but takes far longer over a small image.
+    kind = "PPM" if image.mode in ("L", "RGB") and not image.has_transparency_data else "TIFF"
+    (image.convert("RGBA") if image.has_transparency_data else image).save(buffer, kind)
     return buffer.getvalue()
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from audit.data.columns import INPUTS, METADATA_PREFIX, OTHER_PREFIX, Kind
-from audit.data.formats.base import FAULT, Record
+from audit.data.columns import BOX, INPUTS, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX, Kind
+from audit.data.formats.base import FAULT, Fault, Record
 from audit.data.groups import NAME_IN_FILE
 from audit.data.index import LISTED_PATH, PROBLEM
 from audit.data.names import split_in_name
-from audit.data.parts import FolderPart, Part, TablePart, is_in_memory
+from audit.data.parts import FolderPart, ImageFile, Part, TablePart, is_in_memory
 from audit.data.tables import explained
 from audit.errors import InputError
+from audit.storage import Location
 
 MAX_TEXT = 1_000_000
 _SHARD_ROWS = {"image": 512, "pair": 8192, "text": 8192}
@@ -28,12 +29,14 @@ def raw_shards(
     texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM]
     texts += [METADATA_PREFIX + column for column in metadata]
     texts += [OTHER_PREFIX + column for column in others]
-    texts += ["image_path"] if kind == "image" else INPUTS[kind]
+    texts += ["image_path", MASK_PATH, BOX] if kind == "image" else INPUTS[kind]
     fields = [(name, pa.string()) for name in texts]
-    schema = pa.schema([*fields, ("image", pa.large_binary())] if kind == "image" else fields)
+    schema = pa.schema(
+        fields + [(name, pa.large_binary()) for name in ("image", MASK) if kind == "image"]
+    )
     batch: list[Record] = []
     size = 0
-    for row in _folder_rows(part) if isinstance(part, FolderPart) else _table_rows(part, others):
+    for row, _ in raw_rows(part, others):
         batch.append(row)
         size += sum(len(row.get(name) or "") for name in INPUTS[kind])
         if len(batch) == _SHARD_ROWS[kind] or size > _SHARD_BYTES:
@@ -44,67 +47,86 @@ def raw_shards(
 
 
 def content_stamp(part: Part) -> str:
-    """Changes when data in memory does, or an image that a table lists by path."""
+    """Changes when data in memory does, or an image or mask that is named by its path."""
     stamp = hashlib.sha256()
-    if isinstance(part, TablePart) and (is_in_memory(part) or part.columns.kind == "image"):
-        for row in _table_rows(part, part.columns.likely_groups):
-            if "image" in row and not is_in_memory(part):
-                break  # the file holds its images, so its own stamp covers them
-            stamp.update(row.pop("image", b"") + ascii(row).encode())
-            if path := row.get("image_path"):
-                info = part.root.listed(path).info()
-                stamp.update(ascii((info.size, info.mtime_ns) if info.is_file else None).encode())
+    if isinstance(part, FolderPart):
+        rows = raw_rows(part) if part.masks else ()
+    else:
+        named = is_in_memory(part) or part.columns.kind == "image"
+        rows = raw_rows(part, part.columns.likely_groups) if named else ()
+    for row, _ in rows:
+        if "image" in row and not (is_in_memory(part) or row.get(MASK_PATH)):
+            break  # the file holds its images, so its own stamp covers them
+        stamp.update(row.pop("image", b"") + row.pop(MASK, b"") + ascii(row).encode())
+        for path in filter(None, (row.get("image_path"), row.get(MASK_PATH))):
+            info = part.root.listed(path).info()
+            stamp.update(ascii((info.size, info.mtime_ns) if info.is_file else None).encode())
     return stamp.hexdigest()
 
 
-def _folder_rows(part: FolderPart) -> Iterator[Record]:
-    for file in part.files:
-        name = part.prefix + file.path
-        yield {
-            "id": name,
-            "place": name,
-            NAME_IN_FILE: file.path,
-            "split": file.split,
-            "label": file.label,
-            "image_path": file.path,
-        }
-
-
-def _table_rows(part: TablePart, others: Sequence[str]) -> Iterator[Record]:
-    names, inputs = part.columns.names, INPUTS[part.columns.kind]
-    class_names: dict[Any, str] = dict(
-        enumerate(part.header.class_names.get(names.get("label", ""), []))
-    )
+def raw_rows(
+    part: Part, others: Sequence[str] = (), whole: bool = False
+) -> Iterator[tuple[Record, Record]]:
+    """Each row, and the record that it came from: with every column, if `whole`."""
+    if isinstance(part, FolderPart):
+        yield from ((_folder_row(part, file), {}) for file in part.files)
+        return
     others = [column for column in others if column in part.header.names]
+    columns = {*part.columns.names.values(), *(part.columns.others if whole else others)}
+    class_names = part.header.class_names.get(part.columns.names.get("label", ""), [])
+    numbered = dict(enumerate(class_names))
     with explained(part.table):
-        records = part.table.records(sorted({*names.values(), *others}))
-        for number, record in enumerate(records, start=1):
+        for number, record in enumerate(part.table.records(sorted(columns)), start=1):
             place = f"{part.prefix}{part.name}:{number}"
-            if FAULT in record:
-                yield {
-                    "id": place,
-                    "place": place,
-                    "split": part.split,
-                    PROBLEM: str(record[FAULT]),
-                }
-                continue
-            values = {name: record.get(column) for name, column in names.items()}
-            row = _image(values.pop("image"), place) if "image" in values else {}
-            row |= {name: _text(value, names[name], place) for name, value in values.items()}
-            for column in others:
-                if not isinstance(record.get(column), list | dict | bytes):
-                    row[OTHER_PREFIX + column] = _text(record.get(column), column, place)
-            if class_names:
-                row["label"] = class_names.get(values["label"], row["label"])
-            if "image" not in inputs:
-                row |= _text_problem(row, inputs)
-            if path := row.get("image_path"):
-                row[LISTED_PATH] = (part.root / path.strip()).path
-            own_id = (row.get("id") or "").strip()
-            row[NAME_IN_FILE] = row.get("image_path") or own_id or None
-            row["id"] = part.prefix + own_id if own_id else place
-            row["split"] = _split(row.get("split"), part.split, place)
-            yield row | {"place": place}
+            yield _table_row(part, record, place, others, numbered), record
+
+
+def _folder_row(part: FolderPart, file: ImageFile) -> Record:
+    name = part.prefix + file.path
+    row = {"id": name, "place": name, NAME_IN_FILE: file.path, "image_path": file.path}
+    if part.masks:
+        # Masks are usually PNG files, whatever the images are.
+        same, as_png = (
+            f"{part.masks}/{one}" for one in (file.path, f"{file.path.rpartition('.')[0]}.png")
+        )
+        row[MASK_PATH] = as_png if same != as_png and (part.root / as_png).exists() else same
+    return row | {"split": file.split, "label": file.label}
+
+
+def _table_row(
+    part: TablePart, record: Record, place: str, others: Sequence[str], class_names: dict[Any, str]
+) -> Record:
+    names, fault = part.columns.names, record.get(FAULT)
+    # Some programs leave off a row's last fields when they are empty.
+    if fault and not (fault == Fault.SHORT and all(one in record for one in names.values())):
+        return {"id": place, "place": place, "split": part.split, PROBLEM: str(fault)}
+    values = {name: record.get(column) for name, column in names.items()}
+    row = _image_fields(values, place, part.root) if "image" in values else {}
+    row |= {name: _text(value, names[name], place) for name, value in values.items()}
+    for column in others:
+        if not isinstance(record.get(column), list | dict | bytes):
+            row[OTHER_PREFIX + column] = _text(record.get(column), column, place)
+    if class_names:
+        row["label"] = class_names.get(values["label"], row["label"])
+    if part.columns.kind != "image":
+        row |= _text_problem(row, INPUTS[part.columns.kind])
+    own_id = (row.get("id") or "").strip()
+    return row | {
+        NAME_IN_FILE: row.get("image_path") or own_id or None,
+        "id": part.prefix + own_id if own_id else place,
+        "split": _split(row.get("split"), part.split, place),
+        "place": place,
+    }
+
+
+def _image_fields(values: Record, place: str, root: Location) -> Record:
+    """Takes the image, its mask and its box out of `values`."""
+    row = _image("image", values.pop("image"), place) | _image(MASK, values.pop(MASK, None), place)
+    if path := row.get("image_path"):
+        row[LISTED_PATH] = (root / path.strip()).path
+    if corners := [str(values.pop(name)) for name in list(values) if name.startswith(BOX)]:
+        row[BOX] = " ".join(corners)
+    return row
 
 
 def _text_problem(row: Record, inputs: Sequence[str]) -> Record:
@@ -128,15 +150,15 @@ def _text(value: Any, column: str, place: str) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _image(value: Any, place: str) -> Record:
+def _image(column: str, value: Any, place: str) -> Record:
     if isinstance(value, dict):
         value = value.get("bytes") or value.get("path")
     if value is not None and not isinstance(value, str | bytes):
         raise InputError(
-            f"{place}: the image column holds a {type(value).__name__}. It must hold paths, the "
+            f"{place}: the {column} column holds a {type(value).__name__}. It must hold paths, the "
             "bytes of image files, or in Python images and arrays of height x width."
         )
-    return {"image": value} if isinstance(value, bytes) else {"image_path": value}
+    return {column: value} if isinstance(value, bytes) else {f"{column}_path": value}
 
 
 def _split(named: str | None, default: str, place: str) -> str:

@@ -99,4 +99,9 @@ def to_vectors(matrix: np.ndarray) -> pa.Array:
 
 
 def from_vectors(column: pa.ChunkedArray) -> np.ndarray:
-    return np.array(column.combine_chunks().flatten()).reshape(len(column), -1)
+    return (
+        column.combine_chunks()
+        .flatten()
+        .to_numpy(zero_copy_only=False, writable=True)
+        .reshape(len(column), -1)
+    )

@@ -13,12 +13,21 @@ from audit.data.names import is_image
 from audit.data.parts import Part, Source, TablePart, require_same_kind
 from audit.data.table_folders import data_tables, has_columns, table_parts
 from audit.data.tables import READERS, suffix_of
-from audit.errors import InputError, some_of
+from audit.errors import InputError, some_of, without_credentials
 from audit.settings import DataSettings, StoredSettings, validated
 from audit.storage import Location
 
 MANIFEST = ".manifest.json"  # of a generated source
-_COLUMN_SETTINGS = {"label", "premise", "hypothesis", "text", "image", "group", "metadata"}
+_COLUMN_SETTINGS = {
+    "label",
+    "premise",
+    "hypothesis",
+    "text",
+    "image",
+    "group",
+    "metadata",
+    "object_box",
+}
 
 
 def open_source(source: Any, validation: Any, test: Any, settings: DataSettings) -> Source:
@@ -35,7 +44,16 @@ def open_source(source: Any, validation: Any, test: Any, settings: DataSettings)
             **{name: getattr(opened, name) + getattr(extra, name) for name in joined},
         )
     share_one_scale(opened.parts)
+    given = [one for one in (source, validation, test) if one is not None]
+    if all(isinstance(one, str | os.PathLike | Location) for one in given):
+        return replace(opened, given=tuple(map(_to_find_again, (source, validation, test))))
     return opened
+
+
+def _to_find_again(where: Any) -> str | None:
+    if where is None or "://" in str(where):
+        return where and without_credentials(str(where))
+    return Location.parse(str(where)).path
 
 
 def open_split(where: Any, settings: DataSettings) -> Source:
@@ -116,9 +134,15 @@ def _parts(
             f"The classes are the folders' names. If {beside[0]!r} holds the labels, give it as "
             "SOURCE."
         )
-    return list(folder_parts(listing.root, files, f"{split}/" if split else "")), images, notes
+    return (
+        list(folder_parts(listing.root, files, f"{split}/" if split else "", settings.object_mask)),
+        images,
+        notes,
+    )
 
 
 def _refuse_unfinished(root: Location) -> None:
     if (root / MANIFEST).exists() and b'"complete": false' in (root / MANIFEST).read_bytes():
-        raise InputError(f"{root} is only partly generated. Repeat the command that wrote it.")
+        raise InputError(
+            f"{root} is only partly generated or repaired. Repeat the command that wrote it."
+        )

@@ -1,7 +1,5 @@
 """The stage that counts cues with Ray Data, tests them, and exports their table."""
 
-import csv
-import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +11,7 @@ from audit.engine.context import Context
 from audit.engine.run_folder import Stage
 from audit.engine.tasks import map_tasks, on_worker
 from audit.findings.views import values_in
+from audit.report.spreadsheet import spreadsheet
 from audit.storage import Location
 from audit.text.cue_counts import CueFinder, add_counts, as_written
 from audit.text.cues import Cue, WordStatistics, cue_table, top_rows
@@ -115,15 +114,4 @@ def _spreadsheet(table: pa.Table, samples: Samples) -> bytes:
     columns["label"] = [samples.classes[label] for label in columns["label"]]
     for end in ("first", "last"):
         columns[f"{end}_example"] = samples.ids(table[end].to_numpy())
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads other scripts
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return "'" + value
-    return f"{value:.6g}" if isinstance(value, float) else value
+    return spreadsheet(columns)

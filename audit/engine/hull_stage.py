@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audit.data.samples import from_vectors
 from audit.data.splits import Role
 from audit.engine.actors import open_panel
 from audit.engine.context import Context
@@ -15,6 +16,7 @@ from audit.hull.diagnosis import Diagnosis, diagnose, no_hull
 from audit.hull.masks import intersect
 from audit.hull.panel import Rows
 from audit.images.modality import Images
+from audit.images.objects import OBJECT
 from audit.report.document import Hull
 from audit.report.hull_file import HULL_FILE, SampleHull, write_hulls
 from audit.storage import Location
@@ -114,6 +116,10 @@ def _compute(
     stored = _sample_hulls(context, diagnosis, positions, inputs, rows)
     write_hulls(stage.folder / HULL_FILE, stored)
     hull = Hull(**diagnosis.summary.model_dump(), sample_ids=[one.id for one in stored])
+    if isinstance(modality, Images) and modality.has_objects:
+        inside = from_vectors(samples.take(positions[_HELD_OUT], [OBJECT])[0])
+        hulls = intersect(diagnosis.masks[_HELD_OUT])
+        hull.outside_object = (hulls & ~inside).sum() / hulls.sum() if hulls.any() else None
     if not isinstance(modality, Images):
         own = [one for one in stored if one.split not in samples.supplied()]
         hull.words = hull_words(

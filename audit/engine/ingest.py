@@ -34,8 +34,10 @@ from audit.text.words import MAX_LENGTH
 SKIPPED_ROWS = "skipped.jsonl"
 
 
-def modality_of(kind: Kind, side: int = 64, few_colours: bool = False) -> Modality:
-    return Images(side, few_colours) if kind == "image" else Texts(INPUTS[kind])
+def modality_of(
+    kind: Kind, side: int = 64, few_colours: bool = False, has_objects: bool = False
+) -> Modality:
+    return Images(side, few_colours, has_objects) if kind == "image" else Texts(INPUTS[kind])
 
 
 def ingest(
@@ -68,7 +70,7 @@ def ingest(
     for note in dataset.notes:
         progress.note(f"Warning: {note}")
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
-    modality = modality_of(source.kind, side, prepared.result()["few_colours"])
+    modality = modality_of(source.kind, side, prepared.result()["few_colours"], data.has_objects)
     context = Context(folder, settings, progress, modality, samples, indexed.key)
     return context, dataset, {name: indexed.folder / name for name in (SKIPPED_ROWS, ROWS_FILE)}
 
@@ -95,7 +97,7 @@ def _prepare(
     if source.kind == "image" and data.image_size is None:
         first, root = shards[0]
         side = on_worker(_natural_side, folder / "raw" / first, root, largest)
-    modality = modality_of(source.kind, side)
+    modality = modality_of(source.kind, side, has_objects=data.has_objects)
     found = map_tasks(
         _prepare_shard,
         [(modality, settings.custom.views, folder, *shard) for shard in shards],

@@ -8,14 +8,17 @@ from audit.data.parts import Source
 from audit.engine.capacity import within_capacity
 from audit.engine.context import Context
 from audit.engine.cues import CUES_CSV, find_cues
+from audit.engine.debiasing import debias
 from audit.engine.hull_stage import find_hull
 from audit.engine.ingest import ingest, modality_of
+from audit.engine.marks import MARKS_CSV, Marks, seek_marks
 from audit.engine.planning import downloads_of, plan
 from audit.engine.preflight import check_workers
 from audit.engine.probing import measure_views
 from audit.engine.run_folder import RunFolder, versions
 from audit.engine.runtime import ray_session
-from audit.engine.search import Trained, search
+from audit.engine.search import Trained, admitted_of, search
+from audit.engine.second_look import look_again
 from audit.engine.stress_splits import open_outside, outside_splits, paraphrases, why_no_paraphrase
 from audit.engine.stress_stage import STRESS_FILES
 from audit.engine.study import run_study
@@ -25,10 +28,11 @@ from audit.findings.duplicates import find_duplicates
 from audit.findings.finding import Finding, ranked, skipped, verdict_of
 from audit.findings.judge import Measured, judge, reference_of, with_share
 from audit.findings.scoring import Score
-from audit.findings.views import Measurement, metadata_view
+from audit.findings.views import Measurement, View, metadata_view
+from audit.images.marks.account import RecurringMark, mark_views, with_marks
 from audit.images.modality import Images
 from audit.images.templates import MAX_COLOURS
-from audit.learning.trials import admit, best_of_each_model
+from audit.learning.trials import best_of_each_model
 from audit.report.document import REPORT_JSON, Document, TrialRecord, write_document
 from audit.report.html import REPORT_HTML, write_html
 from audit.report.hull_file import HULL_FILE
@@ -42,6 +46,7 @@ class Audit:
     document: Document
     settings: Settings
     files: dict[str, Location | None]  # to copy into the run folder, or to remove from it
+    sources: tuple[str | None, ...]
 
 
 def run_audit(
@@ -73,10 +78,11 @@ def audit_source(
     context, dataset, row_files = ingest(source, folder, settings, progress)
     outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
-    columns = [column for column in settings.data.metadata if not _is_group(column, settings)]
-    views = modality.views() + list(map(metadata_view, columns))
-    views += map(custom_view, settings.custom.views)
-    measured = measure_views(context, views + modality.reference_views())
+    marks = (
+        seek_marks(context, modality) if isinstance(modality, Images) else Marks([], True, None, "")
+    )
+    views = views_of(context, marks.found)
+    measured = measure_views(context, views + modality.reference_views(), marks.key)
     cues = None if source.kind == "image" else find_cues(context)
     templates = None
     if isinstance(modality, Images) and modality.few_colours:
@@ -84,8 +90,7 @@ def audit_source(
 
     trained = search(context, context.parts)
     outcomes = [one.outcome for one in trained]
-    passed = admit(outcomes, settings.search.gate, alpha, settings.search.min_accuracy)
-    admitted = [one for outcome in passed for one in trained if one.outcome is outcome]
+    admitted = admitted_of(context, trained)
     files: dict[str, Location | None] = dict.fromkeys([CUES_CSV, *STRESS_FILES])
     study = None
     if cues:
@@ -93,14 +98,15 @@ def audit_source(
         files |= {CUES_CSV: cues.folder / CUES_CSV, **exported}
     # After the study, so that its actors take over processes that have imported the models.
     hull = find_hull(context, admitted, cues.top if cues else [])
-    files |= {**row_files, HULL_FILE: hull.file}
+    files |= {**row_files, HULL_FILE: hull.file, MARKS_CSV: marks.file}
 
     reference = reference_of(_full_input_scores(context, measured, trained), alpha)
     findings = judge(measured[: len(views)] + _network_views(context, trained), settings)
-    hull_finding = hull.finding
+    findings = [with_marks(one, marks.found, marks.enough_rows) for one in findings]
+    hulls = look_again(context, admitted, hull)
     if reference and not admitted and not any(one.failure for one in outcomes):
-        hull_finding = _unneeded(hull.finding, findings)
-    findings += [hull_finding, find_duplicates(context.samples, settings), *_not_run(context)]
+        hulls = [_unneeded(hull.finding, findings)]
+    findings += [*hulls, find_duplicates(context.samples, settings), *_not_run(context)]
     findings = ranked(with_share(finding, reference) for finding in findings)
     document = Document(
         verdict=verdict_of(findings, learned=reference is not None),
@@ -111,11 +117,22 @@ def audit_source(
         cues=cues.top if cues else [],
         study=study,
         templates=templates,
+        marks=marks.found,
+        debiasing=debias(context, trained, findings, views),
         search=[TrialRecord.of(one.outcome, one in admitted) for one in trained],
         settings=settings.model_dump(mode="json", exclude={"search": {"models"}}),
         versions=versions(),
     )
-    return Audit(document, settings, files)
+    return Audit(document, settings, files, source.given)
+
+
+def views_of(context: Context, marks: Sequence[RecurringMark]) -> list[View]:
+    """Those that give findings."""
+    settings = context.settings
+    columns = [column for column in settings.data.metadata if not _is_group(column, settings)]
+    views = context.modality.views() + list(map(metadata_view, columns))
+    views += map(custom_view, settings.custom.views)
+    return views + (mark_views(marks) if isinstance(context.modality, Images) else [])
 
 
 def publish(audit: Audit, folder: RunFolder) -> None:
@@ -123,7 +140,7 @@ def publish(audit: Audit, folder: RunFolder) -> None:
     folder.lock.require_held()
     for name in (REPORT_JSON, REPORT_HTML):
         (folder.root / name).remove()
-    folder.describe(audit.settings, audit.document.dataset.fingerprint)
+    folder.describe(audit.settings, audit.document.dataset.fingerprint, audit.sources)
     for name, file in audit.files.items():
         if file:
             (folder.root / name).write_bytes(file.read_bytes())
@@ -190,6 +207,9 @@ def _not_run(context: Context) -> list[Finding]:
         why = f"Templates are matched only in images of at most {MAX_COLOURS} colours."
         remedy = "If resizing blended a drawing's colours, set data.image_size to its own size."
         findings.append(skipped("templates", why, remedy))
+    if isinstance(context.modality, Images) and not context.modality.has_objects:
+        remedy = "Give data.object_mask or data.object_box."
+        findings.append(skipped("background", "Where the objects lie is not known.", remedy))
     if context.modality.columns("whole") == ["text"]:
         remedy = "If the rows are pairs, give --premise and --hypothesis."
         why = "The rows are single texts."

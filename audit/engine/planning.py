@@ -14,12 +14,14 @@ from audit.text.modality import Texts
 
 def plan(source: Source, given: Settings, evaluation: bool = False) -> Settings:
     """The user's settings win over the suite's, and those over any that the source stores."""
-    modality = modality_of(source.kind, few_colours=True)
+    modality = modality_of(source.kind, few_colours=True, has_objects=given.data.has_objects)
     settings = over_defaults(given, modality.suite_settings(given.suite))
     settings = over_defaults(settings, _stored_settings(source, settings))
     _refuse_idle_intent(settings, modality)
     for code in filter(None, [*settings.custom.views.values(), settings.custom.attribution]):
         code.check()
+    if settings.search.debias and settings.suite == "probes":
+        raise InputError("search.debias trains networks. Drop it, or use --suite small.")
     if settings.text.outside and settings.suite == "probes":
         raise InputError("Outside sets are scored by networks. Drop them, or use --suite small.")
     settings = with_models(settings, planned_models(modality, settings, evaluation))
@@ -62,6 +64,7 @@ def _stored_settings(source: Source, settings: Settings) -> dict:
 def _refuse_idle_intent(settings: Settings, modality: Modality) -> None:
     """Ruling out a check that cannot run would pass in silence."""
     checks = {"hull", "duplicates", "metadata"} | {view.check for view in modality.views()}
+    checks |= set() if isinstance(modality, Texts) else {"marks"}
     checks |= {"custom"} if settings.custom.views else set()
     if idle := [check for check in settings.intent.rule_out if check not in checks]:
         raise InputError(

@@ -8,8 +8,9 @@ from audit.findings.judge import Measured
 from audit.findings.views import Measurement, View
 
 
-def measure_views(context: Context, views: list[View]) -> list[Measured]:
-    stages = [context.stage("view", view.id, view.name) for view in views]
+def measure_views(context: Context, views: list[View], learned_by: str = "") -> list[Measured]:
+    """`learned_by` is the key of the stage that the learned views came from."""
+    stages = [context.stage("view", one.id, one.name, one.learned and learned_by) for one in views]
     todo = [
         (view, context.samples, context.settings.seed, stage)
         for view, stage in zip(views, stages, strict=True)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import platform
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from typing import Any
 
 import tomli_w
 
+from audit.data.names import REPAIR_FOLDER
 from audit.data.parts import Source
 from audit.engine.lock import Lock, is_unused
 from audit.errors import InputError
 from audit.report.document import FORMAT_VERSION, require_known_format
-from audit.settings import Settings
+from audit.settings import Settings, resolve_settings
 from audit.storage import Location
 from audit.user_code import UserCode
 from audit.version import VERSION
@@ -62,7 +64,8 @@ class RunFolder:
 
     def keep_outside(self, source: Source) -> None:
         for folder in source.folders:
-            if f"{self.root}/".startswith(f"{folder}/"):
+            below = f"{self.root}/".removeprefix(f"{folder}/")
+            if below != f"{self.root}/" and not below.startswith(f"{REPAIR_FOLDER}/"):
                 raise InputError(
                     f"{self.root} lies inside the source {folder}, where it would be read as "
                     "data. Give --out a folder outside it."
@@ -83,7 +86,9 @@ class RunFolder:
         key = hashlib.sha256(described.encode()).hexdigest()[:16]
         return Stage(self.root / "stages" / f"{name}-{key}", key)
 
-    def describe(self, settings: Settings, fingerprint: str) -> None:
+    def describe(
+        self, settings: Settings, fingerprint: str, sources: tuple[str | None, ...]
+    ) -> None:
         """Written with the report, so that a failed rerun does not misdescribe the last one."""
         resolved = tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True))
         (self.root / "settings.toml").write_bytes(resolved.encode())
@@ -92,6 +97,7 @@ class RunFolder:
                 "tool": _TOOL,
                 "format_version": FORMAT_VERSION,
                 "fingerprint": fingerprint,
+                "sources": sources,
                 "versions": versions(),
             }
         )
@@ -105,6 +111,24 @@ class RunFolder:
             return False
         require_known_format(marker, self.root)
         return True
+
+
+def stored_sources(run: Location) -> list[str | None]:
+    sources = (run / MARKER).read_json().get("sources") or [None]
+    if sources[0] is None:
+        raise InputError(
+            f"{run} does not say where its data is, as when that was in memory. Pass it again: "
+            "audit.repair(run, out, source=...)."
+        )
+    return sources
+
+
+def stored_settings(run: Location, image_size: int | None) -> Settings:
+    """Those that its views need. Any that name code or models are left out."""
+    stored = tomllib.loads((run / "settings.toml").read_bytes().decode())
+    kept = {name: stored[name] for name in ("seed", "data", "intent", "thresholds")}
+    kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
+    return resolve_settings(kept, suite="probes", image_size=image_size)
 
 
 @functools.cache

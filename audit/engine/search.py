@@ -20,8 +20,9 @@ from audit.engine.run_folder import Stage
 from audit.engine.trial_worker import WEIGHTS, Work, run_trial
 from audit.errors import RunError
 from audit.learning.origins import model_digest
-from audit.learning.trials import Outcome, Trial
+from audit.learning.trials import Outcome, Trial, admit
 from audit.modality import Modality, Network, Part
+from audit.storage import Location
 
 _RETRIES = 3
 
@@ -34,9 +35,22 @@ class Trained:
 
 
 def search(context: Context, parts: Sequence[Part]) -> list[Trained]:
+    return run_trials(context, _grid(context, parts))
+
+
+def admitted_of(context: Context, trained: Sequence[Trained]) -> list[Trained]:
+    gate, alpha = context.settings.search, context.settings.thresholds.alpha
+    passed = admit([one.outcome for one in trained], gate.gate, alpha, gate.min_accuracy)
+    return [one for outcome in passed for one in trained if one.outcome is outcome]
+
+
+def run_trials(
+    context: Context, trials: Sequence[Trial], bias: Location | None = None
+) -> list[Trained]:
+    """`bias` holds each row's class probabilities, for trials that train against them."""
     planned = [
-        (trial, context.stage("trial", trial, model_digest(trial.model)))
-        for trial in _grid(context, parts)
+        (trial, context.stage("trial", trial, model_digest(trial.model), bias and bias.parent.name))
+        for trial in trials
     ]
     failures: dict[str, str] = {}
     if todo := [(trial, stage) for trial, stage in planned if not stage.done()]:
@@ -46,7 +60,7 @@ def search(context: Context, parts: Sequence[Part]) -> list[Trained]:
             for ranks in sorted({trial.model.workers for trial, _ in todo}):
                 slot = capacity().model.for_ranks(ranks)
                 alike = [
-                    Work(trial, stage, *shared, slot)
+                    Work(trial, stage, *shared, slot, bias)
                     for trial, stage in todo
                     if trial.model.workers == ranks
                 ]

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from ray import tune
 
-from audit.data.samples import Samples
+from audit.data.samples import Samples, from_vectors
 from audit.engine.capacity import Slot, can_hold, use_own_share
 from audit.engine.run_folder import Stage
 from audit.errors import ExplainedError
 from audit.learning.trials import Trial
 from audit.modality import Modality
+from audit.storage import Location
 
 WEIGHTS = "weights.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
@@ -30,6 +31,7 @@ class Work:
     samples: Samples
     background: np.ndarray
     slot: Slot
+    bias: Location | None
 
 
 def run_trial(config: dict[str, int], todo: list[Work]) -> None:
@@ -108,8 +110,9 @@ def _train(work: Work, report: Callable[[float], None]) -> None:
 
     use_own_share()
     folder = work.stage.folder
+    bias = from_vectors(work.bias.read_table()[0]) if work.bias else None
     outcome, weights = train(
-        work.trial, work.modality, work.samples, work.background, report, folder / CHECKPOINT
+        work.trial, work.modality, work.samples, work.background, report, folder / CHECKPOINT, bias
     )
     if rank_and_count()[0] == 0:
         if weights is not None:

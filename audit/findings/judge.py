@@ -71,7 +71,15 @@ def judge(measured: Sequence[Measured], settings: Settings) -> list[Finding]:
     by_id: dict[str, list[_Judged]] = {}
     for (view, measurement), p_values in zip(measured, families, strict=True):
         by_id.setdefault(view.id, []).append(_judge(view, measurement, p_values, settings))
-    return [_finding(views) for views in by_id.values()]
+    asides = [name for name in by_id if by_id[name][0].view.aside]
+    findings = {name: _finding(views) for name, views in by_id.items()}
+    for name in asides:
+        if findings[name].status not in ("shortcut", "suspect"):
+            (judged,), quiet = by_id[name], findings.pop(name)
+            figure = Figure.of(judged.view.name, judged.measurement.held_out.overall, quiet.status)
+            if quiet.check in findings:
+                findings[quiet.check].other_views.append(figure)
+    return list(findings.values())
 
 
 def _judge(view: View, measured: Measurement, p_values: np.ndarray, settings: Settings) -> _Judged:

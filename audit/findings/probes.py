@@ -21,11 +21,10 @@ from audit.findings.scoring import (
     score,
     score_classes,
 )
-from audit.findings.views import Measurement, Probe, View
+from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
 
 CROSS_FIT_BELOW = 20_000
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
-_MANY_CLASSES = 50
 _MAX_COUNTED = 500
 _MAX_SCORED_ROWS = 30_000
 
@@ -40,12 +39,12 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     rows = np.sort(np.concatenate([fitted, held_out, *supplied.values()]))
     labels, groups, folds = samples.labels[rows], samples.groups[rows], samples.folds[rows]
     training = folds >= 0
-    features, probe = _features(view, samples, rows, training)
+    features, probe = features_of(view, samples, rows, training)
 
     def predict(fit: np.ndarray, scored: np.ndarray) -> np.ndarray:
         return fit_predict(probe, features[fit], labels[fit], features[scored], seed)
 
-    cross_fit = len(samples.training_rows()) < CROSS_FIT_BELOW
+    cross_fit = len(samples.training_rows()) < CROSS_FIT_BELOW and not view.learned
     turns = [training & (folds % 5 == turn) for turn in range(5)]
     turns = [turn for turn in turns if turn.any()] if cross_fit else [np.isin(rows, held_out)]
     predicted = np.empty(len(rows), dtype=int)
@@ -72,18 +71,28 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
 
 def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int) -> np.ndarray:
     """Predictions that treat the classes as equally likely, as balanced accuracy does."""
-    classes, sizes = np.unique(labels, return_counts=True)
-    if features.shape[1] == 0 or len(classes) == 1:
-        return np.full(new.shape[0], classes[0])
-    if len(classes) > _MANY_CLASSES:
+    classes = np.unique(labels)
+    if len(classes) > MANY_CLASSES and features.shape[1]:
         return classes[_predict_among_many(probe, features, labels, new, seed)]
+    return classes[fit_probabilities(probe, features, labels, new, seed).argmax(axis=1)]
+
+
+def fit_probabilities(
+    probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int
+) -> np.ndarray:
+    """Of the classes among `labels`, in their order."""
+    sizes = np.unique(labels, return_counts=True)[1]
+    if features.shape[1] == 0 or len(sizes) == 1:
+        return np.full((new.shape[0], len(sizes)), 1 / len(sizes))
     if probe == "forest":
         leaf = int(np.clip(sizes.min() // 100, 2, 50))
-        forest = RandomForestClassifier(60, min_samples_leaf=leaf, random_state=seed)
-        return classes[(forest.fit(features, labels).predict_proba(new) / sizes).argmax(axis=1)]
+        # With so few features, more trees would repeat each other.
+        trees = 60 if features.shape[1] > 3 else 20
+        forest = RandomForestClassifier(trees, min_samples_leaf=leaf, random_state=seed)
+        return normalize(forest.fit(features, labels).predict_proba(new) / sizes, "l1")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = LogisticRegression(class_weight="balanced", max_iter=100)
-        return model.fit(features, labels).predict(new)
+        return model.fit(features, labels).predict_proba(new)
 
 
 def _predict_among_many(
@@ -96,9 +105,9 @@ def _predict_among_many(
         # Each row votes for its class in the leaves that it shares, so no tree holds a table
         # of classes. The trees split on where the classes lie.
         means = (members @ ((features - features.mean(0)) / (features.std(0) + 1e-9)))[labels]
-        forest = ExtraTreesRegressor(60, min_samples_leaf=3, max_features=0.5, random_state=seed)
+        forest = ExtraTreesRegressor(30, min_samples_leaf=3, max_features=0.5, random_state=seed)
         leaves = OneHotEncoder(handle_unknown="ignore").fit(
-            forest.fit(features, means).apply(features)
+            forest.fit(features, means.squeeze()).apply(features)
         )
         own, new = (leaves.transform(forest.apply(one)) for one in (features, new))
         weights = members @ normalize(own, "l1", axis=0)
@@ -113,7 +122,7 @@ def _predict_among_many(
     return np.concatenate([np.asarray(one.argmax(axis=1)).ravel() for one in scores])
 
 
-def _features(
+def features_of(
     view: View, samples: Samples, rows: np.ndarray, training: np.ndarray
 ) -> tuple[Any, Probe]:
     """The view's matrix, scaled for its probe. No label is looked at."""

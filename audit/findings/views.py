@@ -1,6 +1,6 @@
 """A view is a restricted look at a sample. These are the ones that any modality has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -11,10 +11,12 @@ from pydantic import BaseModel
 
 from audit.data.columns import METADATA_PREFIX
 from audit.data.samples import from_vectors
-from audit.findings.finding import Status
+from audit.findings.finding import Finding, Status
 from audit.findings.scoring import Score, Scores
 
 Probe = Literal["forest", "logistic", "words", "column"]
+
+MANY_CLASSES = 50  # with more, cheaper probes stand in, which give no probabilities
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class View:
     features: tuple[str, ...] = ()
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
+    learned: bool = False  # from labels, so only the held-out rows can score it
+    aside: bool = False  # it has a finding of its own only if it finds something
 
     @property
     def check(self) -> str:
@@ -41,6 +45,12 @@ class Measurement(BaseModel):
     constant: bool = False  # every row looks the same
     apart_from_interior: float | None = None  # accuracy of telling the view from the interior
     medians: dict[str, dict[str, float]] = {}
+
+
+def view_of(finding: Finding, views: Sequence[View]) -> View | None:
+    """The probe's view that the finding shows, or the one that its network read."""
+    own = [view for view in views if view.id == finding.id]
+    return next((view for view in own if view.name == finding.view), own[0] if own else None)
 
 
 def vectors_in(column: str) -> Callable[[pa.Table], np.ndarray]:

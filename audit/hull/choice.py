@@ -135,5 +135,6 @@ def _smallest_of_the_best(candidates: list[Choice]) -> Choice:
     """A part of a cue may be enough alone, so the hull must also be missed when it is removed."""
     bar = max(one.strength for one in candidates) - _TOLERANCE
     best = [one for one in candidates if one.strength >= bar]
-    middle = (min(one.doubt for one in best) + max(one.doubt for one in best)) / 2
+    least, most = (pick(one.doubt for one in best) for pick in (min, max))
+    middle = min((least + most) / 2, most - _TOLERANCE)  # or noise would pick a larger hull
     return min((one for one in best if one.doubt >= middle), key=lambda one: one.size)

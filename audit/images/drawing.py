@@ -11,10 +11,15 @@ _HIGHLIGHT = np.array([255, 45, 130])
 _SIDE = 128
 
 
-def picture(pixels: np.ndarray) -> str:
+def png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    Image.fromarray(pixels.astype(np.uint8)).save(buffer, "PNG")
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def picture(pixels: np.ndarray | list) -> str:
+    content = png(Image.fromarray(np.asarray(pixels).astype(np.uint8)))
+    return "data:image/png;base64," + base64.b64encode(content).decode()
 
 
 def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:

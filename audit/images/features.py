@@ -1,15 +1,20 @@
-"""The numbers that each image view sees."""
+"""The numbers that each image view sees, for a stack of images of one size."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from audit.images import traces
 from audit.images.decoding import Decoded
+from audit.images.traces import PLANE, residual
 
 _CHANNELS = ("red", "green", "blue")
 _PATCH = (*_CHANNELS, "texture")
 _QUANTILES = (1, 10, 50, 90, 99)
 _HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "violet", "magenta")
+_HUE_BINS = np.digitize(np.arange(256), [11, 32, 53, 106, 145, 184, 205, 241]) % len(_HUES)
 _CORNERS = ("top left", "top right", "bottom left", "bottom right")
 _RING_PIECES = 4
 _DETAIL_SIDE = 256
@@ -31,85 +36,101 @@ NAMES = {
         for channel in _CHANNELS
     ),
 }  # fmt: skip
-NAMES["interior"] = NAMES["corners"]
+NAMES |= {"interior": NAMES["corners"], **traces.NAMES}
 
 
-def describe(decoded: Decoded) -> dict[str, np.ndarray]:
-    pixels = np.asarray(decoded.image, dtype=np.float32)
-    small = pixels[:: -(-len(pixels) // 128), :: -(-pixels.shape[1] // 128)]
+def describe(images: Sequence[Decoded]) -> dict[str, np.ndarray]:
+    """Images x features, by name."""
+    pixels = np.array([one.image for one in images]).astype(np.float32)
+    small = pixels[:, :: -(-pixels.shape[1] // 128), :: -(-pixels.shape[2] // 128)]
     detail = _centre(pixels)
-    width, height = decoded.width, decoded.height
+    small_grey, detail_grey = _grey(small), _grey(detail)
+    width, height = np.array([(one.width, one.height) for one in images]).T
     features = {
         "size": [width, height, width / height, width * height],
-        "brightness": _brightness(small.mean(axis=2)),
+        "brightness": _brightness(small_grey),
         "colour": _colour(small),
-        "sharpness": _sharpness(detail.mean(axis=2)),
-        "noise": _noise(detail),
+        "sharpness": _sharpness(detail_grey),
+        "noise": _noise(detail, detail_grey),
         "corners": _patches(pixels, 0.0),
         "interior": _patches(pixels, 0.36),
         "ring": _ring(pixels),
+        **traces.traces(small_grey, detail_grey),
     }
-    return {name: np.asarray(values, dtype=np.float32).ravel() for name, values in features.items()}
+    return {name: np.array(values, dtype=np.float32).T for name, values in features.items()}
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return (pixels[..., 0] + pixels[..., 1] + pixels[..., 2]) / 3
 
 
 def _centre(pixels: np.ndarray) -> np.ndarray:
     """A crop, since resizing would wipe out noise. It starts on JPEG's block grid."""
-    top, left = (max(side - _DETAIL_SIDE, 0) // 16 * 8 for side in pixels.shape[:2])
-    return pixels[top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE]
+    top, left = (max(side - _DETAIL_SIDE, 0) // 16 * 8 for side in pixels.shape[1:3])
+    return pixels[:, top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE]
 
 
-def _brightness(grey: np.ndarray) -> list[float]:
-    return [grey.mean(), grey.std(), *np.percentile(grey, _QUANTILES)]
+def _brightness(grey: np.ndarray) -> list[np.ndarray]:
+    return [grey.mean(PLANE), grey.std(PLANE), *np.percentile(grey, _QUANTILES, PLANE)]
 
 
-def _colour(pixels: np.ndarray) -> list[float]:
-    red, green, blue = pixels.transpose(2, 0, 1)
+def _colour(pixels: np.ndarray) -> list[np.ndarray]:
+    red, green, blue = np.moveaxis(pixels, 3, 0)
     first, second = red - green, blue - (red + green) / 2
-    hue, saturation, _ = np.asarray(Image.fromarray(pixels.astype(np.uint8)).convert("HSV")).T
-    bins = np.digitize(hue.ravel(), [11, 32, 53, 106, 145, 184, 205, 241]) % len(_HUES)
-    shares = np.bincount(bins, saturation.ravel(), len(_HUES)) / max(saturation.sum(), 1)
-    return [first.mean(), second.mean(), first.std(), second.std(), saturation.mean(), *shares]
+    stacked = Image.fromarray(pixels.astype(np.uint8).reshape(len(pixels), -1, 3))
+    hue, saturation, _ = np.moveaxis(np.asarray(stacked.convert("HSV")), 2, 0)
+    bins = _HUE_BINS[hue] + len(_HUES) * np.arange(len(pixels))[:, None]
+    totals = np.bincount(bins.ravel(), saturation.ravel(), len(_HUES) * len(pixels))
+    shares = totals.reshape(len(pixels), -1).T / np.maximum(saturation.sum(axis=1), 1)
+    spreads = [first.std(PLANE), second.std(PLANE)]
+    return [first.mean(PLANE), second.mean(PLANE), *spreads, saturation.mean(axis=1), *shares]
 
 
-def _sharpness(grey: np.ndarray) -> list[float]:
+def _sharpness(grey: np.ndarray) -> list[np.ndarray]:
     """Relative to the contrast, so that a dark image does not pass for a blurred one."""
-    edges = np.hypot(ndimage.sobel(grey, 0), ndimage.sobel(grey, 1))
-    fine = ndimage.laplace(grey).std()
-    coarse = ndimage.laplace(ndimage.uniform_filter(grey, 3)).std()
-    contrast = grey.std() + 1
-    strongest = np.percentile(edges, 99)
-    return [edges.mean() / contrast, strongest / contrast, fine / contrast, fine / (coarse + 0.1)]
+    slopes = (ndimage.correlate1d(grey, [-1, 0, 1], axis) for axis in PLANE)
+    edges = np.hypot(*map(ndimage.correlate1d, slopes, [[1, 2, 1]] * 2, PLANE[::-1]))
+    fine = ndimage.laplace(grey, axes=PLANE).std(PLANE)
+    coarse = ndimage.laplace(ndimage.uniform_filter(grey, 3, axes=PLANE), axes=PLANE).std(PLANE)
+    contrast = grey.std(PLANE) + 1
+    strongest = np.percentile(edges, 99, PLANE)
+    return [
+        edges.mean(PLANE) / contrast,
+        strongest / contrast,
+        fine / contrast,
+        fine / (coarse + 0.1),
+    ]
 
 
-def _noise(pixels: np.ndarray) -> list[float]:
-    if min(pixels.shape[:2]) < 3:
-        return [0.0] * len(NAMES["noise"])
-    # Second differences along both axes cancel smooth shading and straight edges.
-    residual = np.diff(np.diff(pixels, 2, axis=0), 2, axis=1) / 6
-    grey = np.abs(residual.mean(axis=2))
-    steps = np.abs(np.diff(pixels.mean(axis=2), axis=1)).mean(axis=0)
-    blocks = steps[7::8].mean() / (steps.mean() + 0.1) if len(steps) > 7 else 0.0
-    colour = np.abs(residual[..., 0] - residual[..., 2]).mean()
-    return [*np.percentile(grey, [50, 20]), colour, blocks]
+def _noise(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
+    nothing = np.zeros(len(pixels))
+    if min(grey.shape[1:]) < 3:
+        return [nothing] * len(NAMES["noise"])
+    steps = np.abs(np.diff(grey, axis=2)).mean(axis=1)
+    blocks = steps[:, 7::8].mean(1) / (steps.mean(1) + 0.1) if steps.shape[1] > 7 else nothing
+    colour = residual(pixels[..., 0] - pixels[..., 2]).mean(PLANE)
+    return [*np.percentile(residual(grey), [50, 20], PLANE), colour, blocks]
 
 
 def _depth(pixels: np.ndarray) -> int:
-    return max(1, round(min(pixels.shape[:2]) / 32))
+    return max(1, round(min(pixels.shape[1:3]) / 32))
 
 
-def _patches(pixels: np.ndarray, inset: float) -> list[list[float]]:
+def _patches(pixels: np.ndarray, inset: float) -> list[np.ndarray]:
     """Four small squares, set in from the corners by a share of each side."""
     side = _depth(pixels)
-    top, left = (round(inset * (length - side)) for length in pixels.shape[:2])
-    mirrored = (pixels, pixels[:, ::-1], pixels[::-1], pixels[::-1, ::-1])
-    patches = [one[top : top + side, left : left + side] for one in mirrored]
-    return [[*patch.mean(axis=(0, 1)), patch.mean(axis=2).std()] for patch in patches]
+    top, left = (round(inset * (length - side)) for length in pixels.shape[1:3])
+    mirrored = (pixels, pixels[:, :, ::-1], pixels[:, ::-1], pixels[:, ::-1, ::-1])
+    patches = [one[:, top : top + side, left : left + side] for one in mirrored]
+    return [one for patch in patches for one in (*patch.mean(PLANE).T, _grey(patch).std(PLANE))]
 
 
-def _ring(pixels: np.ndarray) -> np.ndarray:
-    depth, turned = _depth(pixels), pixels.transpose(1, 0, 2)
-    pieces = []
-    for strip in (pixels[:depth], pixels[-depth:], turned[:depth], turned[-depth:]):
-        line = np.repeat(strip.mean(axis=0), _RING_PIECES, axis=0)
-        pieces.append(line.reshape(_RING_PIECES, -1, 3).mean(axis=1))
-    return np.array(pieces)
+def _ring(pixels: np.ndarray) -> list[np.ndarray]:
+    depth, turned = _depth(pixels), pixels.swapaxes(1, 2)
+    pieces: list[np.ndarray] = []
+    for strip in (pixels[:, :depth], pixels[:, -depth:], turned[:, :depth], turned[:, -depth:]):
+        line = np.repeat(strip.mean(axis=1), _RING_PIECES, axis=1)
+        pieces += list(
+            line.reshape(len(line), _RING_PIECES, -1, 3).mean(axis=2).reshape(len(line), -1).T
+        )
+    return pieces

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from audit.data.columns import MASK
 from audit.data.index import DIGEST, PROBLEM, digest
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.splits import Role
@@ -22,6 +23,13 @@ from audit.hull.confirmation import Claim
 from audit.images import suites
 from audit.images.decoding import FILE_FACTS, Decoded, load_image
 from audit.images.features import NAMES, describe
+from audit.images.objects import (
+    BACKGROUND,
+    BACKGROUND_NAMES,
+    OBJECT,
+    background_features,
+    given_object,
+)
 from audit.images.templates import MAX_COLOURS, colours_of
 from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
 from audit.learning.origins import built_in, with_defaults
@@ -31,12 +39,15 @@ from audit.storage import Location
 
 DEFAULT_EXTENT = 0.03
 _SAMPLES_SEEN = 60_000
+_PIXELS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
 class Images:
     side: int  # every image is stored as a square of this many pixels
     few_colours: bool = False
+    has_objects: bool = False
+    hidden: tuple[int, ...] = ()  # pixels that networks are not shown
 
     def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
         count, extracted = len(rows), Extracted(custom, rows)
@@ -45,30 +56,54 @@ class Images:
         facts: dict[str, list[str | None]] = {name: [None] * count for name in FILE_FACTS}
         problems: list[str | None] = [None] * count
         digests = np.zeros(count, dtype=np.int64)
+        objects = np.zeros((count, self.side, self.side), dtype=bool)
+        backgrounds = np.zeros((count, len(BACKGROUND_NAMES)), dtype=np.float32)
+        waiting: dict[int, Decoded] = {}
+
+        def describe_waiting() -> None:
+            for name, values in describe(list(waiting.values())).items() if waiting else ():
+                features[name][list(waiting)] = values
+            waiting.clear()
+
         for row in range(count):
             decoded = load_image(rows, row, root)
             if isinstance(decoded, str):
                 problems[row] = decoded
                 continue
             image = decoded.image
+            if self.has_objects:
+                if isinstance(inside := given_object(rows, row, root, decoded), str):
+                    problems[row] = inside
+                    continue
+                objects[row] = Image.fromarray(inside).resize((self.side, self.side))
+                backgrounds[row] = background_features(image, inside)
             pixels[row] = np.asarray(image.resize((self.side, self.side), Image.Resampling.BOX))
             digests[row] = digest(repr(image.size).encode() + image.tobytes())
-            for name, values in describe(decoded).items():
-                features[name][row] = values
+            # Small images of one size are described together, which is many times faster.
+            first = next(iter(waiting.values()), decoded).image
+            if (
+                first.size != image.size
+                or len(waiting) * image.width * image.height > _PIXELS_AT_ONCE
+            ):
+                describe_waiting()
+            waiting[row] = decoded
             for name, value in decoded.facts.items():
                 facts[name][row] = value
             extracted.add(row, image)
+        describe_waiting()
         columns = {PIXELS: to_vectors(pixels), DIGEST: pa.array(digests)}
         columns[PROBLEM] = pa.array(problems, pa.string())
         columns |= {name: to_vectors(values) for name, values in features.items()}
         columns |= {FILE_PREFIX + name: pa.array(one, pa.string()) for name, one in facts.items()}
-        rows = rows.drop_columns(["image"])
+        if self.has_objects:
+            columns |= {OBJECT: to_vectors(objects), BACKGROUND: to_vectors(backgrounds)}
+        rows = rows.drop_columns(["image", MASK])
         return pa.table(
             dict(zip(rows.column_names, rows.columns, strict=True)) | columns | extracted.columns()
         )
 
     def views(self) -> list[View]:
-        return image_views(self.few_colours)
+        return image_views(self.few_colours, self.has_objects)
 
     def reference_views(self) -> list[View]:
         return []
@@ -89,7 +124,9 @@ class Images:
         return [PIXELS]
 
     def inputs(self, rows: pa.Table) -> np.ndarray:
-        return pixels_of(rows)
+        pixels = pixels_of(rows)
+        pixels.reshape(len(pixels), -1, 3)[:, list(self.hidden)] = 0
+        return pixels
 
     def cost(self, inputs: np.ndarray) -> np.ndarray:
         return np.zeros(len(inputs))
@@ -106,7 +143,7 @@ class Images:
         rarest = max(np.bincount(samples.labels[fitted]).min(), 10)
         rows = samples.balanced(fitted, min(rarest * len(samples.classes), 2000), seed=0)
         sums = [
-            pixels_of(samples.take(part, [PIXELS])).sum(axis=0) for part in samples.by_shard(rows)
+            self.inputs(samples.take(part, [PIXELS])).sum(axis=0) for part in samples.by_shard(rows)
         ]
         return np.rint(np.sum(sums, axis=0) / len(rows)).astype(np.uint8)
 

@@ -1,5 +1,7 @@
 """The restricted looks at an image."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
@@ -9,6 +11,7 @@ from audit.findings.finding import Status
 from audit.findings.views import View, values_in, vectors_in
 from audit.images.decoding import FILE_FACTS
 from audit.images.features import NAMES
+from audit.images.objects import BACKGROUND, BACKGROUND_NAMES
 from audit.images.templates import pattern_counts
 
 PIXELS = "pixels"
@@ -22,7 +25,7 @@ _BACKGROUND = (
 _CAPTURE = "Capture every class in the same way, or vary this at random during training."
 
 
-def image_views(few_colours: bool) -> list[View]:
+def image_views(few_colours: bool, has_objects: bool) -> list[View]:
     templates = View(
         id="templates",
         name="counts of 3x3 patterns",
@@ -32,7 +35,10 @@ def image_views(few_colours: bool) -> list[View]:
         columns=(PIXELS,),
         encode=_pattern_counts,
     )
-    return [templates] * few_colours + [
+    background = _statistics(
+        BACKGROUND, BACKGROUND, "everything outside the object", "shortcut", _BACKGROUND
+    )
+    return [templates] * few_colours + [background] * has_objects + [
         View(
             id="file_metadata",
             name="the files' format, compression and camera tags",
@@ -51,6 +57,15 @@ def image_views(few_colours: bool) -> list[View]:
         _statistics("colour", "colour", "overall colour", "suspect", _CAPTURE),
         _statistics("sharpness", "sharpness", "sharpness", "suspect", _CAPTURE),
         _statistics("noise", "noise", "the level of noise", "suspect", _CAPTURE),
+        _trace("brightness", "levels", "the black and white levels"),
+        _trace("sharpness", "edges", "the steepest edge"),
+        _trace("noise", "floor", "the noise in the flattest areas"),
+        _trace("noise", "compression", "traces of JPEG compression"),
+        _trace("noise", "frequency", "a periodic pattern"),
+        _statistics(
+            "geometry", "position", "the subject's place in the frame", "suspect",
+            "Frame every class alike, or shift images at random during training.",
+        ),
         _statistics("border", "corners", "the four corners", "shortcut", _BACKGROUND, "interior"),
         # Objects often touch the edge, so the ring alone never proves a shortcut.
         _statistics("border", "ring", "the outer ring of pixels", "suspect", _BACKGROUND),
@@ -77,10 +92,14 @@ def pixels_of(rows: pa.Table) -> np.ndarray:
 def _statistics(
     check: str, column: str, name: str, ceiling: Status, remedy: str, interior: str | None = None
 ) -> View:
-    encode, features = vectors_in(column), NAMES[column]
+    encode, features = vectors_in(column), (NAMES | {BACKGROUND: BACKGROUND_NAMES})[column]
     return View(
         check, name, ceiling, remedy, "forest", (column,), encode, features, interior=interior
     )
+
+
+def _trace(check: str, column: str, name: str) -> View:
+    return replace(_statistics(f"{check}:{column}", column, name, "suspect", _CAPTURE), aside=True)
 
 
 def _pattern_counts(rows: pa.Table) -> sparse.csr_matrix:

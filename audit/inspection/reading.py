@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from audit.data.columns import INPUTS, OTHER_PREFIX
+from audit.data.columns import INPUTS, MASK, OTHER_PREFIX
 from audit.data.groups import codes_of
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, Index, build_index, digest
 from audit.data.parts import Source, TablePart, likely_group_columns
@@ -47,7 +47,7 @@ def inspect_source(source: Source, settings: Settings) -> Inspection:
             else:
                 added = _text_columns(raw, INPUTS[source.kind])
             added |= {"shard": np.full(len(raw), len(shards)), "position": np.arange(len(raw))}
-            kept = {n: raw[n] for n in raw.column_names if n not in INPUTS[source.kind]}
+            kept = {n: raw[n] for n in raw.column_names if n not in (*INPUTS[source.kind], MASK)}
             shards.append(pa.table(kept | added))
     if not shards:
         raise InputError(f"{source.name} has a header but no rows. Check the file.")

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import numpy as np
 import safetensors.torch
 import torch
-from torch import nn
 
 from audit.data.samples import Samples
 from audit.data.splits import Role
-from audit.findings.scoring import Score, balanced_accuracy, score, score_classes
+from audit.findings.scoring import Score, score, score_classes
 from audit.learning.batches import Batches
 from audit.learning.checkpoints import Checkpoint, Fit, copied
 from audit.learning.devices import device, half_type, mixed_precision
+from audit.learning.objective import Objective
 from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
 from audit.learning.trials import Epoch, Outcome, Trial
 from audit.modality import Modality, Network
@@ -32,6 +32,7 @@ def train(
     background: np.ndarray,
     on_progress: Callable[[float], None] = lambda share: None,
     checkpoint: Location | None = None,
+    bias: np.ndarray | None = None,
 ) -> tuple[Outcome, bytes | None]:
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
@@ -53,7 +54,9 @@ def train(
     if saved:
         saved.restore(fit)
     resumed_after = len(fit.curve) or None
-    failure = _fit(fit, network, trial, fitted, validation, on_progress, saved)
+    failure = _fit(
+        fit, network, trial, Objective(trial, samples, bias), fitted, validation, on_progress, saved
+    )
     weights = safetensors.torch.save(fit.best) if fit.best else None
     outcome = Outcome(
         model=trial.model.name,
@@ -102,23 +105,22 @@ def _fit(
     fit: Fit,
     network: Network,
     trial: Trial,
+    objective: Objective,
     fitted: Batches,
     validation: Batches,
     on_progress: Callable[[float], None],
     checkpoint: Checkpoint | None,
 ) -> str | None:
     """Why it failed, if it did."""
-    labels, (rank, ranks) = fitted.samples.labels, rank_and_count()
+    rank, ranks = rank_and_count()
     # Small sets get small batches, or an epoch would be a handful of steps.
     size = min(trial.model.batch_size or 64, max(16, len(fitted.rows) // 32))
     size = max(size, 4 * ranks) if ranks > 1 else size
     steps = math.ceil(len(fitted.rows) / size)
-    weights = 1 / np.maximum(np.bincount(labels[fitted.rows], None, len(fitted.samples.classes)), 1)
-    loss_of = nn.CrossEntropyLoss(torch.tensor(weights).float().to(device()))
     logits = synchronised(network)
 
     def validate() -> float:
-        return balanced_accuracy(labels[validation.rows], predict(network, validation))
+        return objective.accuracy(validation.rows, predict(network, validation))
 
     while len(fit.curve) < trial.epochs and [one.accuracy for one in fit.curve[-3:]] != [1] * 3:
         network.module.train()
@@ -129,13 +131,10 @@ def _fit(
                 inputs = fitted.modality.augment(inputs, random)
             own = slice(rank, None, ranks) if len(rows) >= 2 * ranks else slice(None)
             with mixed_precision():
-                targets = torch.tensor(labels[rows[own]], dtype=torch.long, device=device())
-                loss = loss_of(logits(inputs[own]), targets)
+                loss = objective.loss(logits(inputs[own]), rows[own])
             if own.step:
                 # So that the mean over the ranks is the whole batch's loss.
-                loss = loss * (
-                    ranks * weights[labels[rows[own]]].sum() / weights[labels[rows]].sum()
-                )
+                loss = loss * (ranks * objective.weight(rows[own]) / objective.weight(rows))
             _step(fit, loss, _rate(trial, fit.steps, steps * trial.epochs))
             losses.append(loss.detach())
             on_progress((epoch + min(len(losses) / steps, 1)) / trial.epochs)

@@ -7,7 +7,7 @@ from pathlib import Path
 from audit.findings.finding import Record
 from audit.findings.scoring import Score, Scores
 from audit.modality import Part
-from audit.settings import ModelSettings
+from audit.settings import Debias, ModelSettings
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Trial:
     learning_rate: float
     epochs: int
     seed: int
+    debias: Debias | None = None
 
     @property
     def origin(self) -> str:

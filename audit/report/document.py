@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from audit.errors import InputError
 from audit.findings.finding import Figure, Finding, Record, Verdict
 from audit.hull.diagnosis import HullSummary
+from audit.images.marks.account import RecurringMark
 from audit.images.templates import Templates
 from audit.learning.trials import Epoch, Outcome
 from audit.storage import Location
@@ -38,6 +39,7 @@ class Dataset(Record):
 class Hull(HullSummary):
     sample_ids: list[str]
     words: list[HullWord] = []
+    outside_object: float | None = None  # the share of its pixels
 
 
 class TrialRecord(Record):
@@ -101,6 +103,19 @@ class Study(Record):
     stress: list[StressSplit]
 
 
+class Debiased(Record):
+    method: str
+    overall: Figure
+    misled: Figure | None  # on the rows where the cue speaks against the label
+
+
+class Debiasing(Record):
+    model: str
+    against: str  # a finding's id
+    split: str
+    results: list[Debiased]
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Verdict
@@ -113,6 +128,8 @@ class Document(Record):
     study: Study | None = None
     templates: Templates | None = None
     ladder: Ladder | None = None
+    marks: list[RecurringMark] = []
+    debiasing: Debiasing | None = None
     settings: dict[str, Any]
     versions: dict[str, str]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy import ndimage
 
 from audit.errors import InputError
 from audit.hull.masks import intersect
@@ -48,6 +49,18 @@ class SampleHull:
             for size, stored in zip(self.original, hull.shape, strict=True)
         ]
         return hull[np.ix_(*nearest)]
+
+
+def usual_region(hulls: Sequence[SampleHull]) -> np.ndarray | None:
+    """Where images' hulls lie, with a margin. None if that is no small part of the image."""
+    labels, found = (
+        np.array([one.label for one in hulls]),
+        np.array([intersect(one.masks) for one in hulls]),
+    )
+    shares = np.array([found[labels == label].mean(axis=0) for label in np.unique(labels)])
+    region = ndimage.maximum_filter(shares.max(axis=0) >= 0.15, 3)
+    holds_most = found[:, region].sum() >= 0.7 * found.sum()
+    return region if holds_most and 0 < region.mean() <= 0.25 else None
 
 
 def write_hulls(file: Location, hulls: Sequence[SampleHull]) -> None:

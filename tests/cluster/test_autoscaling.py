@@ -7,6 +7,7 @@ from tests.cluster.conftest import new_cluster
 from tests.cluster.servers import HEAD
 from tests.datasets import pairs, write_rows
 
+COMMANDS = "initialization setup head_setup worker_setup head_start_ray worker_start_ray"
 HEAD_ID = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"
 # It can be built only where half a GPU is held.
 FACTORY = """
@@ -29,7 +30,9 @@ def test_nodes_are_added_from_zero_and_trials_share_a_gpu(tmp_path):
         "cluster_name": "tests",
         "max_workers": 2,
         "provider": {
-            "type": "fake_multinode",
+            # Named as external, because Ray's wheel lacks this provider's file of defaults.
+            "type": "external",
+            "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
             "gcs_address": HEAD,
             "head_node_id": HEAD_ID,
             "use_node_id_as_ip": True,
@@ -46,6 +49,7 @@ def test_nodes_are_added_from_zero_and_trials_share_a_gpu(tmp_path):
         "auth": {},
         "file_mounts": {},
         "idle_timeout_minutes": 5,
+        **{f"{name}_commands": [] for name in COMMANDS.split()},
     }
     (tmp_path / "scaling.json").write_text(json.dumps(scaling))
     (tmp_path / "mine.py").write_text(FACTORY)
@@ -72,7 +76,7 @@ def test_nodes_are_added_from_zero_and_trials_share_a_gpu(tmp_path):
         )
         assert len(cluster.head.running("raylet/raylet")) == 1
         scaled = run(workers=1)
-        assert scaled.finish() == 0, scaled.text
+        assert scaled.finish() == 0, scaled.text + cluster.head.text
         too_large = run(workers=2)
         assert too_large.finish() == 2 and "asks for 2 workers" in too_large.text
     assert audit.load_report(tmp_path / "run").findings[0].status == "shortcut"

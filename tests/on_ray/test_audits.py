@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import tomllib
 
@@ -10,7 +11,7 @@ import audit
 from audit.settings import resolve_settings
 from audit.text.words import words
 from benchmarks.planted import GLYPH, digits, stamped
-from tests.datasets import CUES, pairs, write_folders, write_rows
+from tests.datasets import CUES, noise_images, pairs, write_folders, write_rows
 from tests.on_ray.conftest import IMAGE_CONFIG, one_rate
 
 
@@ -28,6 +29,11 @@ def test_a_planted_glyph_is_found_and_located(image_run):
     report = audit.load_report(image_run)
     assert report.verdict == by_id(report)["hull"].status == "shortcut"
     assert by_id(report)["border"].status == "clear"
+    assert (by_id(report)["marks"].status, by_id(report)["marks"].accuracy) == ("shortcut", 1)
+    boxes = {
+        tuple(row.split(",")[-4:]) for row in (image_run / "marks.csv").read_text().splitlines()[1:]
+    }
+    assert ("1", "1", "5", "5") in boxes and {one for box in boxes for one in box} <= set("12345")
     hulls = np.array([report.hull(name) for name in report.hull_ids])
     assert hulls.dtype == bool and hulls.shape == (200, 28, 28)
     assert hulls[:, *GLYPH].sum() / hulls.sum() > 0.8
@@ -77,7 +83,10 @@ def test_a_planted_word_is_found_and_located(text_run):
 
 
 def test_labels_that_nothing_can_learn_are_inconclusive(tmp_path):
-    config = {"search": {"epochs": 2, "models": one_rate("cnn", "bag")}}
+    config = {
+        "search": {"epochs": 2, "models": one_rate("cnn", "bag")},
+        "text": {"paraphrase_rows": 0, "attribution_rows": 20},
+    }
     report = audit.run(write_rows(tmp_path / "a.csv", pairs(3000)), tmp_path / "run", config=config)
     assert report.verdict == by_id(report)["hull"].status == "inconclusive"
     assert report.to_dict()["hull"] is None and report.hull_ids == []
@@ -141,9 +150,8 @@ def test_a_rerun_does_only_what_is_missing_or_changed(image_run, tmp_path):
     assert {name for name, _ in stages(run).items() - before.items()} == {lost}
 
     before = stages(run)
-    allowed = audit.run(source, run, config=IMAGE_CONFIG | {"intent": {"allow": ["hull"]}})
-    assert by_id(allowed)["hull"].status == "clear"
-    assert [name.split("-")[0] for name, _ in stages(run).items() - before.items()] == ["hull"]
+    allowed = audit.run(source, run, config=IMAGE_CONFIG | {"intent": {"allow": ["marks"]}})
+    assert by_id(allowed)["marks"].status == "clear" and stages(run) == before
 
 
 def test_changed_data_is_read_again(tmp_path):
@@ -152,6 +160,42 @@ def test_changed_data_is_read_again(tmp_path):
     mended = audit.run(write_rows(source, pairs(600, "random")), tmp_path / "run", suite="probes")
     assert (cued.verdict, mended.verdict) == ("shortcut", "inconclusive")
     assert by_id(cued)["hull"].status == "skipped"
+
+
+def test_a_second_mark_is_found_once_the_first_is_hidden(tmp_path):
+    labels, images = np.arange(600) % 5, noise_images(600, 20) // 8
+    for row, label in enumerate(labels):
+        images[row, 2, 2 + label] = 255
+        images[row, 16, 12 + label] = 70
+    config = {"search": {"epochs": 15, "models": one_rate("cnn", "mixer")}, "hull": {"rows": 100}}
+    report = audit.run((images, labels), tmp_path, config=config)
+    assert np.array([report.hull(name) for name in report.hull_ids])[:, 10:].mean() < 0.001
+    second = by_id(report)["hull:second"]
+    assert second.status == "shortcut" and re.search(
+        r"7\d% from the left and 8\d% from", second.summary
+    )
+
+
+def test_training_against_the_shortcut_helps_where_it_misleads(tmp_path):
+    random, rows = np.random.default_rng(0), pairs(2400)
+    for n, row in enumerate(rows):
+        # The premise's word is right in 75% of the rows, and the hypothesis's cue in 90%.
+        true, cue = (
+            n % 3 if random.random() < share else (n + random.integers(1, 3)) % 3
+            for share in (0.75, 0.9)
+        )
+        row["premise"] += f" {('north', 'south', 'west')[true]}"
+        row["hypothesis"] += f" {CUES[cue]}"
+    search = {
+        "epochs": 4,
+        "models": one_rate("bag", rate=0.01),
+        "debias": ["product_of_experts", "reweighting"],
+    }
+    config = {"search": search, "text": {"paraphrase_rows": 0, "attribution_rows": 20}}
+    debiasing = audit.run(rows, tmp_path, config=config).to_dict()["debiasing"]
+    plain, *aware = (one["misled"]["accuracy"] for one in debiasing["results"])
+    assert len(aware) == 2 and min(aware) > plain + 0.25
+    assert "Training against the shortcut" in (tmp_path / "report.html").read_text()
 
 
 def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):

@@ -19,7 +19,7 @@ from tests.datasets import pairs, write_rows
 from pathlib import Path
 
 def make(level, folder):
-    write_rows(Path(folder) / "rows.csv", pairs(600, "label" if level < 2 else None))
+    write_rows(Path(folder) / "rows.csv", pairs(600, "label" if level < 1 else None))
 """
 
 
@@ -81,7 +81,10 @@ def test_a_planted_mark_flips_the_answer_on_locality(tmp_path):
     images = np.array([Image.open(io.BytesIO(one["bytes"])) for one in table["image"].to_pylist()])
     marked = pa.array(map(png, stamped(images, table["label"].to_numpy())))
     pq.write_table(table.set_column(3, "image", marked), tmp_path / "a.parquet")
-    config = {"search": {"epochs": 5, "models": one_rate("cnn", "mixer")}}
+    config = {
+        "search": {"epochs": 5, "models": one_rate("cnn", "mixer")},
+        "hull": {"second_look": False},
+    }
     report = audit.run(tmp_path / "a.parquet", tmp_path / "run", config=config).to_dict()
     assert report["hull"]["local"] is True
     assert report["settings"]["intent"]["rule_out"] == ["linear", "templates"]
@@ -95,6 +98,6 @@ def test_a_users_generator_is_climbed_until_it_is_too_hard(tmp_path):
     flags = ["--out", tmp_path / "run", "--levels", 5, "--config", tmp_path / "a.toml"]
     assert exit_code("ladder", f"{tmp_path}/mine.py:make", *flags) == 0
     ladder = audit.load_report(tmp_path / "run").to_dict()["ladder"]
-    assert ladder["highest"] == {"bag": 1}
-    assert [rung["linear"]["accuracy"] > 0.9 for rung in ladder["rungs"]] == [True, True, False]
+    assert ladder["highest"] == {"bag": 0}
+    assert [rung["linear"]["accuracy"] > 0.9 for rung in ladder["rungs"]] == [True, False]
     assert exit_code("ladder", f"{tmp_path}/run/levels/{{level}}", *flags) == 2

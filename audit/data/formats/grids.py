@@ -57,14 +57,13 @@ class Grid(TableFile):
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         rows = self._rows()
         names = _names(first := next(rows))
-        needed = max(map(names.index, columns))
         for row in rows:
             record: Record = dict(zip(names, row, strict=False))
             if row == first:
                 record[FAULT] = Fault.HEADER
             elif len(row) > len(names) and not all(map(_blank, row[len(names) :])):
                 record[FAULT] = Fault.LONG
-            elif len(row) <= needed:
+            elif len(row) < len(names):
                 record[FAULT] = Fault.SHORT
             yield record
 
@@ -80,9 +79,9 @@ class Grid(TableFile):
 
 class Delimited(Grid):
     def _top(self) -> list[Cells]:
-        return self._dialect()[1]
+        return self.dialect()[1]
 
-    def _dialect(self) -> tuple[str, list[Cells]]:
+    def dialect(self) -> tuple[str, list[Cells]]:
         """The delimiter under which the header is recognised, and each top line's cells."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         lines = list(itertools.islice(self._lines(), HEADER_RECORDS))
@@ -106,7 +105,7 @@ class Delimited(Grid):
         yield from lines
 
     def _rows(self) -> Iterator[Cells]:
-        delimiter, top = self._dialect()
+        delimiter, top = self.dialect()
         header = top[self._header_row(top)[1]]
 
         def body() -> Iterator[str]:

@@ -22,13 +22,18 @@ class JsonRows(TableFile):
         wanted = {column.strip().casefold(): column for column in columns}
         for record in self._objects():
             if FAULT not in record and not all(column in record for column in columns):
-                record = {wanted.get(name.strip().casefold()): one for name, one in record.items()}
+                record = {
+                    wanted.get(name.strip().casefold(), name): one for name, one in record.items()
+                }
             yield record
 
-    def _objects(self) -> Iterator[Record]:
+    def is_document(self) -> bool:
         with self.file.open_text(self.settings.encoding) as text:
             start = text.read(4096).lstrip("\ufeff").lstrip().partition("\n")[0].strip()
-        if start == "{" or start.startswith("["):
+        return start == "{" or start.startswith("[")
+
+    def _objects(self) -> Iterator[Record]:
+        if self.is_document():
             yield from self._rows_of(self._document())
             return
         lines = ((n, line) for n, line in enumerate(self.lines(), start=1) if line.strip())

@@ -1,0 +1,76 @@
+"""Which rows to keep, or how much each should count."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from audit.findings.scoring import balanced_accuracy
+
+# Rows and their folds -> each row's class probabilities, from the other folds.
+OutOfFold = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+LEAST_KEPT = 0.5
+_MAX_WEIGHT = 20
+_MAX_Z = 2.0
+
+
+def aflite(
+    out_of_fold: OutOfFold, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray, seed: int
+) -> np.ndarray:
+    """Which of `rows` stay (Le Bras et al., 2020). `labels` and `groups` are theirs.
+
+    It stops near chance: going on would leave a reversed shortcut. Classes shrink alike.
+    """
+    random, chance = np.random.default_rng(seed), 1 / len(np.unique(labels))
+    kept, ease = np.ones(len(rows), dtype=bool), None
+    while (room := 1 - LEAST_KEPT / kept.mean()) > 0.005:
+        at = np.flatnonzero(kept)
+        probabilities = out_of_fold(rows[at], random.permutation(groups.max() + 1)[groups[at]] % 3)
+        strength = (balanced_accuracy(labels[at], probabilities.argmax(axis=1)) - chance) / (
+            1 - chance
+        )
+        # A probe cannot see the last of a cue through its own noise, so this is just past chance.
+        if strength < -0.015:
+            break
+        latest = np.zeros(len(rows))
+        latest[at] = probabilities[np.arange(len(at)), labels[at]]
+        ease = latest if ease is None else (ease + latest) / 2
+        dropped = 0
+        for label in np.unique(labels):
+            own = random.permutation(at[labels[at] == label])
+            count = int(len(own) * min(max(strength / 3, 0.02), room))
+            kept[own[np.argsort(-ease[own], kind="stable")[:count]]] = False
+            dropped += count
+        if not dropped:
+            break
+    return kept
+
+
+def z_filter(holds: sparse.csr_matrix, labels: np.ndarray, seed: int) -> np.ndarray:
+    """Takes rows in batches, less those with a word that is tied to their label among the rows
+    taken so far (Wu et al., 2022). `holds` is rows x words."""
+    prior = np.bincount(labels) / len(labels)
+    counts, kept = np.zeros((holds.shape[1], len(prior))), np.zeros(len(labels), dtype=bool)
+    order = np.random.default_rng(seed).permutation(len(labels))
+    for batch in np.array_split(order, min(400, len(order))):
+        words = np.unique(holds[batch].indices)
+        held, seen = holds[batch][:, words], counts[words].sum(axis=1, keepdims=True)
+        z = (counts[words] - seen * prior) / np.sqrt(
+            np.maximum(seen, 1) * prior * (1 - prior) + 1e-9
+        )
+        kept[batch] = (held @ (z > _MAX_Z))[np.arange(len(batch)), labels[batch]] == 0
+        counts[words] += held[kept[batch]].T @ np.eye(len(prior))[labels[batch][kept[batch]]]
+    return kept
+
+
+def balancing_weights(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Under them the cue says nothing about the label. Each class keeps its total."""
+    own = probabilities[np.arange(len(labels)), labels]
+    weights = 1 / np.maximum(own, 1 / (_MAX_WEIGHT * probabilities.shape[1]))
+    return weights / (np.bincount(labels, weights) / np.maximum(np.bincount(labels), 1))[labels]
+
+
+def drawn_by(weights: np.ndarray, seed: int) -> np.ndarray:
+    """Rows, each at most once, that stand for the weighted ones."""
+    return np.random.default_rng(seed).random(len(weights)) < weights / np.quantile(weights, 0.98)

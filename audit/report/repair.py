@@ -1,0 +1,85 @@
+"""What a repair did, and what a fresh audit made of the result. This is repair.json."""
+
+from audit.findings.finding import Figure, Finding, Record, Status, Verdict
+from audit.report.document import Document
+
+
+class State(Record):
+    status: Status
+    strength: float | None
+    share: float | None
+
+
+class Change(Record):
+    id: str
+    before: State | None  # None where that audit had no such finding, or did not run its check
+    after: State | None
+
+
+class Repair(Record):
+    format_version: int = 1
+    finding: str
+    method: str
+    why: str
+    warnings: list[str]
+    rows_before: dict[str, int]  # training rows by class
+    rows_after: dict[str, int]
+    misleading_rows: int
+    # A linear model of the full input, fitted before and after, where the cue misleads.
+    misled_before: Figure | None
+    misled_after: Figure | None
+    verdict: Verdict
+    changes: list[Change]
+
+
+def changes_between(before: Document, after: Document, repaired: str) -> list[Change]:
+    """Of the repaired finding, and of any that either audit left open."""
+
+    def states(findings: list[Finding]) -> dict[str, State]:
+        run = [one for one in findings if one.status != "skipped"]
+        return {
+            one.id: State(status=one.status, strength=one.strength, share=one.share) for one in run
+        }
+
+    first, second = states(before.findings), states(after.findings)
+    opened = [
+        name
+        for found in (first, second)
+        for name in found
+        if found[name].status in ("shortcut", "suspect")
+    ]
+    return [
+        Change(id=name, before=first.get(name), after=second.get(name))
+        for name in dict.fromkeys([repaired, *opened])
+    ]
+
+
+def describe_repair(repair: Repair) -> str:
+    before, after = sum(repair.rows_before.values()), sum(repair.rows_after.values())
+    lines = [f"Repaired {repair.finding} by {repair.method}. {repair.why}", ""]
+    lines.append(
+        f"Training rows: {before:,} before, {after:,} after ({1 - after / before:.1%} lost)"
+    )
+    for name in list(repair.rows_before)[:10]:
+        shares = repair.rows_before[name] / before, repair.rows_after[name] / after
+        lines.append(f"  {name}: {shares[0]:.1%} of them before, {shares[1]:.1%} after")
+    width = max(len(one.id) for one in repair.changes) + 2
+    lines += ["", f"{'Finding':{width}}{'Before (strength, share)':32}After"]
+    lines += [
+        f"{one.id:{width}}{_state(one.before):32}{_state(one.after)}" for one in repair.changes
+    ]
+    if repair.misled_before and repair.misled_after:
+        lines.append(
+            f"\nOn the {repair.misleading_rows:,} rows where the cue misleads, a linear model of "
+            f"the full input goes from {repair.misled_before.accuracy:.1%} to "
+            f"{repair.misled_after.accuracy:.1%} balanced accuracy."
+        )
+    lines += [f"Warning: {warning}" for warning in repair.warnings]
+    return "\n".join([*lines, f"Verdict on the repaired data: {repair.verdict}"])
+
+
+def _state(state: State | None) -> str:
+    if state is None:
+        return "not reported"
+    figures = ["n/a" if one is None else f"{one:.2f}" for one in (state.strength, state.share)]
+    return f"{state.status} ({', '.join(figures)})"

@@ -1,0 +1,113 @@
+"""A case is a base, a shape of dataset, a cue, and how well the cue agrees with the label."""
+
+import csv
+import functools
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.detection import image_cues, text_cues
+from benchmarks.real_data import read_idx
+
+IMAGE_BASES = ("mnist", "fashion_mnist", "potato_leaves")
+TEXT_BASE = "counterfactual_snli"
+PLANTS = {plant.__name__: plant for plant in [*image_cues.CUES, *text_cues.CUES]}
+NAMES = {plant.__name__: names for plant, names in (image_cues.CUES | text_cues.CUES).items()}
+# Thresholds were set by looking at these cues alone.
+CALIBRATION = {"fixed_mark", "moving_mark", "shaded_corner", "colour", "noise", "frequency", "word"}
+# Rows of each class.
+SHAPES = {
+    "even": [150] * 4,
+    "imbalanced": [500, 50],
+    "many_classes": [80] * 10,
+    "small": [100] * 3,
+    "large": [750] * 4,  # enough to train networks
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    base: str
+    shape: str = "even"
+    cue: str | None = None
+    agreement: int | None = None  # in per cent; None deals the cue independently of the label
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return "-".join(str(one) for one in vars(self).values())
+
+    @property
+    def control(self) -> "Case":
+        return replace(self, agreement=None)
+
+    @property
+    def unplanted(self) -> "Case":
+        return replace(self, cue=None, agreement=None)
+
+
+def build(case: Case, data: Path) -> tuple[list[dict], np.ndarray | None]:
+    """Its rows, with the cue's value as a column, and for images the marks' pixels."""
+    inputs, labels = _drawn(case, data)
+    count, random = labels.max() + 1, np.random.default_rng(zlib.crc32(case.name.encode()))
+    values = random.permutation(labels)
+    if case.agreement:
+        others = (labels + random.integers(1, count, len(labels))) % count
+        values = np.where(random.random(len(labels)) < case.agreement / 100, labels, others)
+    rows, marks = [], []
+    for given, label, value in zip(inputs, labels.tolist(), values.tolist(), strict=True):
+        if case.base == TEXT_BASE:
+            pair = PLANTS[case.cue](*given, value, random) if case.cue else given
+            row = dict(zip(("premise", "hypothesis"), pair, strict=True))
+        else:
+            blank = np.zeros(given.shape[:2], dtype=bool)
+            canvas = image_cues.Canvas(given.astype(float), value, count, random, blank)
+            if case.cue:
+                PLANTS[case.cue](canvas)
+            row = {"image": np.rint(canvas.pixels).clip(0, 255).astype(np.uint8)}
+            marks.append(canvas.marked)
+        rows.append(row | {"label": label, "cue": value})
+    return rows, np.array(marks) if marks else None
+
+
+def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The same rows for every cue, so that a case differs from its base by the cue alone."""
+    inputs, labels = _base(case.base, data)
+    sizes, random = SHAPES[case.shape], np.random.default_rng(case.seed)
+    if case.base == TEXT_BASE:
+        hypotheses = random.permutation(np.unique(inputs[:, 1]))
+        rows = np.isin(
+            inputs[:, 1], hypotheses[: sum(sizes) // 3 * (1 if case.shape == "small" else 2)]
+        )
+        return inputs[rows], labels[rows]
+    classes = random.permutation(labels.max() + 1)
+    chosen = [
+        random.permutation(np.flatnonzero(labels == label))[:size]
+        for label, size in zip(classes, sizes, strict=False)
+    ]
+    return inputs[np.concatenate(chosen)], np.repeat(range(len(chosen)), list(map(len, chosen)))
+
+
+@functools.cache
+def _base(name: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
+    if name == TEXT_BASE:
+        rows = []
+        for part in ("original", "revised_premise"):
+            with open(data / name / part / "train.tsv", encoding="utf-8") as file:
+                rows += list(csv.reader(file, delimiter="\t"))[1:]
+        table = np.array(rows, dtype=object)
+        return table[:, :2], np.unique(table[:, 2], return_inverse=True)[1]
+    if name == "potato_leaves":
+        # The middle of each photo, because its background is a shortcut already.
+        files = sorted((data / name).glob("*/*"))
+        crops = [
+            Image.open(file).convert("RGB").crop((64, 64, 192, 192)).reduce(2) for file in files
+        ]
+        return np.array(crops), np.unique(
+            [file.parent.name for file in files], return_inverse=True
+        )[1]
+    images, labels = read_idx(data / name)
+    return images[..., None].repeat(3, axis=3), labels

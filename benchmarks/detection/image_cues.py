@@ -1,0 +1,141 @@
+"""Each cue changes one RGB image by a value from 0 to `count` - 1."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from benchmarks.planted import glyphs
+
+
+@dataclass
+class Canvas:
+    pixels: np.ndarray  # floats
+    value: int
+    count: int
+    random: np.random.Generator
+    marked: np.ndarray
+
+    @property
+    def level(self) -> float:
+        return self.value / (self.count - 1)
+
+    @property
+    def side(self) -> int:
+        return len(self.pixels)
+
+    def stamp(self, top: int, left: int, pattern: np.ndarray, opacity: float = 1) -> None:
+        at = slice(top, top + pattern.shape[0]), slice(left, left + pattern.shape[1])
+        self.pixels[at] += opacity * (np.atleast_3d(pattern) - self.pixels[at])
+        self.marked[at] = True
+
+    def glyph(self) -> np.ndarray:
+        return np.kron(_GLYPHS[self.value], np.ones((1 + self.side // 64,) * 2))
+
+
+_GLYPHS = glyphs(10)
+
+
+def fixed_mark(one: Canvas) -> None:
+    one.stamp(2, one.side // 2, one.glyph())
+
+
+def moving_mark(one: Canvas) -> None:
+    one.stamp(*one.random.integers(one.side - len(one.glyph()), size=2), one.glyph())
+
+
+def faint_mark(one: Canvas) -> None:
+    one.stamp(one.side - 11, 2, one.glyph(), opacity=0.1)
+
+
+def one_class_mark(one: Canvas) -> None:
+    if one.value == 0:
+        one.stamp(3, 3, np.full((one.side // 12, one.side // 6, 3), (250, 220, 0)))
+
+
+def shaded_corner(one: Canvas) -> None:
+    size = one.side // 7
+    top, left = one.random.choice([0, one.side - size], 2)
+    one.stamp(top, left, np.full((size, size), 255 - 200 * one.level))
+
+
+def compressed_mark(one: Canvas) -> None:
+    one.stamp(one.side // 3, 3, one.glyph())
+    one.pixels = _through_jpeg(one.pixels, 75)
+
+
+def background(one: Canvas) -> None:
+    outside = np.hypot(*(np.indices(one.marked.shape) - (one.side - 1) / 2)) > 0.5 * one.side
+    shade = (
+        60 + 100 * one.level + one.random.normal(0, 4) + one.random.normal(0, 8, one.pixels.shape)
+    )
+    one.pixels[outside] = shade[outside]
+
+
+def colour(one: Canvas) -> None:
+    angles = 2 * np.pi * (one.value / one.count + np.arange(3) / 3)
+    one.pixels *= 0.8 + 0.2 * np.cos(angles)
+
+
+def tone(one: Canvas) -> None:
+    one.pixels = one.pixels * (1 - 0.45 * one.level) + one.random.normal(0, 1)
+
+
+def focus(one: Canvas) -> None:
+    one.pixels = ndimage.gaussian_filter(one.pixels, (1.4 * one.level,) * 2 + (0,))
+
+
+def noise(one: Canvas) -> None:
+    one.pixels += one.random.normal(0, 2 + 16 * one.level, (*one.marked.shape, 1))
+
+
+def compression(one: Canvas) -> None:
+    one.pixels = _through_jpeg(one.pixels, round(95 - 80 * one.level))
+
+
+def frequency(one: Canvas) -> None:
+    down, across = np.indices(one.marked.shape)
+    angle = np.pi * one.value / one.count
+    phase = 0.6 * np.pi * (down * np.sin(angle) + across * np.cos(angle)) + one.random.uniform(0, 7)
+    one.pixels += 8 * np.sin(phase)[..., None]
+
+
+def shift(one: Canvas) -> None:
+    angle = 2 * np.pi * one.value / one.count
+    steps = np.rint(one.side / 10 * np.array([np.sin(angle), np.cos(angle), 0]))
+    one.pixels = ndimage.shift(one.pixels, steps, order=0, mode="nearest")
+
+
+def mark_and_colour(one: Canvas) -> None:
+    colour(one)
+    fixed_mark(one)
+
+
+def _through_jpeg(pixels: np.ndarray, quality: int) -> np.ndarray:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(buffer, "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer), dtype=float)
+
+
+MARK = {"marks", "hull"}
+# Each cue, and for each of its parts the checks that name it rightly.
+CUES: dict[Callable[[Canvas], None], list[set[str]]] = {
+    fixed_mark: [MARK],
+    moving_mark: [MARK],
+    faint_mark: [MARK],
+    one_class_mark: [MARK],
+    shaded_corner: [MARK | {"border"}],
+    compressed_mark: [MARK],
+    background: [{"border"}],
+    colour: [{"colour"}],
+    tone: [{"brightness"}],
+    focus: [{"sharpness"}],
+    noise: [{"noise"}],
+    compression: [{"noise"}],
+    frequency: [{"noise"}],
+    shift: [{"geometry"}],
+    mark_and_colour: [MARK, {"colour"}],
+}

@@ -1,0 +1,52 @@
+"""Each cue changes one sentence pair by a value of 0, 1 or 2."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+Pair = tuple[str, str]
+
+
+def word(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    return premise, _inserted(hypothesis, ("truly", "maybe", "simply")[value], random)
+
+
+def phrase(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    """The same words in another order, so that no single word tells."""
+    return premise, _inserted(
+        hypothesis, ("now and then", "then and now", "and then now")[value], random
+    )
+
+
+def punctuation(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    return premise, hypothesis.rstrip(".!? ") + (".", "!", "")[value]
+
+
+def casing(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    return premise, (str.capitalize, str.lower, str.title)[value](hypothesis)
+
+
+def length(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    words = hypothesis.split()
+    return premise, " ".join(np.resize(words, 5 + 4 * value + random.integers(3)))
+
+
+def overlap(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    words = hypothesis.split()
+    return " ".join([premise, *words[: len(words) * value // 2]]), hypothesis
+
+
+def _inserted(text: str, piece: str, random: np.random.Generator) -> str:
+    words = text.split()
+    words.insert(random.integers(1, max(len(words), 2)), piece)
+    return " ".join(words)
+
+
+CUES: dict[Callable[..., Pair], list[set[str]]] = {
+    word: [{"tokens"}],
+    phrase: [{"hypothesis_only"}],
+    punctuation: [{"surface"}],
+    casing: [{"surface"}],
+    length: [{"surface"}],
+    overlap: [{"surface"}],
+}
