@@ -92,6 +92,7 @@ class Intent(Section):
 class Thresholds(Section):
     suspect: Fraction = 0.1
     shortcut: Fraction = 0.2
+    statistics: Fraction = 0.35
     local_suspect: Fraction = 0.2
     local_shortcut: Fraction = 0.5
     duplicates_suspect: Fraction = 0.01

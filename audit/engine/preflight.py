@@ -20,6 +20,8 @@ _SHARE = (
 def check_workers(
     files: Sequence[Location], downloads: Sequence[Download], progress: Progress
 ) -> None:
+    if not ray.is_initialized():
+        return
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     own = ray.get_runtime_context().get_node_id()
     if [node["NodeID"] for node in nodes] == [own]:

@@ -1,4 +1,7 @@
-"""Runs a function over pieces of work with Ray Data."""
+"""Runs a function over pieces of work with Ray Data.
+
+Outside a Ray session it runs them in this process, which suits benchmarks of many tiny audits.
+"""
 
 import pickle
 from collections.abc import Callable, Sequence
@@ -23,8 +26,8 @@ def map_tasks(
 ) -> list[Result]:
     """`function(*piece)` for each piece, in the pieces' order. It may be retried, so whatever it
     writes must have a name that follows from its piece."""
-    if not pieces:
-        return []
+    if not pieces or not ray.is_initialized():
+        return [function(*piece) for piece in pieces]
     items = [
         {"number": n, "call": cloudpickle.dumps((function, piece, runs_networks))}
         for n, piece in enumerate(pieces)
@@ -48,6 +51,8 @@ def map_tasks(
 
 def on_worker(function: Callable[..., Result], *arguments: Any) -> Result:
     """Keeps one heavy step off the head. It may be retried too."""
+    if not ray.is_initialized():
+        return function(*arguments)
     call = cloudpickle.dumps((function, arguments, False))
     return _result(ray.get(ray.remote(_call).remote({"number": 0, "call": call}))["result"])
 

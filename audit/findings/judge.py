@@ -85,14 +85,19 @@ def judge(measured: Sequence[Measured], settings: Settings) -> list[Finding]:
 def _judge(view: View, measured: Measurement, p_values: np.ndarray, settings: Settings) -> _Judged:
     default = "suspect" if _may_be_object(measured) else view.ceiling
     ceiling = ceiling_of(view.check, default, settings.intent)
+    thresholds = for_classes = settings.thresholds
     classes = []
+    if view.often_honest and ceiling != "shortcut":
+        thresholds = thresholds.model_copy(update={"suspect": thresholds.statistics})
+        # Some class always stands out more than the mean does.
+        for_classes = thresholds.model_copy(update={"suspect": 1.5 * thresholds.statistics})
     for (name, score), p_value in zip(
         measured.held_out.per_class.items(), p_values[1:], strict=True
     ):
-        status = class_status(score, p_value, settings.thresholds)
+        status = class_status(score, p_value, for_classes)
         classes.append(Figure.of(name, score, status and capped(status, ceiling)))
     classes.sort(key=lambda figure: (STATUSES.index(figure.status or "clear"), -figure.strength))
-    overall = status_of(measured.held_out.overall, p_values[0], settings.thresholds)
+    overall = status_of(measured.held_out.overall, p_values[0], thresholds)
     if measured.constant:
         overall = "clear"
     status = capped(worst([overall, *(one.status for one in classes if one.status)]), ceiling)
@@ -145,6 +150,8 @@ def _result(judged: _Judged) -> str:
     if judged.status == "inconclusive":
         return f"There are too few rows to judge {name}: {figures}."
     if judged.status == "clear" and judged.overall == "clear":
+        if judged.view.often_honest and score.strength_interval[0] > 0:
+            return f"Only a little can be read from {name}, as in most honest data: {figures}."
         return f"Little or nothing can be read from {name}: {figures}."
     if judged.status not in ("clear", capped(judged.overall, judged.ceiling)):
         best = judged.classes[0]

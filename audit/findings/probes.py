@@ -5,12 +5,14 @@ import warnings
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, normalize
+from sklearn.tree import DecisionTreeClassifier
 
 from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
@@ -25,6 +27,7 @@ from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
 
 CROSS_FIT_BELOW = 20_000
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
+_PATCHES = 4
 _MAX_COUNTED = 500
 _MAX_SCORED_ROWS = 30_000
 
@@ -85,14 +88,28 @@ def fit_probabilities(
     if features.shape[1] == 0 or len(sizes) == 1:
         return np.full((new.shape[0], len(sizes)), 1 / len(sizes))
     if probe == "forest":
-        leaf = int(np.clip(sizes.min() // 100, 2, 50))
-        # With so few features, more trees would repeat each other.
-        trees = 60 if features.shape[1] > 3 else 20
-        forest = RandomForestClassifier(trees, min_samples_leaf=leaf, random_state=seed)
-        return normalize(forest.fit(features, labels).predict_proba(new) / sizes, "l1")
+        return normalize(_forest(features, labels, new, sizes.min(), seed) / sizes, "l1")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = LogisticRegression(class_weight="balanced", max_iter=100)
         return model.fit(features, labels).predict_proba(new)
+
+
+def _forest(
+    features: np.ndarray, labels: np.ndarray, new: np.ndarray, rarest: int, seed: int
+) -> np.ndarray:
+    """A random forest. scikit-learn's own spends longer on checks than on trees this small."""
+    features, new = (np.ascontiguousarray(one, np.float32) for one in (features, new))
+    random, labels = np.random.RandomState(seed), np.unique(labels, return_inverse=True)[1]
+    leaf = int(np.clip(rarest // 100, 2, 50))
+    tree = DecisionTreeClassifier(min_samples_leaf=leaf, max_features="sqrt", random_state=random)
+    votes = 0
+    with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+        # With few features, more trees would repeat each other.
+        for _ in range(40 if features.shape[1] > 3 else 12):
+            drawn = np.bincount(random.randint(len(labels), size=len(labels)), None, len(labels))
+            tree.fit(features, labels, drawn.astype(float), check_input=False)
+            votes = votes + tree.tree_.predict(new)
+    return np.asarray(votes)
 
 
 def _predict_among_many(
@@ -176,11 +193,13 @@ def _column_features(values: np.ndarray, training: np.ndarray) -> tuple[Any, Pro
 def _apart_from_interior(view: View, samples: Samples, seed: int) -> float | None:
     if view.interior is None:
         return None
-    rows = samples.balanced(samples.training_rows(), 2000, seed)
+    rows = samples.balanced(samples.training_rows(), 600, seed)
     table = samples.take(rows, [*view.columns, view.interior])
-    features = np.concatenate([view.encode(table), from_vectors(table[view.interior])])
-    inside = np.repeat([0, 1], len(rows))
-    fit = np.tile(samples.folds[rows] % 3 > 0, 2)
+    # Patch by patch, since one odd corner says nothing about what the others show.
+    patches = [view.encode(table), from_vectors(table[view.interior])]
+    features = np.concatenate(patches).reshape(2 * len(rows) * _PATCHES, -1)
+    inside = np.repeat([0, 1], len(rows) * _PATCHES)
+    fit = np.tile(samples.folds[rows] % 3 > 0, 2).repeat(_PATCHES)
     predicted = fit_predict("forest", features[fit], inside[fit], features[~fit], seed)
     return balanced_accuracy(inside[~fit], predicted)
 

@@ -31,6 +31,7 @@ class View:
     features: tuple[str, ...] = ()
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
+    often_honest: bool = False  # most honest classes differ a little in it
     learned: bool = False  # from labels, so only the held-out rows can score it
     aside: bool = False  # it has a finding of its own only if it finds something
 

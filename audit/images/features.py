@@ -18,6 +18,7 @@ _HUE_BINS = np.digitize(np.arange(256), [11, 32, 53, 106, 145, 184, 205, 241]) %
 _CORNERS = ("top left", "top right", "bottom left", "bottom right")
 _RING_PIECES = 4
 _DETAIL_SIDE = 256
+_LEVELS = 8
 
 NAMES = {
     "size": ("width", "height", "aspect ratio", "area"),
@@ -36,7 +37,7 @@ NAMES = {
         for channel in _CHANNELS
     ),
 }  # fmt: skip
-NAMES |= {"interior": NAMES["corners"], **traces.NAMES}
+NAMES |= {"interior": NAMES["corners"], "exact corners": NAMES["corners"], **traces.NAMES}
 
 
 def describe(images: Sequence[Decoded]) -> dict[str, np.ndarray]:
@@ -52,12 +53,18 @@ def describe(images: Sequence[Decoded]) -> dict[str, np.ndarray]:
         "colour": _colour(small),
         "sharpness": _sharpness(detail_grey),
         "noise": _noise(detail, detail_grey),
-        "corners": _patches(pixels, 0.0),
-        "interior": _patches(pixels, 0.36),
-        "ring": _ring(pixels),
+        "corners": _coarse(corners := _patches(pixels, 0.0)),
+        "exact corners": corners,
+        "interior": _coarse(_patches(pixels, 0.36)),
+        "ring": _coarse(_ring(pixels)),
         **traces.traces(small_grey, detail_grey),
     }
     return {name: np.array(values, dtype=np.float32).T for name, values in features.items()}
+
+
+def _coarse(levels: list[np.ndarray]) -> list[np.ndarray]:
+    """Blur and JPEG's ringing carry a few levels of the object out to the edge."""
+    return [one // _LEVELS * _LEVELS for one in levels]
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -75,15 +82,26 @@ def _brightness(grey: np.ndarray) -> list[np.ndarray]:
 
 
 def _colour(pixels: np.ndarray) -> list[np.ndarray]:
-    red, green, blue = np.moveaxis(pixels, 3, 0)
-    first, second = red - green, blue - (red + green) / 2
-    stacked = Image.fromarray(pixels.astype(np.uint8).reshape(len(pixels), -1, 3))
-    hue, saturation, _ = np.moveaxis(np.asarray(stacked.convert("HSV")), 2, 0)
+    """Weighted by brightness and divided by it, so that one tint is the same on any subject."""
+    flat = pixels.reshape(len(pixels), -1, 3)
+    red, green, blue = np.moveaxis(flat, 2, 0)
+    light = red + green + blue + 1e-3
+    weights = light**2 / (light**2).sum(axis=1, keepdims=True)
+    tints = [100 * one / light for one in (red - green, blue - (red + green) / 2)]
+    means = [(weights * one).sum(axis=1) for one in tints]
+    spreads = [
+        np.sqrt((weights * (one - mean[:, None]) ** 2).sum(axis=1))
+        for one, mean in zip(tints, means, strict=True)
+    ]
+    hue, saturation, _ = np.moveaxis(
+        np.asarray(Image.fromarray(flat.astype(np.uint8)).convert("HSV")), 2, 0
+    )
     bins = _HUE_BINS[hue] + len(_HUES) * np.arange(len(pixels))[:, None]
-    totals = np.bincount(bins.ravel(), saturation.ravel(), len(_HUES) * len(pixels))
-    shares = totals.reshape(len(pixels), -1).T / np.maximum(saturation.sum(axis=1), 1)
-    spreads = [first.std(PLANE), second.std(PLANE)]
-    return [first.mean(PLANE), second.mean(PLANE), *spreads, saturation.mean(axis=1), *shares]
+    totals = np.bincount(bins.ravel(), (weights * saturation).ravel(), len(_HUES) * len(pixels))
+    totals = totals.reshape(len(pixels), -1).T
+    shares = totals / np.maximum(totals.sum(axis=0), 1e-9)
+    # Rounded, or the error of 8-bit values would show how dark the subject is.
+    return [*np.round([*means, *spreads], 0), totals.sum(axis=0).round(), *shares.round(2)]
 
 
 def _sharpness(grey: np.ndarray) -> list[np.ndarray]:

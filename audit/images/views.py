@@ -67,6 +67,7 @@ def image_views(few_colours: bool, has_objects: bool) -> list[View]:
             "Frame every class alike, or shift images at random during training.",
         ),
         _statistics("border", "corners", "the four corners", "shortcut", _BACKGROUND, "interior"),
+        _statistics("border", "exact corners", "faint shades in the four corners", "suspect", _BACKGROUND),
         # Objects often touch the edge, so the ring alone never proves a shortcut.
         _statistics("border", "ring", "the outer ring of pixels", "suspect", _BACKGROUND),
         View(
@@ -94,7 +95,16 @@ def _statistics(
 ) -> View:
     encode, features = vectors_in(column), (NAMES | {BACKGROUND: BACKGROUND_NAMES})[column]
     return View(
-        check, name, ceiling, remedy, "forest", (column,), encode, features, interior=interior
+        check,
+        name,
+        ceiling,
+        remedy,
+        "forest",
+        (column,),
+        encode,
+        features,
+        interior=interior,
+        often_honest=ceiling == "suspect",
     )
 
 

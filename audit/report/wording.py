@@ -33,10 +33,16 @@ def explanation(document: Document) -> str:
         )
     if document.verdict == "inconclusive":
         return f"Nothing was found, but these checks could not be decided: {named('inconclusive')}."
+    floor = (
+        document.settings["thresholds"].get("statistics")
+        if document.dataset.kind == "image"
+        else None
+    )
+    statistics = f" ({floor:g} for statistics such as brightness)" if floor else ""
     return (
         f"Checked: {named('clear')}. A view with a strength of "
-        f"{document.settings['thresholds']['suspect']:g} or more, where 0 is chance and 1 is "
-        "perfect, would have been seen. Other kinds of shortcut may remain."
+        f"{document.settings['thresholds']['suspect']:g} or more{statistics}, where 0 is chance "
+        "and 1 is perfect, would have been seen. Other kinds of shortcut may remain."
     )
 
 

@@ -3,19 +3,27 @@
 python -m benchmarks.detection DATA WORK [quick|standard|full|hull|datalab|tables]
 """
 
-import itertools
 import json
 import shutil
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import audit
+from audit.data.sources import open_source
+from audit.engine.marks import MARKS_CSV
+from audit.engine.pipeline import audit_source
+from audit.engine.planning import plan
+from audit.engine.run_folder import RunFolder
 from audit.engine.runtime import ray_session
 from audit.report.hull_file import read_hulls
+from audit.report.progress import Progress
+from audit.settings import resolve_settings
 from audit.storage import Location
 from benchmarks.detection import plans, tables
 from benchmarks.detection.cases import Case, build
@@ -26,13 +34,20 @@ CONFIG = {"data": {"metadata": ["cue"]}}
 
 def probes(case: Case, data: Path, run: Path) -> dict:
     rows, marked = build(case, data)
-    report = audit.run(rows, run, suite="probes", config=CONFIG, progress=False)
-    result = {"findings": _findings(report)}
+    # The whole audit, but in this process: starting Ray's tasks would take most of the time.
+    given = resolve_settings(CONFIG, suite="probes")
+    source, folder = open_source(rows, None, None, given.data), RunFolder(Location.parse(run))
+    with threadpool_limits(1):
+        done = audit_source(source, folder, plan(source, given), Progress(False))
+    fields = {"check", "status", "strength", "interval", "chance"}
+    findings = {
+        one.id: one.model_dump(mode="json", include=fields) for one in done.document.findings
+    }
+    result: dict = {"findings": findings}
     if marked is not None and marked.any():
         found = np.zeros_like(marked)
-        for line in (
-            (run / "marks.csv").read_text().splitlines()[1:] if report.to_dict()["marks"] else []
-        ):
+        listed = done.files[MARKS_CSV]
+        for line in listed.read_bytes().decode().splitlines()[1:] if listed else []:
             name, _, top, left, bottom, right = line.split(",")
             found[_row(name), int(top) : int(bottom), int(left) : int(right)] = True
         result["marks"] = _overlap(found, marked)
@@ -68,11 +83,6 @@ def datalab(case: Case, data: Path, run: Path) -> dict:
     return {"flagged": flagged(build(case, data)[0])}
 
 
-def _findings(report: audit.Report) -> dict:
-    fields = {"check", "status", "strength", "interval", "chance"}
-    return {one.id: one.model_dump(mode="json", include=fields) for one in report.findings}
-
-
 def _row(name: str) -> int:
     return int(name.partition(":")[2]) - 1
 
@@ -83,30 +93,24 @@ def _overlap(found: np.ndarray, truth: np.ndarray) -> list[float]:
     return [both / max(found.sum(), 1), both / max(truth.sum(), 1)]
 
 
-def run_all(method: Callable, cases: list[Case], data: Path, work: Path, threads: int) -> None:
-    def one(case: Case) -> None:
-        file, run = work / method.__name__ / f"{case.name}.json", work / "runs" / case.name
-        if not file.exists():
-            result = json.dumps({"case": vars(case)} | method(case, data, run))
-            Location.parse(file).write_bytes(result.encode())
-            shutil.rmtree(run, ignore_errors=True)
-            print(f"{next(counter)} done: {case.name}", file=sys.stderr, flush=True)
-
-    counter = itertools.count(1)
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(one, cases))
+def run_case(method: Callable, data: Path, work: Path, case: Case) -> None:
+    file, run = work / method.__name__ / f"{case.name}.json", work / "runs" / case.name
+    if not file.exists():
+        result = json.dumps({"case": vars(case)} | method(case, data, run))
+        Location.parse(file).write_bytes(result.encode())
+        shutil.rmtree(run, ignore_errors=True)
+        print(f"done: {case.name}", file=sys.stderr, flush=True)
 
 
-def main(data: Path, work: Path, plan: str = "quick") -> None:
-    if plan == "datalab":
-        run_all(datalab, plans.for_datalab(), data, work, threads=1)
-    elif plan != "tables":
+def main(data: Path, work: Path, name: str = "quick") -> None:
+    if name == "hull":
         with ray_session():
-            if plan == "hull":
-                run_all(hull, plans.for_hull(), data, work, threads=1)
-            else:
-                # Small audits leave cores idle between their stages.
-                run_all(probes, getattr(plans, plan)(), data, work, threads=2)
+            for case in plans.for_hull():
+                run_case(hull, data, work, case)
+    elif name != "tables":
+        method = datalab if name == "datalab" else probes
+        with ProcessPoolExecutor() as pool:
+            list(pool.map(partial(run_case, method, data, work), getattr(plans, name)()))
     print(tables.markdown(work))
 
 

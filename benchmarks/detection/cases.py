@@ -16,7 +16,7 @@ IMAGE_BASES = ("mnist", "fashion_mnist", "potato_leaves")
 TEXT_BASE = "counterfactual_snli"
 PLANTS = {plant.__name__: plant for plant in [*image_cues.CUES, *text_cues.CUES]}
 NAMES = {plant.__name__: names for plant, names in (image_cues.CUES | text_cues.CUES).items()}
-# Thresholds were set by looking at these cues alone.
+# The searches for marks and traces were developed on these cues alone.
 CALIBRATION = {"fixed_mark", "moving_mark", "shaded_corner", "colour", "noise", "frequency", "word"}
 # Rows of each class.
 SHAPES = {

@@ -8,6 +8,7 @@ from benchmarks.detection.cases import IMAGE_BASES, TEXT_BASE, Case
 
 IMAGE_CUES = [plant.__name__ for plant in image_cues.CUES]
 TEXT_CUES = [plant.__name__ for plant in text_cues.CUES]
+SEED = 10  # defaults were set on lower seeds, which draw other classes and rows
 AGREEMENTS = (100, 90, 70)
 SHAPES = ("imbalanced", "many_classes", "small")
 
@@ -25,7 +26,9 @@ def _cues(base: str) -> list[str]:
 def quick() -> list[Case]:
     """Every cue on every base at 90%."""
     return _with_controls(
-        Case(base, "even", cue, 90) for base in (*IMAGE_BASES, TEXT_BASE) for cue in _cues(base)
+        Case(base, "even", cue, 90, SEED)
+        for base in (*IMAGE_BASES, TEXT_BASE)
+        for cue in _cues(base)
     )
 
 
@@ -33,19 +36,21 @@ def standard() -> list[Case]:
     """Also every cue at the other agreements and in each other shape, on bases taken in turn."""
     bases = itertools.cycle(IMAGE_BASES)
     digits_and_clothes = itertools.cycle(IMAGE_BASES[:2])  # the leaves have only three classes
-    cases = [Case(next(bases), "even", cue, a) for a in (100, 70) for cue in IMAGE_CUES]
-    cases += [Case(TEXT_BASE, "even", cue, a) for a in (100, 70) for cue in TEXT_CUES]
+    cases = [Case(next(bases), "even", cue, a, SEED) for a in (100, 70) for cue in IMAGE_CUES]
+    cases += [Case(TEXT_BASE, "even", cue, a, SEED) for a in (100, 70) for cue in TEXT_CUES]
     for shape, seed in [*zip(SHAPES, (1, 2, 3), strict=True), ("small", 4), ("small", 5)]:
         turns = digits_and_clothes if shape == "many_classes" else bases
-        planted = [Case(next(turns), shape, cue, 90, seed) for cue in IMAGE_CUES]
-        planted += [Case(TEXT_BASE, shape, cue, 90, seed) for cue in TEXT_CUES if shape == "small"]
+        planted = [Case(next(turns), shape, cue, 90, SEED + seed) for cue in IMAGE_CUES]
+        planted += [
+            Case(TEXT_BASE, shape, cue, 90, SEED + seed) for cue in TEXT_CUES if shape == "small"
+        ]
         cases += planted if seed < 4 else [case.control for case in planted]
         next(bases)
     return list(dict.fromkeys(quick() + _with_controls(cases) + _more_controls()))
 
 
 def _more_controls() -> list[Case]:
-    return _with_controls(Case(TEXT_BASE, "even", cue, None, 1) for cue in TEXT_CUES)
+    return _with_controls(Case(TEXT_BASE, "even", cue, None, SEED + 1) for cue in TEXT_CUES)
 
 
 def full() -> list[Case]:
@@ -54,11 +59,13 @@ def full() -> list[Case]:
         Case(base, shape, cue, agreement, seed)
         for base in (*IMAGE_BASES, TEXT_BASE)
         for shape in shapes.get(base, ("even", *SHAPES))
-        for cue, agreement, seed in itertools.product(_cues(base), AGREEMENTS, range(3))
+        for cue, agreement, seed in itertools.product(
+            _cues(base), AGREEMENTS, range(SEED, SEED + 3)
+        )
     )
 
 
-def for_datalab() -> list[Case]:
+def datalab() -> list[Case]:
     return [case for case in quick() if case.base != TEXT_BASE]
 
 

@@ -48,6 +48,7 @@ def test_nodes_are_added_from_zero_and_trials_share_a_gpu(tmp_path):
         },
         "auth": {},
         "file_mounts": {},
+        "cluster_synced_files": [],
         "idle_timeout_minutes": 5,
         **{f"{name}_commands": [] for name in COMMANDS.split()},
     }
