@@ -36,7 +36,7 @@ def folder_parts(
 
 def empty_classes(files: Sequence[ImageFile], folders: Sequence[str]) -> list[str]:
     """Folders beside the class folders that hold no image."""
-    depth = next(file.path.split("/").index(file.label) for file in files if file.label)
+    depth = max(file.path.split("/").index(file.label) for file in files if file.label)
     used = {"/".join(file.path.split("/")[: depth + 1]) for file in files}
     return [name for name in folders if name.count("/") == depth and name not in used]
 

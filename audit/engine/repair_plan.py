@@ -130,7 +130,7 @@ def _edit(given: Given, plan: Plan) -> Edit:
         if not given.has_objects and plan.choice.method == "mask":
             plan.warnings.append(
                 "Objects were cut out by their colour, which suits one object on a plain ground. "
-                "Look at the images, or give data.object_mask."
+                "Discoloured parts of its edge can be lost: look at the images, or give data.object_mask."
             )
     return cropping(edit) if plan.choice.method == "crop" else edit
 

@@ -67,7 +67,9 @@ def image_views(few_colours: bool, has_objects: bool) -> list[View]:
             "Frame every class alike, or shift images at random during training.",
         ),
         _statistics("border", "corners", "the four corners", "shortcut", _BACKGROUND, "interior"),
-        _statistics("border", "exact corners", "faint shades in the four corners", "suspect", _BACKGROUND),
+        _statistics(
+            "border", "exact corners", "faint shades in the corners", "suspect", _BACKGROUND
+        ),
         # Objects often touch the edge, so the ring alone never proves a shortcut.
         _statistics("border", "ring", "the outer ring of pixels", "suspect", _BACKGROUND),
         View(

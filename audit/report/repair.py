@@ -71,11 +71,15 @@ def describe_repair(repair: Repair) -> str:
     if repair.misled_before and repair.misled_after:
         lines.append(
             f"\nOn the {repair.misleading_rows:,} rows where the cue misleads, a linear model of "
-            f"the full input goes from {repair.misled_before.accuracy:.1%} to "
-            f"{repair.misled_after.accuracy:.1%} balanced accuracy."
+            f"the full input goes from {_accuracy(repair.misled_before)} to "
+            f"{_accuracy(repair.misled_after)} balanced accuracy."
         )
     lines += [f"Warning: {warning}" for warning in repair.warnings]
     return "\n".join([*lines, f"Verdict on the repaired data: {repair.verdict}"])
+
+
+def _accuracy(figure: Figure) -> str:
+    return f"{figure.accuracy:.1%} ({figure.interval[0]:.0%} to {figure.interval[1]:.0%})"
 
 
 def _state(state: State | None) -> str:

@@ -71,8 +71,9 @@ def datalab() -> list[Case]:
 
 def for_hull() -> list[Case]:
     return [
-        Case("fashion_mnist", "large", "fixed_mark", 90),
-        Case("mnist", "large", "moving_mark", 100),
-        Case("fashion_mnist", "large", "shaded_corner", 100),
-        Case("fashion_mnist", "large", "fixed_mark", None),
+        Case("fashion_mnist", "large", "fixed_mark", 100, SEED),
+        Case("mnist", "large", "moving_mark", 100, SEED),
+        Case("fashion_mnist", "large", "fixed_mark", 90, SEED),
+        Case("fashion_mnist", "large", "shaded_corner", 100, SEED),
+        Case("fashion_mnist", "large", "fixed_mark", None, SEED),
     ]

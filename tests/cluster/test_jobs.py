@@ -79,10 +79,10 @@ def test_text_on_s3_with_keys_in_the_uri(cluster, bucket, tmp_path):
 
 def test_nodes_lost_in_generation_search_and_attribution(cluster, bucket, tmp_path):
     (tmp_path / "a.toml").write_text(
-        "hull.rows = 200\nsearch.epochs = 10\nsearch.models = [\n"
+        "hull.rows = 300\nsearch.epochs = 12\nsearch.models = [\n"
         '{name = "cnn", learning_rates = [0.005]}, {name = "mixer", learning_rates = [0.005]}]'
     )
-    flags = ["--candidates=400000", "--keep=1200", f"--config={tmp_path}/a.toml"]
+    flags = ["--candidates=1000000", "--keep=2500", f"--config={tmp_path}/a.toml"]
     submitted = cluster.submit(*flags, "--out", "s3://bucket/topology")
 
     def lose_a_node(stage, title, ready=lambda: True):
@@ -119,11 +119,11 @@ def test_nodes_lost_in_generation_search_and_attribution(cluster, bucket, tmp_pa
 
 def test_a_killed_driver_resumes_and_a_second_is_refused(cluster, bucket, tmp_path):
     images, labels = digits()
-    source = write_folders(tmp_path / "digits", stamped(images, labels)[:400], labels[:400])
+    source = write_folders(tmp_path / "digits", stamped(images, labels)[:600], labels[:600])
     pafs.copy_files(str(source), "bucket/digits", destination_filesystem=bucket)
     (cluster.disk / "mine.py").write_text(FACTORY)  # only the head has it
     (tmp_path / "a.toml").write_text(
-        "hull.rows = 50\nhull.second_look = false\nsearch.epochs = 8\n"
+        "hull.rows = 50\nhull.second_look = false\n"
         'search.models = [{name = "cnn", learning_rates = [0.005, 0.01]},\n'
         f'{{name = "mine", factory = "{cluster.disk}/mine.py:build", learning_rates = [0.01]}}]'
     )

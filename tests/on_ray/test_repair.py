@@ -26,7 +26,8 @@ def test_a_decoy_is_masked_in_every_split_and_the_source_is_left_alone(tmp_path,
     assert exit_code("repair", tmp_path / "run", "--out", tmp_path / "out") == 0
     assert "Repaired marks by mask" in capsys.readouterr().out
     summary = json.loads((tmp_path / "out" / "_repair" / "repair.json").read_text())
-    assert after(summary, "marks")["status"] == "clear"
+    fresh = audit.load_report(tmp_path / "out" / "_repair" / "audit").to_dict()
+    assert fresh["verdict"] != "shortcut" and not any(one["stamped"] for one in fresh["marks"])
     assert summary["rows_after"] == summary["rows_before"] == dict.fromkeys("012", 80)
     assert summary["misled_after"]["accuracy"] > summary["misled_before"]["accuracy"] + 0.3
     misleading = list((tmp_path / "out" / "_repair" / "misleading").rglob("*.png"))

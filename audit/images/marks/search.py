@@ -53,6 +53,9 @@ def find_marks(images: np.ndarray, labels: np.ndarray, extent: float) -> list[Fo
                 covered |= mark.cover(places, side)
         if len(found) == before or len(found) >= _MAX_MARKS:
             break
+    if plain is not None:
+        # There a faint mark repeats exactly too, and a spike is a detail of the aligned subject.
+        return found[:_MAX_MARKS]
     stamped = covered.mean(axis=0) > 0.05 / len(np.unique(labels))
     faint = [(mark, mark.find(images)) for mark in overlays(images, labels)]
     for mark, places, label in _telling(faint, labels):
