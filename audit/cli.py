@@ -238,7 +238,7 @@ def repair(
         str | None, _option("ID", "The finding to repair (default: a shortcut).")
     ] = None,
     method: Annotated[
-        str | None, _option("NAME", "mask, crop, filter, z-filter, weights or deduplicate.")
+        str | None, _option("NAME", "mask, crop, thin, aflite, z-filter, weights or deduplicate.")
     ] = None,
     address: Address = None,
 ) -> None:

@@ -130,7 +130,8 @@ def _edit(given: Given, plan: Plan) -> Edit:
         if not given.has_objects and plan.choice.method == "mask":
             plan.warnings.append(
                 "Objects were cut out by their colour, which suits one object on a plain ground. "
-                "Discoloured parts of its edge can be lost: look at the images, or give data.object_mask."
+                "Discoloured parts of its edge can be lost: look at the images, or give "
+                "data.object_mask."
             )
     return cropping(edit) if plan.choice.method == "crop" else edit
 
@@ -152,11 +153,17 @@ def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None
     elif plan.choice.method == "z-filter":
         holds = features_of(view, samples, rows, np.ones(len(rows), dtype=bool))[0] > 0
         plan.kept[rows] = selection.z_filter(holds.astype(np.float32), labels, given.seed)
-    else:
+    elif plan.choice.method == "aflite":
         probe = Evidence(view, samples, given.seed).out_of_fold
         plan.kept[rows] = selection.aflite(probe, rows, labels, samples.groups[rows], given.seed)
-        if plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
-            plan.warnings.append("The filter stopped at half of the rows, so the cue may remain.")
+        plan.warnings.append(
+            "AFLite leaves probes like its own at chance, but a network may still learn from "
+            "what is left. Audit the result with --suite small."
+        )
+    else:
+        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed)
+    if plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
+        plan.warnings.append("Half of the rows or more are gone, and some of the cue may remain.")
 
 
 def _tried(given: Given, plan: Plan, repaired: bool) -> Figure:

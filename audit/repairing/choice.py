@@ -9,7 +9,7 @@ import numpy as np
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
 
-Method = Literal["mask", "crop", "filter", "z-filter", "weights", "deduplicate"]
+Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate"]
 
 OF_THE_SOURCE = ("metadata", "file_metadata", "size")
 _IN_PLACES = ("marks", "background", "border", "hull")
@@ -17,8 +17,9 @@ _IN_WORDS = ("hypothesis_only", "premise_only", "tokens", "surface")
 _WHY: dict[Method, str] = {
     "mask": "The cue lies in pixels of its own, so it can be hidden without losing a row.",
     "crop": "The cue lies near the edge, so it can be cut off without losing a row.",
-    "filter": "The cue is spread over many words that the task needs, so the rows that it gives "
-    "away are dropped until it says nothing (AFLite).",
+    "thin": "The cue is spread over many words that the task needs, so rows are thinned out where "
+    "it favours their label, until like rows have each label about equally often.",
+    "aflite": "The rows that probes find easiest are dropped until those are at chance.",
     "z-filter": "Rows are dropped whose words would tie a word significantly to their label.",
     "weights": "The cue is a property of whole samples that cannot be cut out, so the rows that "
     "contradict it count for more.",
@@ -71,14 +72,14 @@ def _methods(finding: Finding, kind: str) -> list[Method]:
     if finding.check == "custom":
         return []  # a run folder's code is never run
     if finding.check in _IN_PLACES:
-        return ["mask", "crop", "weights", "filter"]
+        return ["mask", "crop", "weights", "thin", "aflite"]
     if finding.check in _IN_WORDS:
         return (
-            ["filter", "weights"]
+            ["thin", "aflite", "weights"]
             if finding.check == "surface"
-            else ["filter", "z-filter", "weights"]
+            else ["thin", "aflite", "z-filter", "weights"]
         )
-    return ["weights", "filter"]
+    return ["weights", "thin", "aflite"]
 
 
 def inseparable(probabilities: np.ndarray, labels: np.ndarray) -> list[int]:

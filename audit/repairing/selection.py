@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from audit.findings.scoring import balanced_accuracy
 
@@ -13,6 +13,33 @@ OutOfFold = Callable[[np.ndarray, np.ndarray], np.ndarray]
 LEAST_KEPT = 0.5
 _MAX_WEIGHT = 20
 _MAX_Z = 2.0
+
+
+def thinned(probabilities: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
+    """Which rows stay, so that among like rows each label is about as common as the others.
+
+    A row stays with the probability cap / P(its label). Dropping the easiest rows outright
+    reverses the cue where it was strongest, and a network learns that.
+    """
+    probabilities = _calibrated(probabilities, labels)
+    own, ranked = probabilities[np.arange(len(labels)), labels], np.sort(probabilities, axis=1)
+    draws = np.random.default_rng(seed).random(len(labels))
+    # The cap rises from each row's rarest label towards its commonest, until enough rows stay.
+    for rank in np.linspace(0, ranked.shape[1] - 1, 200):
+        cap = ranked[:, int(rank)] * (1 - rank % 1) + ranked[:, int(np.ceil(rank))] * (rank % 1)
+        if (kept := draws * own <= cap).mean() >= LEAST_KEPT:
+            break
+    return kept
+
+
+def _calibrated(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A regularised probe is less sure than it may be."""
+    logits, weights = np.log(probabilities + 1e-3), 1 / np.bincount(labels)[labels]
+
+    def loss(sharpness: float) -> float:
+        return -weights @ special.log_softmax(sharpness * logits, 1)[np.arange(len(labels)), labels]
+
+    return special.softmax(min(np.linspace(0.1, 3, 30), key=loss) * logits, axis=1)
 
 
 def aflite(

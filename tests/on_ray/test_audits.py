@@ -78,7 +78,7 @@ def test_a_planted_word_is_found_and_located(text_run):
             marked += np.array(words(hypothesis))[report.hull(name)].tolist()
     assert len(marked) > 140 and np.isin(marked, CUES).mean() > 0.9
     content = report.to_dict()
-    assert {cue["cue"] for cue in content["cues"]} == set(CUES)
+    assert {cue["cue"] for cue in content["cues"] if cue["kind"] == "word"} == set(CUES)
     assert {word["word"] for word in content["hull"]["words"][:3]} == set(CUES)
 
 

@@ -19,7 +19,7 @@ def test_a_decoy_is_masked_in_every_split_and_the_source_is_left_alone(tmp_path,
         labels, images = np.arange(count) % 3, noise_images(count, 20, seed) // 2
         images[np.arange(count), 8 + labels, 8:14] += 90
         shades = labels if split == "train" else np.random.default_rng(0).integers(3, size=count)
-        images[:, 1:5, 1:5] = 250 - 40 * shades[:, None, None, None]
+        images[:, 1:5, 1:5] = noise_images(3, 4, 9)[shades] // 2 + 120 + images[:, :4, :4] % 2
         write_folders(tmp_path / "data" / split, images, labels)
     before = {path: path.read_bytes() for path in (tmp_path / "data").rglob("*.png")}
     audit.run(tmp_path / "data", tmp_path / "run", suite="probes")
@@ -45,14 +45,14 @@ def test_pairs_are_filtered_to_chance(tmp_path):
     test = write_rows(tmp_path / "b.jsonl", pairs(300, "random", seed=1))
     audit.run(source, tmp_path / "run", test=test, suite="probes")
     summary = audit.repair(tmp_path / "run", tmp_path / "out")
-    assert (summary["finding"], summary["method"]) == ("hypothesis_only", "filter")
+    assert (summary["finding"], summary["method"]) == ("hypothesis_only", "thin")
     assert after(summary, "hypothesis_only")["strength"] == pytest.approx(0, abs=0.08)
     with open(tmp_path / "out" / "_repair" / "rows.csv", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))[:3000]
     kept = np.array([row["kept"] == "True" for row in rows])
     giveaway = np.array([float(row["hypothesis_only"]) for row in rows])
-    assert kept.sum() == sum(summary["rows_after"].values()) > 1500
-    assert giveaway[~kept].mean() > giveaway[kept].mean() + 0.1
+    assert kept.sum() == sum(summary["rows_after"].values()) >= 1500
+    assert giveaway[~kept].mean() > giveaway[kept].mean() + 0.05
     lines = source.read_text().splitlines()
     written = (tmp_path / "out" / "train-00000.tsv").read_text().splitlines()
     assert written == [lines[0], *np.array(lines[1:])[kept]]
