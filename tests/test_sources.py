@@ -76,6 +76,7 @@ def test_snli_names_are_recognised_and_unlabelled_rows_counted(tmp_path):
         ([-1, 0, 1, 2], ["0", "1", "2"]),
         ([2, 10.0, "10"], ["2", "10"]),
         ("aA", ["A", "a"]),
+        (["no", "No ", "\uff4e\uff4f", "no", "yes"], ["no", "yes"]),
     ],
 )
 def test_labels_become_classes(tmp_path, labels, classes):

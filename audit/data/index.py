@@ -145,7 +145,7 @@ def _refuse_unclear_minus_one(names: np.ndarray) -> None:
 def _folded(name: str) -> str:
     if whole_number := re.fullmatch(r"\+?(-?\d+)(\.0*)?", name):
         return whole_number[1]
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    name = unicodedata.normalize("NFKC", " ".join(name.split()))
     # "A" and "a" are two classes in a dataset of letters.
     return name if len(name) == 1 else name.casefold()
 
