@@ -19,7 +19,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest
 
 test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
-	PATH="$(CURDIR)/$(BIN):$(CURDIR)/$(SERVERS)/bin:$$PATH" tests/cluster/run
+	PATH="$(CURDIR)/$(BIN):$$PATH:$(CURDIR)/$(SERVERS)/bin" tests/cluster/run
 
 $(SERVERS)/bin/weed: | $(INSTALLED)
 	micromamba create -y -q -p $(CURDIR)/$(SERVERS) -c conda-forge \

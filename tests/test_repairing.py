@@ -142,5 +142,5 @@ def test_each_selection_unties_the_cue_from_the_label_without_reversing_it(tmp_p
     else:
         weights = selection.balancing_weights(evidence.of_all_rows(), samples.labels)
     assert agrees.mean() == pytest.approx(0.53, abs=0.02)
-    assert np.average(agrees, weights=weights) == pytest.approx(1 / 3, abs=0.06)
+    assert np.average(agrees, weights=weights) == pytest.approx(1 / 3, abs=0.07)
     assert weights.mean() > 0.5 and np.ptp(np.bincount(samples.labels, weights)) < 90

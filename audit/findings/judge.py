@@ -98,6 +98,10 @@ def _judge(view: View, measured: Measurement, p_values: np.ndarray, settings: Se
         classes.append(Figure.of(name, score, status and capped(status, ceiling)))
     classes.sort(key=lambda figure: (STATUSES.index(figure.status or "clear"), -figure.strength))
     overall = status_of(measured.held_out.overall, p_values[0], thresholds)
+    if thresholds is not settings.thresholds and overall in ("shortcut", "suspect"):
+        # Differing from chance is expected here, so the estimate itself must reach the bar.
+        reached = measured.held_out.overall.strength >= thresholds.suspect
+        overall = overall if reached else "inconclusive"
     if measured.constant:
         overall = "clear"
     status = capped(worst([overall, *(one.status for one in classes if one.status)]), ceiling)

@@ -11,6 +11,7 @@ from audit.findings.scoring import balanced_accuracy
 OutOfFold = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 LEAST_KEPT = 0.5
+_NOISE = 0.02  # thinning below this strength only balances noise, which reverses it for probes
 _MAX_WEIGHT = 20
 _MAX_Z = 2.0
 
@@ -24,11 +25,15 @@ def thinned(probabilities: np.ndarray, labels: np.ndarray, seed: int) -> np.ndar
     probabilities = _calibrated(probabilities, labels)
     own, ranked = probabilities[np.arange(len(labels)), labels], np.sort(probabilities, axis=1)
     draws = np.random.default_rng(seed).random(len(labels))
-    # The cap rises from each row's rarest label towards its commonest, until enough rows stay.
-    for rank in np.linspace(0, ranked.shape[1] - 1, 200):
+    # The cap falls from each row's commonest label towards its rarest, while that is needed.
+    kept, chance = np.ones(len(labels), dtype=bool), 1 / len(np.unique(labels))
+    predicted = probabilities.argmax(axis=1)
+    for rank in np.linspace(ranked.shape[1] - 1, 0, 200):
         cap = ranked[:, int(rank)] * (1 - rank % 1) + ranked[:, int(np.ceil(rank))] * (rank % 1)
-        if (kept := draws * own <= cap).mean() >= LEAST_KEPT:
+        left = (balanced_accuracy(labels[kept], predicted[kept]) - chance) / (1 - chance)
+        if left < _NOISE or (fewer := draws * own <= cap).mean() < LEAST_KEPT:
             break
+        kept = fewer
     return kept
 
 
