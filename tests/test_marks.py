@@ -48,6 +48,17 @@ def test_a_mark_on_part_of_one_class_is_found_outlined_and_hidden(moving):
     assert find_marks(edited, LABELS, 0.03) == []
 
 
+@pytest.mark.parametrize("shape", [(2, 7), (7, 2), (1, 9)])
+def test_a_bar_of_one_colour_on_a_plain_ground_is_a_mark(shape):
+    images = np.zeros((450, 32, 32, 3), dtype=np.uint8)
+    images[:, 14:, 14:] = textures()[:, 14:, 14:]
+    marked = np.zeros(images.shape[:3], dtype=bool)
+    marked[LABELS == 0, 3 : 3 + shape[0], 3 : 3 + shape[1]] = True
+    images[marked] = (20, 200, 90)
+    (found,) = find_marks(images, LABELS, 0.03)
+    assert np.array_equal(covered([found], images), marked)
+
+
 def test_a_mark_dealt_at_random_is_not_reported():
     images = textures()
     stamp(images, np.random.default_rng(0).random(450) < 0.4, glyphs(1)[0], moving=True)

@@ -3,7 +3,7 @@ import pytest
 
 from audit.text.drawing import shaded
 from audit.text.hull_words import hull_words
-from audit.text.views import overlap_features
+from audit.text.views import copied_features, overlap_features
 from audit.text.words import only_words, words
 
 
@@ -31,7 +31,14 @@ def test_keeping_words():
 
 
 def test_overlap_features():
-    assert overlap_features("A dog runs fast", "a dog a cat") == [3, 2, 2 / 3, 2 / 5]
+    assert overlap_features(words("A dog runs fast"), words("a dog a cat")) == [3, 2, 2 / 3, 2 / 5]
+
+
+def test_copied_features():
+    premise = words("the old dog runs in the park")
+    assert copied_features(premise, words("old dog runs to the park")) == [3 / 5, 2 / 5]
+    assert copied_features(premise, words("park the in runs")) == [0, 0]
+    assert copied_features(premise, words("dog")) == [0, 0]
 
 
 def test_hull_words_rank_by_rate_not_by_count():

@@ -68,7 +68,9 @@ class Texts:
         columns[DIGEST] = _digests(["\n".join(row) for row in zip(*canonicals, strict=True)])
         columns["style"] = _vectors([views.style_features(text) for text in texts[-1]])
         if self.paired:
-            columns["overlap"] = _vectors(list(map(views.overlap_features, *texts)))
+            cut = [list(map(words, column)) for column in texts]
+            columns["overlap"] = _vectors(list(map(views.overlap_features, *cut)))
+            columns["copied"] = _vectors(list(map(views.copied_features, *cut)))
             for name, column in zip(self.sentences, canonicals, strict=True):
                 columns[SENTENCE_PREFIX + name] = _digests(column)
         extracted = Extracted(custom, rows)

@@ -13,6 +13,7 @@ from audit.findings.views import View, vectors_in
 from audit.text.words import words, words_and_marks
 
 OVERLAP = ("hypothesis words", "shared words", "share of the hypothesis in the premise", "Jaccard")
+COPIED = ("share of its word pairs in the premise", "share in the longest copied stretch")
 STYLE = (
     "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
     "exclamation marks", "other marks", "starts with a capital", "ends with a mark",
@@ -23,13 +24,21 @@ _REWRITE = (
     "baseline beside every accuracy."
 )
 _CUE_WORDS = "See the cue table. Add rows that use those words with the other labels."
+_OVERLAP = "Add pairs whose overlap misleads: much overlap without entailment, and the reverse."
 _STYLE = "Write every class in the same style, or normalise case and punctuation and match lengths."
 
 
-def overlap_features(premise: str, hypothesis: str) -> list[float]:
-    first, second = set(words(premise)), set(words(hypothesis))
+def overlap_features(premise: list[str], hypothesis: list[str]) -> list[float]:
+    first, second = set(premise), set(hypothesis)
     shared = len(first & second)
     return [len(second), shared, shared / max(len(second), 1), shared / max(len(first | second), 1)]
+
+
+def copied_features(premise: list[str], hypothesis: list[str]) -> list[float]:
+    known = set(itertools.pairwise(premise))
+    copied = [pair in known for pair in itertools.pairwise(hypothesis)]
+    longest = max((len(list(run)) for same, run in itertools.groupby(copied) if same), default=0)
+    return [count / max(len(copied), 1) for count in (sum(copied), longest)]
 
 
 def style_features(text: str) -> list[float]:
@@ -56,12 +65,23 @@ def pair_views() -> list[View]:
             id="surface",
             name="word overlap and hypothesis length",
             ceiling="suspect",
-            remedy="Add pairs whose overlap misleads: much overlap without entailment, and the "
-            "reverse.",
+            remedy=_OVERLAP,
             probe="logistic",
             columns=("overlap",),
             encode=vectors_in("overlap"),
             features=OVERLAP,
+        ),
+        View(
+            id="surface:copied",
+            name="how much of the hypothesis is copied word for word",
+            ceiling="suspect",
+            remedy=_OVERLAP,
+            probe="forest",
+            columns=("copied",),
+            encode=vectors_in("copied"),
+            features=COPIED,
+            often_honest=True,
+            aside=True,
         ),
         _style_view("the hypothesis's length, case and punctuation", "shortcut"),
         _token_view("hypothesis", "single words of the hypothesis", "shortcut"),

@@ -8,7 +8,7 @@ from benchmarks.detection.cases import IMAGE_BASES, TEXT_BASE, Case
 
 IMAGE_CUES = [plant.__name__ for plant in image_cues.CUES]
 TEXT_CUES = [plant.__name__ for plant in text_cues.CUES]
-SEED = 10  # defaults were set on lower seeds, which draw other classes and rows
+SEED = 20  # defaults were set on lower seeds, which draw other classes and rows
 AGREEMENTS = (100, 90, 70)
 SHAPES = ("imbalanced", "many_classes", "small")
 
@@ -70,10 +70,11 @@ def datalab() -> list[Case]:
 
 
 def for_hull() -> list[Case]:
+    seed = 10  # the hull's defaults were not set on it
     return [
-        Case("fashion_mnist", "large", "fixed_mark", 100, SEED),
-        Case("mnist", "large", "moving_mark", 100, SEED),
-        Case("fashion_mnist", "large", "fixed_mark", 90, SEED),
-        Case("fashion_mnist", "large", "shaded_corner", 100, SEED),
-        Case("fashion_mnist", "large", "fixed_mark", None, SEED),
+        Case("fashion_mnist", "large", "fixed_mark", 100, seed),
+        Case("mnist", "large", "moving_mark", 100, seed),
+        Case("fashion_mnist", "large", "fixed_mark", 90, seed),
+        Case("fashion_mnist", "large", "shaded_corner", 100, seed),
+        Case("fashion_mnist", "large", "fixed_mark", None, seed),
     ]

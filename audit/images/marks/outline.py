@@ -45,11 +45,15 @@ class Surroundings:
         near = slice(self.reach - WINDOW + 1, self.reach + 2 * WINDOW - 1)
         stacked = np.dstack([self.constant, self.own, self.own])[None, near, near]
         flags, seen = windows(stacked)[0], windows(self.typical[None, near, near])[0]
-        edges = sum(
+        down, across = (
             (np.abs(np.diff(seen, axis=a)).max(axis=4) > 2 * self.mark.limit).sum((2, 3))
             for a in (2, 3)
         )
-        merit = np.where(flags[..., 0].all(axis=(2, 3)), edges + flags[..., 1].sum(axis=(2, 3)), -1)
+        own = flags[..., 1].sum(axis=(2, 3))
+        # A bar or a frame shows that it is more than a straight edge only where it ends.
+        corner = (down > 0) & (across > 0) & (own >= _MIN_PIXELS)
+        merit = down + across + own + corner * WINDOW**2
+        merit = np.where(flags[..., 0].all(axis=(2, 3)), merit, -1)
         if merit.max() < 0:
             return self.mark
         best = np.unravel_index(merit.argmax(), merit.shape)
