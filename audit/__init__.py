@@ -9,10 +9,10 @@ from audit.errors import InputError
 from audit.version import VERSION
 
 if TYPE_CHECKING:
-    from audit.api import Finding, Report, load_report, repair, run
+    from audit.api import Finding, Report, load_report, repair, run, stress
 
 __version__ = VERSION
-__all__ = ["Finding", "InputError", "Report", "load_report", "repair", "run"]
+__all__ = ["Finding", "InputError", "Report", "load_report", "repair", "run", "stress"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from audit.data.sources import open_source
 from audit.findings.finding import Finding, Verdict
+from audit.report.baseline import read_baseline
 from audit.report.document import read_document
 from audit.report.html import render_html
 from audit.report.hull_file import SampleHull, read_hulls
@@ -21,7 +22,7 @@ from audit.storage import Location
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Finding", "Report", "load_report", "repair", "run"]
+__all__ = ["Finding", "Report", "load_report", "repair", "run", "stress"]
 
 
 class Report:
@@ -45,7 +46,12 @@ class Report:
     @property
     def hull_ids(self) -> list[str]:
         """The samples that `hull` knows."""
-        return list(self._document.hull.sample_ids) if self._document.hull else []
+        return list(self._hulls)
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether the gate let the data through. None if no `fail_on` was set."""
+        return self._document.gate.passed if self._document.gate else None
 
     def hull(self, sample_id: str) -> np.ndarray:
         """Booleans over the upright original's pixels, or over the text's words."""
@@ -106,6 +112,10 @@ def run(
     encoding: str | None = None,
     config: Config = None,
     seed: int | None = None,
+    slices: Sequence[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    fail_on: str | None = None,
+    private: bool | None = None,
     address: str | None = None,
     progress: bool = True,
 ) -> Report:
@@ -116,12 +126,12 @@ def run(
     Raises `InputError` for bad data or settings.
     """
     columns = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
-    if isinstance(outside, str | os.PathLike):
-        outside = [outside]
-    sets = [os.fspath(one) for one in outside] if outside else None
     settings = resolve_settings(
         config,
-        outside=sets,
+        outside=_listed(outside),
+        slices=_listed(slices),
+        fail_on=fail_on,
+        private=private,
         suite=suite,
         seed=seed,
         label=label,
@@ -130,10 +140,46 @@ def run(
         **columns,
     )
     opened = open_source(source, validation, test, settings.data)
+    folder = Location.parse(out)
+    earlier = None if baseline is None else read_baseline(baseline, folder, opened.kind)
     from audit.engine.pipeline import run_audit
 
-    run_audit(opened, Location.parse(out), settings, Progress(progress), address)
+    run_audit(opened, folder, settings, Progress(progress), address, earlier)
     return load_report(out)
+
+
+def stress(
+    run: str | os.PathLike[str],
+    model: Any = None,
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    preprocess: Any = None,
+    predictions: str | os.PathLike[str] | None = None,
+    labels: Sequence[str] | Mapping[str, str] | None = None,
+    name: str | None = None,
+    outside: Sequence[str | os.PathLike[str]] | None = None,
+    rows: int | None = None,
+    source: Any = None,
+    validation: Any = None,
+    test: Any = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Tests a trained model against the run's findings. Returns its section of the report.
+
+    docs/stress.md lists the kinds of model. Give the data again only if it was in memory, or has
+    moved.
+    """
+    from audit.stressing.request import request_of
+
+    request = request_of(
+        model, weights, preprocess, predictions, labels, name, _listed(outside), rows
+    )
+    from audit.engine.model_stress import stress_model
+
+    sources = (source, validation, test)
+    done = stress_model(Location.parse(run), request, sources, Progress(progress), address)
+    return done.model_dump(mode="json")
 
 
 def repair(
@@ -162,3 +208,8 @@ def repair(
 def load_report(run: str | os.PathLike[str]) -> Report:
     """Opens the run folder `run`."""
     return Report(Location.parse(run))
+
+
+def _listed(given: Any) -> list[str] | None:
+    given = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(one) for one in given] if given else None

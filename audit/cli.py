@@ -49,6 +49,10 @@ ConfigFile = Annotated[str | None, _option("FILE.toml", "Settings; flags win ove
 Encoding = Annotated[str | None, _option("NAME", "Of text files, such as cp1252 (default UTF-8).")]
 Validation = Annotated[str | None, _option("SOURCE", "A validation split to score too.")]
 Test = Annotated[str | None, _option("SOURCE", "A test split to score too.")]
+Outside = Annotated[
+    list[str] | None, _option("SOURCE", "A text set such as HANS to score too. Repeatable.")
+]
+Run = Annotated[str, typer.Argument(help="The folder of a finished run.")]
 Source = Annotated[str, typer.Argument(help="A folder of classes, or a table of texts or images.")]
 Variant = Annotated[str | None, _option("NAME", "paper (default), or balanced against pixel sums.")]
 Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1,000,000).")]
@@ -61,10 +65,7 @@ def run(
     out: Annotated[str, _option("DIR", "The run folder. The same command resumes it.")],
     validation: Validation = None,
     test: Test = None,
-    outside: Annotated[
-        list[str] | None,
-        _option("SOURCE", "A text set such as HANS to try the models on. Repeatable."),
-    ] = None,
+    outside: Outside = None,
     suite: Annotated[
         str | None, _option("NAME", "probes (no networks), small (default) or paper.")
     ] = None,
@@ -81,6 +82,16 @@ def run(
         FailOn | None,
         typer.Option(help="Exit with 1 at this verdict or worse, or if inconclusive."),
     ] = None,
+    baseline: Annotated[
+        str | None, _option("REPORT.json", "An earlier release's; only what got worse then fails.")
+    ] = None,
+    slices: Annotated[
+        list[str] | None,
+        typer.Option("--slice", metavar="COL", help="Repeat the views in each value. Repeatable."),
+    ] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Leave samples out of the report.")
+    ] = False,
     address: Address = None,
 ) -> None:
     """Audit a dataset, and write its report."""
@@ -102,10 +113,14 @@ def run(
         encoding=encoding,
         config=config,
         seed=seed,
+        slices=slices,
+        baseline=baseline,
+        fail_on=fail_on and fail_on.value,
+        private=private or None,
         address=address,
     )
     _show(out)
-    if fail_on and report.verdict in ("shortcut", "inconclusive", fail_on):
+    if report.passed is False:
         raise typer.Exit(GATE_FAILED)
 
 
@@ -231,8 +246,52 @@ def _topology(**flags: Any) -> "Topology":
 
 
 @app.command()
+def stress(
+    run: Run,
+    model: Annotated[
+        str | None, _option("NAME", "A timm or Hugging Face name or folder, or file.py:object.")
+    ] = None,
+    weights: Annotated[
+        str | None, _option("FILE", "Safetensors, for the architecture that --model names.")
+    ] = None,
+    preprocess: Annotated[
+        str | None, _option("FILE.py:NAME", "From a sample to a torch module's input.")
+    ] = None,
+    predictions: Annotated[
+        str | None, _option("FILE", "A table of ids and predicted labels, instead of a model.")
+    ] = None,
+    labels: Annotated[
+        str | None, _option("A,B", "The outputs' classes in order, or LABEL_0=a,LABEL_1=b.")
+    ] = None,
+    name: Annotated[str | None, _option("NAME", "What the report calls the model.")] = None,
+    outside: Outside = None,
+    rows: Annotated[int | None, _option("N", "Rows to run the model on (default 1,000).")] = None,
+    address: Address = None,
+) -> None:
+    """Test whether a trained model relies on a run's findings, and add that to the report."""
+    from audit import api
+    from audit.report.terminal import print_stress
+    from audit.storage import Location
+    from audit.stressing.records import StressedModel
+
+    done = api.stress(
+        run,
+        model,
+        weights=weights,
+        preprocess=preprocess,
+        predictions=predictions,
+        labels=labels,
+        name=name,
+        outside=outside,
+        rows=rows,
+        address=address,
+    )
+    print_stress(StressedModel.model_validate(done), Location.parse(run))
+
+
+@app.command()
 def repair(
-    run: Annotated[str, typer.Argument(help="The folder of a finished run.")],
+    run: Run,
     out: Annotated[str, _option("DIR", "A new folder for the repaired dataset.")],
     finding: Annotated[
         str | None, _option("ID", "The finding to repair (default: a shortcut).")
@@ -289,21 +348,21 @@ def fetch(
 
 
 @app.command()
-def report(run: Annotated[str, typer.Argument(help="The folder of a finished run.")]) -> None:
+def report(run: Run) -> None:
     """Draw a run's report again."""
     _show(run, redraw=True)
 
 
 def _show(run: str, redraw: bool = False) -> None:
     from audit.report.document import read_document
-    from audit.report.html import write_html
+    from audit.report.publishing import draw_report
     from audit.report.terminal import print_report
     from audit.storage import Location
 
     folder = Location.parse(run)
     document = read_document(folder)
     if redraw:
-        write_html(folder, document)
+        draw_report(folder, document)
     print_report(document, folder)
 
 

@@ -7,7 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from audit.errors import InputError, without_credentials
 from audit.user_code import UserCode
@@ -23,6 +31,7 @@ Method = BuiltInMethod | Literal["custom"]
 Debias = Literal["product_of_experts", "reweighting"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
+Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Rates = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)]
 Uri = Annotated[str, PlainSerializer(without_credentials, when_used="json")]
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -44,6 +53,7 @@ class DataSettings(Section):
     group: str | None = None
     group_pattern: str | None = None
     metadata: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
     object_mask: str | None = None
     object_box: str | tuple[str, str, str, str] | None = None
     encoding: str = "utf-8"
@@ -54,6 +64,18 @@ class DataSettings(Section):
     @property
     def has_objects(self) -> bool:
         return bool(self.object_mask or self.object_box)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _slices_are_metadata(cls, given: Any) -> Any:
+        lists = (
+            [given.get(one, ()) for one in ("metadata", "slices")]
+            if isinstance(given, Mapping)
+            else []
+        )
+        if lists and lists[1] and all(isinstance(one, list | tuple) for one in lists):
+            return {**given, "metadata": [*lists[0], *(n for n in lists[1] if n not in lists[0])]}
+        return given
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:
@@ -180,6 +202,22 @@ class LadderSettings(Section):
     learned: Fraction = 0.99
 
 
+class Waiver(Section):
+    id: Said
+    reason: Said
+
+
+class GateSettings(Section):
+    fail_on: Literal["shortcut", "suspect"] | None = None
+    require: tuple[Check, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
+
+
+class ReportSettings(Section):
+    private: bool = False
+
+
 class Custom(Section):
     views: dict[Annotated[str, Field(min_length=1)], UserCode] = {}
     attribution: UserCode | None = None
@@ -207,6 +245,8 @@ class Settings(Section):
     hull: HullSettings = HullSettings()
     text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
+    gate: GateSettings = GateSettings()
+    report: ReportSettings = ReportSettings()
     custom: Custom = Custom()
     resources: Resources = Resources()
 
@@ -237,7 +277,8 @@ class StoredSettings(Section):
 def resolve_settings(config: Config = None, **flags: Any) -> Settings:
     """Flags that are not None win over the file or mapping, which wins over the defaults."""
     given = dict(config) if isinstance(config, Mapping) else _read_toml(config)
-    homes = dict.fromkeys(DataSettings.model_fields, "data") | {"outside": "text"}
+    homes = dict.fromkeys(DataSettings.model_fields, "data")
+    homes |= {"outside": "text", "fail_on": "gate", "private": "report"}
     for name, value in flags.items():
         if value is None:
             continue
@@ -276,6 +317,8 @@ def _explain(problem: Any) -> str:
     place = ".".join(map(str, problem["loc"])) or "together"
     if problem["type"] == "extra_forbidden":
         return f"  {place}: no such setting; docs/settings.md lists them"
+    if problem["type"] == "missing":
+        return f"  {place}: this is required"
     if problem["type"] == "value_error":
         return f"  {place}: {problem['ctx']['error']}"
     return f"  {place}: {problem['msg']} (got {problem['input']!r})"

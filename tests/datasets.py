@@ -6,16 +6,22 @@ import json
 import numpy as np
 from PIL import Image
 
+from audit.api import load_report
 from audit.data.index import build_index
 from audit.data.parts import likely_group_columns
 from audit.data.rows import raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import open_source
 from audit.engine.ingest import index_rows, modality_of
+from audit.engine.pipeline import audit_source, publish
+from audit.engine.planning import plan
+from audit.engine.run_folder import RunFolder
 from audit.findings.custom import custom_view
 from audit.findings.judge import judge
 from audit.findings.probes import measure
 from audit.findings.views import metadata_view
+from audit.report.baseline import read_baseline
+from audit.report.progress import Progress
 from audit.settings import resolve_settings
 from audit.storage import Location
 
@@ -109,3 +115,13 @@ class Loaded:
         views = [view for view in views if not checks or view.check in checks]
         measured = [(view, measure(view, self.samples, 0)) for view in views]
         return {finding.id: finding for finding in judge(measured, self.settings)}
+
+
+def audit_inline(source, out, baseline=None, config=None, **flags):
+    """A whole probes audit in this process, which is much faster than on Ray."""
+    given, folder = resolve_settings(config, suite="probes", **flags), Location.parse(out)
+    opened = open_source(source, None, None, given.data)
+    earlier = baseline and read_baseline(baseline, folder, opened.kind)
+    with (run := RunFolder(folder)).claimed():
+        publish(audit_source(opened, run, plan(opened, given), Progress(False)), run, earlier)
+    return load_report(out)

@@ -46,6 +46,7 @@ _USUAL = {
     "image": ("image", "img", "image_path", "file_name", "filepath", "path", "file"),
     "text": ("text", "sentence", "review", "tweet", "content", "comment"),
     "id": ("id", "pair_id", "sentence_pair_id", "uid", "idx", "index"),
+    "prediction": ("prediction", "predictions", "predicted", "predicted_label", "pred", "y_pred"),
     "split": ("split", "semeval_set"),
 }
 _GROUP_COLUMN = re.compile(
@@ -98,6 +99,22 @@ def find_columns(
         raise lookup.error(f"two columns are called {twice[0]!r}", "Rename one")
     others = [name for name in header if name.strip() and name not in names.values()]
     return Columns(kind, names, tuple(dict.fromkeys(others)))
+
+
+def prediction_columns(
+    header: Sequence[str], classes: Sequence[str], file: str
+) -> tuple[str, list[str]]:
+    """The ids' column, and the predictions': one of labels, or one of scores for each class."""
+    lookup = _Header([name for name in header if name.strip()], file)
+    if (key := lookup.usual("id") or lookup.usual("image")) is None:
+        raise lookup.error("no column of ids was recognised", "Call it id")
+    if column := lookup.usual("prediction"):
+        return key, [column]
+    if len(scores := list(filter(None, map(lookup.find, classes)))) == len(classes):
+        return key, scores
+    if len(others := [name for name in lookup.names if name != key]) != 1:
+        raise lookup.error("no column of predictions was recognised", "Call it prediction")
+    return key, others
 
 
 def header_score(cells: Sequence[str], given: DataSettings) -> int:

@@ -124,13 +124,13 @@ def class_names(labels: pa.ChunkedArray, unlabelled: Sequence[str] | None = None
     written = _objects(pc.utf8_trim_whitespace(labels.fill_null("")))
     counts = Counter(written)
     spelling: dict[str, str] = dict.fromkeys(
-        ["", *map(_folded, ["-"] if unlabelled is None else unlabelled)], ""
+        ["", *map(folded_label, ["-"] if unlabelled is None else unlabelled)], ""
     )
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        spelling.setdefault(_folded(name), name)
+        spelling.setdefault(folded_label(name), name)
     if unlabelled is None and set(spelling) - {"", "-"} != {"-1", "1"}:
         spelling["-1"] = ""
-    resolved = {name: spelling[_folded(name)] for name in counts}
+    resolved = {name: spelling[folded_label(name)] for name in counts}
     return np.array([resolved[name] for name in written], dtype=object)
 
 
@@ -142,7 +142,7 @@ def _refuse_unclear_minus_one(names: np.ndarray) -> None:
         )
 
 
-def _folded(name: str) -> str:
+def folded_label(name: str) -> str:
     if whole_number := re.fullmatch(r"\+?(-?\d+)(\.0*)?", name):
         return whole_number[1]
     name = unicodedata.normalize("NFKC", " ".join(name.split()))

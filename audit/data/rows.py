@@ -102,10 +102,10 @@ def _table_row(
         return {"id": place, "place": place, "split": part.split, PROBLEM: str(fault)}
     values = {name: record.get(column) for name, column in names.items()}
     row = _image_fields(values, place, part.root) if "image" in values else {}
-    row |= {name: _text(value, names[name], place) for name, value in values.items()}
+    row |= {name: text_of(value, names[name], place) for name, value in values.items()}
     for column in others:
         if not isinstance(record.get(column), list | dict | bytes):
-            row[OTHER_PREFIX + column] = _text(record.get(column), column, place)
+            row[OTHER_PREFIX + column] = text_of(record.get(column), column, place)
     if class_names:
         row["label"] = class_names.get(values["label"], row["label"])
     if part.columns.kind != "image":
@@ -135,7 +135,7 @@ def _text_problem(row: Record, inputs: Sequence[str]) -> Record:
     return {} if all((row[name] or "").strip() for name in inputs) else {PROBLEM: "empty text"}
 
 
-def _text(value: Any, column: str, place: str) -> str | None:
+def text_of(value: Any, column: str, place: str) -> str | None:
     if isinstance(value, str):
         # JSON can hold half an emoji.
         return value if value.isascii() else value.encode(errors="replace").decode()

@@ -47,7 +47,7 @@ def ingest(
     data = settings.data
     largest = 224 if settings.suite == "paper" and source.kind == "image" else 64
     stamps = [source.stamp, *map(content_stamp, source.parts)]
-    read = data.model_dump(exclude={"max_unreadable", "unlabelled", "group_pattern"})
+    read = data.model_dump(exclude={"max_unreadable", "unlabelled", "group_pattern", "slices"})
     prepared = folder.stage("samples", stamps, read, largest, settings.custom.views)
     if not prepared.done():
         prepared.commit(_prepare(source, prepared.folder, settings, largest, progress))
@@ -73,6 +73,15 @@ def ingest(
     modality = modality_of(source.kind, side, prepared.result()["few_colours"], data.has_objects)
     context = Context(folder, settings, progress, modality, samples, indexed.key)
     return context, dataset, {name: indexed.folder / name for name in (SKIPPED_ROWS, ROWS_FILE)}
+
+
+def ingest_again(
+    source: Source, folder: RunFolder, settings: Settings, audited: Dataset, progress: Progress
+) -> Context:
+    context, dataset, _ = ingest(source, folder, settings, progress)
+    if (dataset.fingerprint, dataset.image_size) != (audited.fingerprint, audited.image_size):
+        raise InputError("The data is not what the run audited. Audit it again first.")
+    return context
 
 
 def _prepare(

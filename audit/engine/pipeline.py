@@ -19,10 +19,12 @@ from audit.engine.run_folder import RunFolder, versions
 from audit.engine.runtime import ray_session
 from audit.engine.search import Trained, admitted_of, search
 from audit.engine.second_look import look_again
+from audit.engine.slicing import audit_slices
 from audit.engine.stress_splits import open_outside, outside_splits, paraphrases, why_no_paraphrase
 from audit.engine.stress_stage import STRESS_FILES
 from audit.engine.study import run_study
 from audit.engine.templates import analyse_templates
+from audit.errors import InputError
 from audit.findings.custom import custom_view
 from audit.findings.duplicates import find_duplicates
 from audit.findings.finding import Finding, ranked, skipped, verdict_of
@@ -33,12 +35,14 @@ from audit.images.marks.account import RecurringMark, mark_views, with_marks
 from audit.images.modality import Images
 from audit.images.templates import MAX_COLOURS
 from audit.learning.trials import best_of_each_model
-from audit.report.document import REPORT_JSON, Document, TrialRecord, write_document
-from audit.report.html import REPORT_HTML, write_html
+from audit.report.baseline import Baseline, gated
+from audit.report.document import Document, TrialRecord, read_document
 from audit.report.hull_file import HULL_FILE
 from audit.report.progress import Progress
+from audit.report.publishing import REPORT_FILES, write_report
 from audit.settings import Settings
 from audit.storage import Location
+from audit.stressing.records import StressedModel
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,12 @@ class Audit:
 
 
 def run_audit(
-    source: Source, out: Location, given: Settings, progress: Progress, address: str | None = None
+    source: Source,
+    out: Location,
+    given: Settings,
+    progress: Progress,
+    address: str | None = None,
+    baseline: Baseline | None = None,
 ) -> None:
     folder = RunFolder(out)
     folder.keep_outside(source)
@@ -60,7 +69,7 @@ def run_audit(
     with folder.claimed():
         with ray_session(address), within_capacity(settings):
             audit = audit_source(source, folder, settings, progress)
-        publish(audit, folder)
+        publish(audit, folder, baseline)
 
 
 def audit_source(
@@ -107,7 +116,9 @@ def audit_source(
     if reference and not admitted and not any(one.failure for one in outcomes):
         hulls = [_unneeded(hull.finding, findings)]
     findings += [*hulls, find_duplicates(context.samples, settings), *_not_run(context)]
-    findings = ranked(with_share(finding, reference) for finding in findings)
+    findings = [with_share(finding, reference) for finding in findings]
+    slices, in_slices = audit_slices(context, views, marks.key, findings)
+    findings = ranked(findings + in_slices)
     document = Document(
         verdict=verdict_of(findings, learned=reference is not None),
         dataset=dataset,
@@ -118,6 +129,7 @@ def audit_source(
         study=study,
         templates=templates,
         marks=marks.found,
+        slices=slices,
         debiasing=debias(context, trained, findings, views),
         search=[TrialRecord.of(one.outcome, one in admitted) for one in trained],
         settings=settings.model_dump(mode="json", exclude={"search": {"models"}}),
@@ -135,10 +147,11 @@ def views_of(context: Context, marks: Sequence[RecurringMark]) -> list[View]:
     return views + (mark_views(marks) if isinstance(context.modality, Images) else [])
 
 
-def publish(audit: Audit, folder: RunFolder) -> None:
-    """report.json marks a run as finished, so it goes first and comes back last."""
+def publish(audit: Audit, folder: RunFolder, baseline: Baseline | None = None) -> None:
     folder.lock.require_held()
-    for name in (REPORT_JSON, REPORT_HTML):
+    document = gated(audit.document, baseline, audit.settings)
+    document.stress = _still_valid_stress(folder.root, document)
+    for name in REPORT_FILES:
         (folder.root / name).remove()
     folder.describe(audit.settings, audit.document.dataset.fingerprint, audit.sources)
     for name, file in audit.files.items():
@@ -146,8 +159,16 @@ def publish(audit: Audit, folder: RunFolder) -> None:
             (folder.root / name).write_bytes(file.read_bytes())
         else:
             (folder.root / name).remove()
-    write_html(folder.root, audit.document)
-    write_document(folder.root, audit.document)
+    write_report(folder.root, document)
+
+
+def _still_valid_stress(run: Location, document: Document) -> list[StressedModel]:
+    try:
+        earlier = read_document(run, whole=True)
+    except InputError:
+        return []
+    same = earlier.dataset == document.dataset and earlier.findings == document.findings
+    return earlier.stress if same else []
 
 
 def _full_input_scores(

@@ -66,8 +66,10 @@ def _refuse_idle_intent(settings: Settings, modality: Modality) -> None:
     checks = {"hull", "duplicates", "metadata"} | {view.check for view in modality.views()}
     checks |= set() if isinstance(modality, Texts) else {"marks"}
     checks |= {"custom"} if settings.custom.views else set()
-    if idle := [check for check in settings.intent.rule_out if check not in checks]:
-        raise InputError(
-            f"intent.rule_out names {idle[0]!r}, which does not apply to this data. Its checks "
-            f"are {', '.join(sorted(checks))}."
-        )
+    named = {"intent.rule_out": settings.intent.rule_out, "gate.require": settings.gate.require}
+    for setting, wanted in named.items():
+        if idle := [check for check in wanted if check not in checks]:
+            raise InputError(
+                f"{setting} names {idle[0]!r}, which does not apply to this data. Its checks are "
+                f"{', '.join(sorted(checks))}."
+            )

@@ -29,7 +29,9 @@ class Pool:
         for actor in [*self._idle, *(actor for actor, _ in self._busy.values())]:
             ray.kill(actor)
 
-    def map(self, method: str, calls: Sequence[tuple]) -> list:
+    def map(
+        self, method: str, calls: Sequence[tuple], advance: Callable[[float], None] = lambda _: None
+    ) -> list:
         waiting = deque(range(len(calls)))
         results: dict[int, Any] = {}
         losses: Counter[int | None] = Counter()
@@ -60,6 +62,7 @@ class Pool:
             self._idle.append(actor)
             if number is not None:
                 results[number] = result
+                advance(1)
         return [results[number] for number in range(len(calls))]
 
     def _add(self) -> None:

@@ -11,7 +11,7 @@ from audit.data.parts import Source, is_in_memory
 from audit.data.sources import MANIFEST, open_source
 from audit.engine.capacity import within_capacity
 from audit.engine.context import Context
-from audit.engine.ingest import ingest
+from audit.engine.ingest import ingest_again
 from audit.engine.lock import PREFIX, Lock, is_unused
 from audit.engine.pipeline import run_audit, views_of
 from audit.engine.preflight import check_workers
@@ -46,7 +46,7 @@ def repair(
     address: str | None,
 ) -> Repair:
     """`sources` are the source, validation and test, if they are not where the run read them."""
-    document = read_document(run)
+    document = read_document(run, whole=True)
     choices = candidates(document.findings, document.dataset.kind, finding, method)
     settings = stored_settings(run, document.dataset.image_size)
     data, validation, test = sources if sources[0] is not None else stored_sources(run)
@@ -100,11 +100,8 @@ def _planned(
     choices: list[Choice],
     progress: Progress,
 ) -> tuple[Context, Plan]:
-    context, dataset, _ = ingest(
-        source, RunFolder(out / REPAIR_FOLDER / "work"), settings, progress
-    )
-    if dataset.fingerprint != document.dataset.fingerprint:
-        raise InputError(f"The data is not what {run} audited. Audit it again, then repair.")
+    work = RunFolder(out / REPAIR_FOLDER / "work")
+    context = ingest_again(source, work, settings, document.dataset, progress)
     samples, views = context.samples, views_of(context, document.marks)
     region = usual_region(read_hulls(run)) if document.hull and source.kind == "image" else None
     given = Given(
@@ -181,7 +178,13 @@ def _write(context: Context, source: Source, plan: Plan, out: Location) -> Locat
 
 def _for_the_output(settings: Settings) -> Settings:
     """Other folds than those that chose the rows. Regions of objects no longer line up."""
-    update = {"encoding": "utf-8", "object_mask": None, "object_box": None, "image_size": None}
+    update: dict[str, Any] = {
+        "encoding": "utf-8",
+        "object_mask": None,
+        "object_box": None,
+        "image_size": None,
+    }
+    update |= {"slices": ()}
     intent = {"rule_out": tuple(one for one in settings.intent.rule_out if one != "background")}
     return settings.model_copy(
         update={

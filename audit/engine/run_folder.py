@@ -117,18 +117,23 @@ def stored_sources(run: Location) -> list[str | None]:
     sources = (run / MARKER).read_json().get("sources") or [None]
     if sources[0] is None:
         raise InputError(
-            f"{run} does not say where its data is, as when that was in memory. Pass it again: "
-            "audit.repair(run, out, source=...)."
+            f"{run} does not say where its data is, as when that was in memory. Pass it again in "
+            "Python, as source=..."
         )
     return sources
 
 
-def stored_settings(run: Location, image_size: int | None) -> Settings:
+def stored_settings(run: Location, image_size: int | None, suite: str = "probes") -> Settings:
     """Those that its views need. Any that name code or models are left out."""
     stored = tomllib.loads((run / "settings.toml").read_bytes().decode())
     kept = {name: stored[name] for name in ("seed", "data", "intent", "thresholds")}
+    kept["report"] = stored.get("report", {})
     kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
-    return resolve_settings(kept, suite="probes", image_size=image_size)
+    kept["text"] = stored.get("text", {}) | {"outside": []}
+    # Only the paper suite stores images larger by itself. Otherwise the run's samples are reused.
+    return resolve_settings(
+        kept, suite=suite, image_size=image_size if stored["suite"] == "paper" else None
+    )
 
 
 @functools.cache

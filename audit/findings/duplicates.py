@@ -5,6 +5,7 @@ import numpy as np
 from audit.data.samples import Samples
 from audit.findings.finding import Finding, Status, capped
 from audit.findings.judge import ceiling_of
+from audit.findings.scoring import wilson_interval
 from audit.settings import Settings
 
 _EXAMPLES = 8
@@ -14,10 +15,12 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
     digests, thresholds = samples.digests, settings.thresholds
     earlier = samples.training_rows()
     sentences: list[str] = []
-    rate, repeated = 0.0, []
+    rate, repeated, interval = 0.0, [], None
     for name, rows in samples.supplied().items():
         leaked = rows[np.isin(digests[rows], digests[earlier])]
-        rate = max(rate, len(leaked) / len(rows))
+        if len(leaked) / len(rows) >= rate:
+            rate = len(leaked) / len(rows)
+            interval = wilson_interval(rate, len(rows))
         against = "a training or validation" if name == "test" and sentences else "a training"
         sentences.append(
             f"{len(leaked):,} of {len(rows):,} {name} rows ({len(leaked) / len(rows):.1%}) "
@@ -50,6 +53,7 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
         next_step="" if status == "clear" else "Keep each input in one split, and score again.",
         view="exact copies of the whole input",
         rows=len(digests),
+        rate_interval=interval,
         examples=[
             samples.ids(_first_and_last(np.flatnonzero(digests == digest)))
             for digest in list(dict.fromkeys(repeated))[:_EXAMPLES]

@@ -10,6 +10,7 @@ from audit.findings.scoring import Score
 Status = Literal["shortcut", "suspect", "inconclusive", "clear", "skipped"]
 Verdict = Literal["shortcut", "suspect", "inconclusive", "none_found"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+OPEN = ("shortcut", "suspect")
 
 
 class Record(BaseModel):
@@ -50,6 +51,8 @@ class Finding(Record):
     share_of: str | None = None
     p_value: float | None = None
     rows: int | None = None
+    rate_interval: tuple[float, float] | None = None  # of copies across splits
+    within: str | None = None  # the slice that it was found in
     classes: list[Figure] = []
     splits: list[Figure] = []
     other_views: list[Figure] = []

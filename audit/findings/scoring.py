@@ -13,7 +13,7 @@ NO_ANSWER = -1  # a prediction that is wrong for every class
 # accuracy by up to 1 + 2/pi, which resampling the predictions cannot see.
 CROSS_FIT_INFLATION = 1.3
 
-_Z = 1.959964
+Z = 1.959964
 _RESAMPLES = 1000
 _MAX_RESAMPLED_GROUPS = 2000
 
@@ -100,9 +100,9 @@ def balanced_accuracy(labels: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def wilson_interval(rate: float, rows: float) -> tuple[float, float]:
-    centre = rate + _Z**2 / (2 * rows)
-    half = _Z * np.sqrt(rate * (1 - rate) / rows + _Z**2 / (4 * rows**2))
-    scale = 1 + _Z**2 / rows
+    centre = rate + Z**2 / (2 * rows)
+    half = Z * np.sqrt(rate * (1 - rate) / rows + Z**2 / (4 * rows**2))
+    scale = 1 + Z**2 / rows
     return max(float((centre - half) / scale), 0.0), min(float((centre + half) / scale), 1.0)
 
 

@@ -171,13 +171,13 @@ class Images:
         recipe = built_in(model, suites.RECIPES) if model.built_in else suites.OUTSIDE_RECIPE
         model = with_defaults(model, recipe)
         if model.timm:
-            _timm_repository(model.timm, model.pretrained)
+            timm_repository(model.timm, model.pretrained)
         return model
 
     def download(self, model: ModelSettings) -> Download | None:
         if model.timm and model.pretrained:
             remedy = "set search.pretrained = false to start from random weights"
-            return Download(_timm_repository(model.timm, True), (WEIGHTS,), remedy)
+            return Download(timm_repository(model.timm, True), (WEIGHTS,), remedy)
         needs = (CONFIG, PROCESSOR, WEIGHTS) if model.pretrained else (CONFIG, PROCESSOR)
         remedy = "give the folder of a saved copy"
         return Download(model.huggingface, needs, remedy) if model.huggingface else None
@@ -213,7 +213,7 @@ def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
     return int(np.clip(sides[len(sides) // 2], 8, limit))
 
 
-def _timm_repository(name: str, pretrained: bool) -> str:
+def timm_repository(name: str, pretrained: bool) -> str:
     import timm
 
     try:

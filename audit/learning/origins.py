@@ -28,18 +28,22 @@ def with_defaults(model: ModelSettings, defaults: Mapping[str, Any]) -> ModelSet
     """Also makes local paths absolute, because workers have their own working folder."""
     update = {name: value for name, value in defaults.items() if name not in model.model_fields_set}
     if model.weights:
-        try:
-            with safe_open(model.weights, "np"):
-                update |= {"weights": str(Path(model.weights).resolve()), "pretrained": False}
-        except (OSError, SafetensorError) as error:
-            raise InputError(
-                f"Cannot read {model.weights} ({error}). Give weights as a safetensors file."
-            ) from error
+        update |= {"weights": readable_weights(model.weights), "pretrained": False}
     if model.huggingface and Path(model.huggingface).is_dir():
         update["huggingface"] = str(Path(model.huggingface).resolve())
     if model.factory:
         model.factory.check()
     return model.model_copy(update=update)
+
+
+def readable_weights(path: str) -> str:
+    try:
+        with safe_open(path, "np"):
+            return str(Path(path).resolve())
+    except (OSError, SafetensorError) as error:
+        raise InputError(
+            f"Cannot read {path} ({error}). Give weights as a safetensors file."
+        ) from error
 
 
 def built_in(model: ModelSettings, recipes: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:

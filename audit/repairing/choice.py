@@ -65,6 +65,8 @@ def candidates(
 
 def _methods(finding: Finding, kind: str) -> list[Method]:
     """The best first."""
+    if finding.within:
+        return []
     if finding.check == "duplicates":
         return ["deduplicate"]
     if finding.check == "hull":

@@ -5,12 +5,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from audit.errors import InputError
+from audit.findings.comparison import Compared
 from audit.findings.finding import Figure, Finding, Record, Verdict
+from audit.findings.gate import Gate, Waived
+from audit.findings.slices import Slicing
 from audit.hull.diagnosis import HullSummary
 from audit.images.marks.account import RecurringMark
 from audit.images.templates import Templates
 from audit.learning.trials import Epoch, Outcome
 from audit.storage import Location
+from audit.stressing.records import StressedModel
 from audit.text.cues import Cue
 from audit.text.hull_words import HullWord
 from audit.text.reliance import Reliance
@@ -18,6 +22,7 @@ from audit.text.stress import StressSplit
 
 FORMAT_VERSION = 1
 REPORT_JSON = "report.json"
+WHOLE_JSON = "private.json"  # with what a private report leaves out
 
 
 class Dataset(Record):
@@ -116,6 +121,16 @@ class Debiasing(Record):
     results: list[Debiased]
 
 
+class Comparison(Record):
+    """With the baseline, which the first three fields describe."""
+
+    name: str
+    verdict: Verdict
+    rows: int
+    notes: list[str]
+    findings: list[Compared]
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Verdict
@@ -130,21 +145,23 @@ class Document(Record):
     ladder: Ladder | None = None
     marks: list[RecurringMark] = []
     debiasing: Debiasing | None = None
+    slices: list[Slicing] = []
+    baseline: Comparison | None = None
+    gate: Gate | None = None
+    waivers: list[Waived] = []
+    stress: list[StressedModel] = []
     settings: dict[str, Any]
     versions: dict[str, str]
 
 
-def write_document(run: Location, document: Document) -> None:
-    (run / REPORT_JSON).write_bytes(document.model_dump_json(indent=1).encode())
-
-
-def read_document(run: Location) -> Document:
+def read_document(run: Location, whole: bool = False) -> Document:
     file = run / REPORT_JSON
     if not file.exists():
         raise InputError(
             f"{run} has no {REPORT_JSON}. Give the --out folder of a finished run; an unfinished "
             "one resumes when its command is repeated."
         )
+    file = run / WHOLE_JSON if whole and (run / WHOLE_JSON).exists() else file
     try:
         content = file.read_json()
     except ValueError as error:

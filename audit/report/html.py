@@ -12,15 +12,12 @@ from audit.images.drawing import heat_picture, masked_picture, pattern_picture, 
 from audit.report import wording
 from audit.report.document import Document
 from audit.report.hull_file import SampleHull, read_hulls
+from audit.report.privacy import is_private, shareable
 from audit.storage import Location
 from audit.text.drawing import shaded
 
 REPORT_HTML = "report.html"
 _CLASSES_SHOWN = 20
-
-
-def write_html(run: Location, document: Document) -> None:
-    (run / REPORT_HTML).write_bytes(render_html(run, document).encode())
 
 
 def render_html(run: Location, document: Document) -> str:
@@ -33,7 +30,11 @@ def render_html(run: Location, document: Document) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "count": "{:,}".format, "fixed": _fixed}
+    environment.filters |= {
+        "percent": wording.percent,
+        "count": "{:,}".format,
+        "fixed": wording.fixed,
+    }
     environment.globals |= {
         "plots": plots,
         "wording": wording,
@@ -43,10 +44,12 @@ def render_html(run: Location, document: Document) -> str:
         "masked_picture": masked_picture,
         "shaded": shaded,
     }
-    hulls = read_hulls(run) if document.hull else []
+    hulls, private = read_hulls(run) if document.hull else [], is_private(document)
+    shown = [one for one in hulls if one.in_gallery and not private]
     return environment.get_template("report.html").render(
-        report=document,
-        gallery=sorted((one for one in hulls if one.in_gallery), key=lambda one: one.label),
+        report=shareable(document),
+        private=private,
+        gallery=sorted(shown, key=lambda one: one.label),
         mean_hulls=_mean_hulls(hulls, document.findings)
         if document.dataset.kind == "image"
         else [],
@@ -87,11 +90,3 @@ def _mean_hulls(hulls: Sequence[SampleHull], findings: Sequence[Finding]) -> lis
         {"label": name, "picture": heat_picture(mean), "peak": mean.max()}
         for name, mean in means.items()
     ]
-
-
-def _percent(value: float | None, digits: int = 1) -> str:
-    return "n/a" if value is None else f"{value:.{digits}%}"
-
-
-def _fixed(value: float | None, digits: int = 2) -> str:
-    return "n/a" if value is None else f"{round(value, digits) + 0:,.{digits}f}"

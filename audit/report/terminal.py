@@ -5,10 +5,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from audit.errors import printable
+from audit.report import wording
 from audit.report.document import Document
 from audit.report.html import REPORT_HTML
-from audit.report.wording import HEADLINES, data_line, explanation, highest_level, ladder_warning
 from audit.storage import Location
+from audit.stressing.records import StressedModel
 
 _COLOURS = {"shortcut": "red", "suspect": "yellow", "inconclusive": "blue", "none_found": "green"}
 _FINDINGS_SHOWN = 5
@@ -18,17 +19,19 @@ def print_report(document: Document, run: Location) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     style = f"bold {_COLOURS[document.verdict]}"
     console.print()
-    console.print(Text(f"Verdict: {document.verdict}. {HEADLINES[document.verdict]}.", style))
-    console.print(printable(explanation(document)))
-    console.print(printable(data_line(document)))
-    for note in document.dataset.notes:
+    console.print(
+        Text(f"Verdict: {document.verdict}. {wording.HEADLINES[document.verdict]}.", style)
+    )
+    console.print(printable(wording.explanation(document)))
+    console.print(printable(wording.data_line(document)))
+    for note in wording.warnings(document):
         console.print(Text(printable(f"Warning: {note}"), "yellow"))
     open_findings = [one for one in document.findings if one.status in _COLOURS]
     for finding in open_findings[:_FINDINGS_SHOWN]:
         console.print()
         badge = Text(finding.status, f"bold {_COLOURS[finding.status]}")
         console.print(Text.assemble(badge, "  ", (printable(finding.id), "bold")))
-        console.print(Padding(Text(printable(finding.summary)), (0, 0, 0, 2), expand=False))
+        _indented(console, finding.summary)
     rest = {"Also open": open_findings[_FINDINGS_SHOWN:]}
     for status in ("clear", "skipped"):
         rest[status.capitalize()] = [one for one in document.findings if one.status == status]
@@ -42,9 +45,44 @@ def print_report(document: Document, run: Location) -> None:
     if ladder := document.ladder:
         console.print(Text("\nHighest level learned", "bold"))
         for model in ladder.highest:
-            console.print(printable(f"  {model}: {highest_level(ladder, model)}"))
+            console.print(printable(f"  {model}: {wording.highest_level(ladder, model)}"))
         probes = [f"{rung.linear.accuracy:.1%} at level {rung.level}" for rung in ladder.rungs]
         console.print(f"  The linear probe has {', '.join(probes)}.")
-        if warning := ladder_warning(document):
+        if warning := wording.ladder_warning(document):
             console.print(Text(f"Warning: {warning}", "yellow"))
+    _print_gate(console, document)
     console.print(printable(f"Report: {run / REPORT_HTML}"), soft_wrap=True)
+
+
+def print_stress(model: StressedModel, run: Location) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    console.print(Text(printable(f"\n{model.name}: {wording.stress_line(model)}"), "bold"))
+    console.print(printable(model.summary))
+    for note in model.notes:
+        console.print(Text(printable(f"Warning: {note}"), "yellow"))
+    for one in model.findings:
+        console.print(Text(printable(f"\n{one.id}"), "bold"))
+        _indented(console, one.summary)
+    for split in model.splits:
+        result = wording.percent(split.results["model"].accuracy)
+        console.print(printable(f"\n{split.name}: {result} of {split.rows:,} rows"))
+        for part in (one for one in split.slices if one.column == "heuristic"):
+            _indented(console, f"{part.value}, {part.label}: {part.accuracy['model']:.2%}")
+    console.print(printable(f"\nReport: {run / REPORT_HTML}"), soft_wrap=True)
+
+
+def _print_gate(console: Console, document: Document) -> None:
+    for one in document.baseline.findings if document.baseline else ():
+        if one.trend != "same":
+            console.print(printable(f"Against the baseline, {one.id} is {one.trend}."))
+    for waiver in document.waivers:
+        console.print(printable(wording.waiver_line(waiver)))
+    if gate := document.gate:
+        style = "bold green" if gate.passed else "bold red"
+        console.print(Text(f"\n{wording.gate_line(document)}", style))
+        for failure in gate.failures:
+            _indented(console, f"{failure.id}: " * bool(failure.id) + failure.reason)
+
+
+def _indented(console: Console, text: str) -> None:
+    console.print(Padding(Text(printable(text)), (0, 0, 0, 2), expand=False))

@@ -1,6 +1,9 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
+from audit.findings.comparison import Side
+from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
+from audit.stressing.records import StressedModel
 from audit.text.reliance import Reliance
 
 HEADLINES = {
@@ -106,3 +109,49 @@ def data_line(document: Document) -> str:
     if dataset.other_files:
         reasons.append(f"{dataset.other_files:,} other files passed over")
     return "; ".join([line, *reasons]) + "."
+
+
+def warnings(document: Document) -> list[str]:
+    confounded = [one for slicing in document.slices for one in slicing.confounded[:5]]
+    compared = document.baseline.notes if document.baseline else []
+    return [*confounded, *document.dataset.notes, *compared]
+
+
+def gate_line(document: Document) -> str:
+    assert document.gate
+    level = "shortcuts" if document.gate.fail_on == "shortcut" else "shortcuts and suspects"
+    scope = " that are new or worse" if document.baseline else ""
+    return f"Gate {'passed' if document.gate.passed else 'failed'}. It stops {level}{scope}."
+
+
+def waiver_line(waiver: Waived) -> str:
+    unused = "" if waiver.used else " (It matches no open finding.)"
+    return f"Waived {waiver.id}: {waiver.reason}{unused}"
+
+
+def side(one: Side | None) -> str:
+    if one is None:
+        return "not reported"
+    return one.status + ("" if one.strength is None else f", {fixed(one.strength)}")
+
+
+def stress_line(model: StressedModel) -> str:
+    starts = {
+        "relies": "It relies on",
+        "does_not": "It does not rely on",
+        "cannot_tell": "These tests cannot tell for",
+    }
+    sentences = [
+        f"{start} {', '.join(named)}."
+        for answer, start in starts.items()
+        if (named := [one.id for one in model.findings if one.answer == answer])
+    ]
+    return " ".join(sentences) or "The audit has no open finding to test it against."
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return "n/a" if value is None else f"{value:.{digits}%}"
+
+
+def fixed(value: float | None, digits: int = 2) -> str:
+    return "n/a" if value is None else f"{round(value, digits) + 0:,.{digits}f}"

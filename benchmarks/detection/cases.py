@@ -75,7 +75,7 @@ def build(case: Case, data: Path) -> tuple[list[dict], np.ndarray | None]:
 
 def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:
     """The same rows for every cue, so that a case differs from its base by the cue alone."""
-    inputs, labels = _base(case.base, data)
+    inputs, labels = base_rows(case.base, data)
     sizes, random = SHAPES[case.shape], np.random.default_rng(case.seed)
     if case.base == TEXT_BASE:
         hypotheses = random.permutation(np.unique(inputs[:, 1]))
@@ -92,7 +92,7 @@ def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 @functools.cache
-def _base(name: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
+def base_rows(name: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
     if name == TEXT_BASE:
         rows = []
         for part in ("original", "revised_premise"):

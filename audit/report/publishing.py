@@ -1,0 +1,22 @@
+"""The files that people read and share."""
+
+from audit.report.document import REPORT_JSON, WHOLE_JSON, Document
+from audit.report.html import REPORT_HTML, render_html
+from audit.report.markdown import SUMMARY_MD, render_markdown
+from audit.report.privacy import is_private, shareable
+from audit.storage import Location
+
+REPORT_FILES = (REPORT_JSON, REPORT_HTML, SUMMARY_MD, WHOLE_JSON)
+
+
+def draw_report(run: Location, document: Document) -> None:
+    (run / REPORT_HTML).write_bytes(render_html(run, document).encode())
+    (run / SUMMARY_MD).write_bytes(render_markdown(document).encode())
+
+
+def write_report(run: Location, document: Document) -> None:
+    """report.json marks a run as finished, so it comes last."""
+    draw_report(run, document)
+    if is_private(document):
+        (run / WHOLE_JSON).write_bytes(document.model_dump_json(indent=1).encode())
+    (run / REPORT_JSON).write_bytes(shareable(document).model_dump_json(indent=1).encode())
