@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SERVERS := .venv/servers
 
-.PHONY: install demo test test-cluster lint
+.PHONY: install bench demo test test-cluster lint
 
 install: $(INSTALLED)
 
@@ -24,6 +24,14 @@ test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
 $(SERVERS)/bin/weed: | $(INSTALLED)
 	micromamba create -y -q -p $(CURDIR)/$(SERVERS) -c conda-forge \
 		seaweedfs kubernetes-server kubernetes-client etcd
+
+bench: .venv/peers
+	$(BIN)/python -m compileall -q audit
+	$(BIN)/python -m benchmarks.speed runs/bench $(PARTS)
+
+.venv/peers: $(INSTALLED)
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,benchmarks]'
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -116,6 +116,7 @@ def run(
     baseline: str | os.PathLike[str] | None = None,
     fail_on: str | None = None,
     private: bool | None = None,
+    time_budget: float | None = None,
     address: str | None = None,
     progress: bool = True,
 ) -> Report:
@@ -132,6 +133,7 @@ def run(
         slices=_listed(slices),
         fail_on=fail_on,
         private=private,
+        time_budget=time_budget,
         suite=suite,
         seed=seed,
         label=label,

@@ -92,17 +92,18 @@ def run(
     private: Annotated[
         bool, typer.Option("--private", help="Leave samples out of the report.")
     ] = False,
+    time_budget: Annotated[
+        float | None, _option("MINUTES", "Sample rows and shorten training to fit.")
+    ] = None,
     address: Address = None,
 ) -> None:
     """Audit a dataset, and write its report."""
-    from audit import api
+    from audit.settings import resolve_settings
 
-    report = api.run(
-        source,
-        out,
-        validation=validation,
-        test=test,
-        outside=outside,
+    # Checked before the API is imported, so that a mistake is answered at once.
+    settings = resolve_settings(
+        config,
+        outside=outside or None,
         suite=suite,
         label=label,
         premise=premise,
@@ -111,12 +112,21 @@ def run(
         image=image,
         group=group,
         encoding=encoding,
-        config=config,
         seed=seed,
-        slices=slices,
-        baseline=baseline,
+        slices=slices or None,
         fail_on=fail_on and fail_on.value,
         private=private or None,
+        time_budget=time_budget,
+    )
+    from audit import api
+
+    report = api.run(
+        source,
+        out,
+        validation=validation,
+        test=test,
+        config=settings.model_dump(exclude_unset=True),
+        baseline=baseline,
         address=address,
     )
     _show(out)

@@ -79,8 +79,6 @@ class Modality(Protocol):
     def suite_settings(self, name: str) -> dict[str, Any]:
         """Defaults that belong to the suite's recipe."""
 
-    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray: ...
-
     def complete(self, model: ModelSettings) -> ModelSettings:
         """Checks that the model can be built, and fills in its recipe's defaults."""
 

@@ -59,6 +59,7 @@ class DataSettings(Section):
     encoding: str = "utf-8"
     unlabelled: tuple[str, ...] | None = None
     image_size: Annotated[int, Field(ge=8, le=512)] | None = None
+    class_rows: Annotated[int, Field(ge=50)] | None = None
     max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
 
     @property
@@ -145,6 +146,7 @@ class ModelSettings(Section):
     input_size: Annotated[int, Field(ge=8)] | None = None
     augment: bool = False
     layer: str | None = None
+    compile: bool = False
     workers: Count = 1
 
     @model_validator(mode="before")
@@ -238,6 +240,7 @@ class Resources(Section):
 class Settings(Section):
     suite: Literal["probes", "small", "paper"] = "small"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    time_budget: Annotated[float, Field(gt=0)] | None = None  # minutes
     data: DataSettings = DataSettings()
     intent: Intent = Intent()
     thresholds: Thresholds = Thresholds()

@@ -4,8 +4,10 @@ import io
 import json
 import os
 import posixpath
+import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -82,6 +84,15 @@ class Location:
 
     def write_bytes(self, content: bytes) -> None:
         """Readers see the old content or the new, never a part."""
+        with self._output() as stream:
+            stream.write(content)
+
+    def copy_from(self, source: "Location") -> None:
+        with source.filesystem.open_input_stream(source.path, None) as stream, self._output() as to:
+            shutil.copyfileobj(stream, to, 2**20)
+
+    @contextmanager
+    def _output(self) -> Iterator[IO[bytes]]:
         # A bucket has no rename, and needs none: an object appears when its upload ends.
         target = Location(self.filesystem, f"{self.path}.{uuid.uuid4().hex}{PARTIAL}")
         target = target if self.is_local else self
@@ -89,7 +100,7 @@ class Location:
             if self.is_local:
                 self.filesystem.create_dir(self.parent.path)
             with self.filesystem.open_output_stream(target.path, compression=None) as stream:
-                stream.write(content)
+                yield stream
             if self.is_local:
                 self.filesystem.move(target.path, self.path)
         except OSError as error:

@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image
 
 from audit.api import load_report
-from audit.data.index import build_index
+from audit.data.index import build_index, index_rows
 from audit.data.parts import likely_group_columns
 from audit.data.rows import raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import open_source
-from audit.engine.ingest import index_rows, modality_of
+from audit.engine.ingest import modality_of
 from audit.engine.pipeline import audit_source, publish
 from audit.engine.planning import plan
 from audit.engine.run_folder import RunFolder

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import timm
 import torch
+from captum.attr import IntegratedGradients
 from torch import nn
 
 from audit.images.architectures import BUILT_IN
@@ -64,6 +65,13 @@ def test_integrated_gradients_is_complete(name):
     change = (model(images) - model(baselines))[range(3), TARGETS]
     assert torch.allclose(found.sum(dim=(1, 2, 3)), change, rtol=0.01, atol=1e-5)
     assert errors.max() <= 0.01
+
+
+def test_integrated_gradients_agrees_with_captum():
+    model, (images, baselines) = BUILT_IN["vit"](3, 16).eval(), torch.randn(2, 3, 3, 16, 16)
+    found, _ = integrated_gradients(model, images, baselines, TARGETS, steps=(20,), at_once=10)
+    expected = IntegratedGradients(model).attribute(images, baselines, TARGETS, n_steps=20)
+    assert torch.allclose(found, expected.float(), atol=1e-6) and found.abs().max() > 1e-3
 
 
 TIMM = ("vit_tiny_patch16_224", "swin_tiny_patch4_window7_224", "resnet18")

@@ -2,10 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from scipy import ndimage, stats
 
-from audit.images.modality import Images
+from audit.images.network import turned
 from audit.topology import paper
 from audit.topology.dataset import Topology, best_ranks, deal, merge_ranks
 
@@ -53,7 +54,8 @@ def test_labels_match_a_flood_fill_and_white_pixels_are_equal(variant, level, la
 @pytest.mark.parametrize("label", range(3))
 def test_flips_turns_and_resizing_keep_the_label(variant, label):
     image = Topology(level=0, variant=variant).images(label, np.arange(1))[0]
-    moved = Images(29).augment(np.repeat(image[None], 80, axis=0), np.random.default_rng(0))
+    torch.manual_seed(0)
+    moved = turned(torch.tensor(image).expand(80, 1, -1, -1))[:, 0].numpy()
     distinct = np.unique(moved, axis=0)
     resized = np.asarray(Image.fromarray(image).resize((224, 224), Image.Resampling.NEAREST))
     assert len(distinct) == 8

@@ -4,7 +4,7 @@ import pytest
 from audit.text.drawing import shaded
 from audit.text.hull_words import hull_words
 from audit.text.views import copied_features, overlap_features
-from audit.text.words import only_words, words
+from audit.text.words import only_words, words, words_and_marks
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,11 @@ def test_hull_words_rank_by_rate_not_by_count():
         ("nobody", 10, 1),
         ("a", 110, 40 / 110),
     ]
+
+
+def test_ascii_is_cut_as_any_other_text_is():
+    random = np.random.default_rng(0)
+    for codes in random.integers(128, size=(300, 40)):
+        text = "".join(map(chr, codes))
+        for cut in (words, words_and_marks):
+            assert [*cut(text), "é"] == cut(f"{text} é")

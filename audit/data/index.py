@@ -4,12 +4,13 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from audit.data import notes
 from audit.data.columns import OTHER_PREFIX
@@ -18,6 +19,7 @@ from audit.data.groups import NAME_IN_FILE, LikelyGroups, likely_groups, named_g
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
 from audit.errors import InputError
 from audit.settings import DataSettings
+from audit.storage import Location
 
 # What a modality adds to each row: why it is unusable, and hashes of its input and sentences.
 PROBLEM = "problem"
@@ -29,11 +31,12 @@ UNLABELLED = "unlabelled"
 MIN_CLASS_ROWS = 5
 RARE_CLASS = f"class with under {MIN_CLASS_ROWS} training rows"
 MIN_GROUPS = 10
+_ROWS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
 class Index:
-    table: pa.Table  # id, shard, position, label, group, digest, fold, role
+    table: pa.Table  # id, shard, position, label, group, digest, fold, role, copy
     classes: list[str]
     skipped: pa.Table  # id, reason
     fingerprint: str
@@ -50,6 +53,18 @@ def index_columns(names: list[str]) -> list[str]:
     return fixed + [name for name in names if name.startswith((SENTENCE_PREFIX, OTHER_PREFIX))]
 
 
+def index_rows(shards: Sequence[Location]) -> pa.Table:
+    names = index_columns(pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names)
+    tables = []
+    for number, shard in enumerate(shards):
+        table = shard.read_table(names)
+        table = table.append_column("shard", pa.array(np.full(len(table), number, np.int32)))
+        tables.append(
+            table.append_column("position", pa.array(np.arange(len(table), dtype=np.int32)))
+        )
+    return pa.concat_tables(tables)
+
+
 def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     """`rows` holds the `index_columns` of every row read, and its `shard` and `position`."""
     ids = _unique_ids(rows)
@@ -62,35 +77,36 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     _refuse_too_many_unreadable(ids, reasons, settings.max_unreadable)
     classes = _classes(names[(reasons == "") & (splits == "train")])
     known = {name: number for number, name in enumerate(classes)}
-    labels = np.array([known.get(name, -1) for name in names], dtype=np.int32)
+    labels = np.fromiter((known.get(name, -1) for name in names), np.int32, len(names))
     for split in ("validation", "test"):
         _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
     told = notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
     reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
 
     used = reasons == ""
-    skipped = pa.table(
-        {"id": pa.array(ids[~used], pa.string()), "reason": pa.array(reasons[~used], pa.string())}
-    )
-    rows, ids, labels, splits = rows.filter(used), ids[used], labels[used], splits[used]
+    skipped = pa.table({"id": ids.filter(~used), "reason": pa.array(reasons[~used], pa.string())})
+    rows = rows.drop_columns(["id", "place", "label", PROBLEM]).append_column("id", ids)
+    rows, labels, splits = rows if used.all() else rows.filter(used), labels[used], splits[used]
     named, groups = named_groups(rows, settings.group_pattern), np.zeros(len(rows), dtype=np.int64)
     for split in dict.fromkeys(splits):
         members = splits == split
-        groups[members] = groups.max() + 1 + _groups(rows.filter(members), named[members])
+        groups[members] = groups.max() + 1 + _groups(rows, members, named)
     training = splits == "train"
     own_groups = np.unique(groups[training], return_inverse=True)[1]
     _refuse_too_few_groups(own_groups)
     folds = np.full(len(rows), -1, dtype=np.int8)
-    folds[training] = deal_folds(own_groups, labels[training], list(ids[training]), seed)
+    folds[training] = deal_folds(
+        own_groups, labels[training], _texts(rows["id"].filter(training)), seed
+    )
     roles = np.where(splits == "test", Role.TEST, Role.VALIDATION).astype(np.int8)
     roles[training] = roles_of(folds[training])
     _refuse_thin_roles(roles, labels)
 
-    table = rows.select(["shard", "position", DIGEST])
-    columns = {"id": ids, "label": labels, "group": groups, "fold": folds, "role": roles}
+    table = rows.select(["shard", "position", DIGEST, "id"])
+    columns = {"label": labels, "group": groups, "fold": folds, "role": roles}
+    columns["copy"] = _copies(rows[DIGEST].to_numpy() ^ (labels.astype(np.int64) << 3 | roles))
     for name, values in columns.items():
         table = table.append_column(name, pa.array(values))
-    content = sorted(zip(ids, splits, names[used], rows[DIGEST].to_pylist(), strict=True))
     others = [
         name.removeprefix(OTHER_PREFIX)
         for name in rows.column_names
@@ -98,23 +114,47 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     ]
     likely = [] if (named >= 0).any() else likely_groups(rows, others, len(classes))
     told += notes.on_paths(rows[LISTED_PATH]) + notes.on_groups(named, likely, roles)
-    fingerprint = hashlib.sha256(ascii(content).encode()).hexdigest()
+    content = rows.select(["id", "split", DIGEST]).append_column("label", table["label"])
+    fingerprint = _fingerprint(content, classes)
     return Index(table, classes, skipped, fingerprint, told, likely)
 
 
 def _objects(column: pa.ChunkedArray) -> np.ndarray:
-    return np.array(column.to_pylist(), dtype=object)
+    """Equal values share one string, so a column of few values is small."""
+    coded = column.combine_chunks().dictionary_encode()
+    return np.array(coded.dictionary.to_pylist(), dtype=object)[coded.indices.to_numpy()]
 
 
-def _unique_ids(rows: pa.Table) -> np.ndarray:
-    ids, places = _objects(rows["id"]), _objects(rows["place"])
-    counts = Counter(ids)
-    repeated = np.array([counts[name] > 1 for name in ids], dtype=bool)
-    ids[repeated] = places[repeated]
-    if repeated.any() and (clash := Counter(ids).most_common(1)[0])[1] > 1:
+def _texts(column: pa.ChunkedArray) -> Iterator[str]:
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        yield from column.slice(start, _ROWS_AT_ONCE).to_pylist()
+
+
+def _copies(keys: np.ndarray) -> np.ndarray:
+    copies = np.ones(len(keys), dtype=bool)
+    copies[np.unique(keys, return_index=True)[1]] = False
+    return copies
+
+
+def _fingerprint(content: pa.Table, classes: list[str]) -> str:
+    hashed, ordered = hashlib.sha256(ascii(classes).encode()), content.sort_by("id")
+    for start in range(0, len(ordered), _ROWS_AT_ONCE):
+        hashed.update(ascii(ordered.slice(start, _ROWS_AT_ONCE).to_pydict()).encode())
+    return hashed.hexdigest()
+
+
+def _unique_ids(rows: pa.Table) -> pa.ChunkedArray:
+    def repeated(names: pa.ChunkedArray) -> np.ndarray:
+        codes = names.combine_chunks().dictionary_encode().indices.to_numpy()
+        return np.bincount(codes)[codes] > 1
+
+    if not (twice := repeated(rows["id"])).any():
+        return rows["id"]
+    ids = pc.if_else(twice, rows["place"], rows["id"])
+    if (twice := repeated(ids)).any():
         raise InputError(
-            f"Two samples are both called {clash[0]!r}. If SOURCE has that split already, drop "
-            "--validation or --test."
+            f"Two samples are both called {ids[int(twice.argmax())].as_py()!r}. If SOURCE has that "
+            "split already, drop --validation or --test."
         )
     return ids
 
@@ -178,14 +218,14 @@ def _classes(names: np.ndarray) -> list[str]:
     return sorted(usable, key=lambda name: (int(name) if name.isdecimal() else -1, name))
 
 
-def _refuse_too_many_unreadable(ids: np.ndarray, reasons: np.ndarray, limit: float) -> None:
+def _refuse_too_many_unreadable(ids: pa.ChunkedArray, reasons: np.ndarray, limit: float) -> None:
     labelled = reasons != UNLABELLED
     bad = np.flatnonzero(labelled & (reasons != ""))
     if len(bad) > limit * labelled.sum():
         raise InputError(
             f"{len(bad)} of {labelled.sum()} labelled rows cannot be used, such as "
-            f"{ids[bad[0]]!r} ({reasons[bad[0]]}). Mend them, or raise data.max_unreadable "
-            f"(now {limit})."
+            f"{ids[int(bad[0])].as_py()!r} ({reasons[bad[0]]}). Mend them, or raise "
+            f"data.max_unreadable (now {limit})."
         )
 
 
@@ -216,8 +256,7 @@ def _refuse_thin_roles(roles: np.ndarray, labels: np.ndarray) -> None:
         )
 
 
-def _groups(rows: pa.Table, codes: np.ndarray) -> np.ndarray:
+def _groups(rows: pa.Table, members: np.ndarray, named: np.ndarray) -> np.ndarray:
     sentences = [name for name in rows.column_names if name.startswith(SENTENCE_PREFIX)]
-    return link_groups(
-        [rows[DIGEST].to_numpy(), codes], [rows[name].to_numpy() for name in sentences]
-    )
+    digests, *others = (rows[name].to_numpy()[members] for name in (DIGEST, *sentences))
+    return link_groups([digests, named[members]], others)

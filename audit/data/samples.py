@@ -11,6 +11,10 @@ import pyarrow as pa
 from audit.data.splits import Role
 from audit.storage import Location
 
+_INDEX_COLUMNS = ["shard", "position", "label", "group", "fold", "role", "digest", "copy"]
+_ROWS_WORTH_KEEPING = 100_000
+_LAST_INDEX: dict[tuple, dict[str, np.ndarray]] = {}
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -25,9 +29,16 @@ class Samples:
 
     @cached_property
     def _index(self) -> dict[str, np.ndarray]:
-        names = ["shard", "position", "label", "group", "fold", "role", "digest"]
-        table = self.index_file.read_table(names)
-        return {name: table[name].to_numpy() for name in names}
+        info = self.index_file.info()
+        key = (str(self.index_file), info.size, info.mtime_ns)
+        # Or each of a worker's many tasks would read it again, which grows with the rows squared.
+        if (index := _LAST_INDEX.get(key)) is None:
+            table = self.index_file.read_table(_INDEX_COLUMNS)
+            index = {name: table[name].to_numpy() for name in _INDEX_COLUMNS}
+            _LAST_INDEX.clear()
+            if len(table) > _ROWS_WORTH_KEEPING:
+                _LAST_INDEX[key] = index
+        return index
 
     @property
     def labels(self) -> np.ndarray:
@@ -45,13 +56,18 @@ class Samples:
     def digests(self) -> np.ndarray:
         return self._index["digest"]
 
-    @cached_property
+    @property
+    def roles(self) -> np.ndarray:
+        return self._index["role"]
+
+    @property
     def copies(self) -> np.ndarray:
         """Whether an earlier row of the same role has the same input and label."""
-        keys = self.digests ^ (self.labels.astype(np.int64) << 3 | self._index["role"])
-        copies = np.ones(len(keys), dtype=bool)
-        copies[np.unique(keys, return_index=True)[1]] = False
-        return copies
+        return self._index["copy"]
+
+    def in_shard(self, number: int) -> np.ndarray:
+        bounds = np.array([number, number + 1], dtype=self._index["shard"].dtype)
+        return np.arange(*np.searchsorted(self._index["shard"], bounds))
 
     def rows(self, *roles: Role) -> np.ndarray:
         return np.flatnonzero(np.isin(self._index["role"], roles))

@@ -1,7 +1,7 @@
 """Groups of rows that must stay together, dealt into stratified folds."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 FOLDS = 10
+_DEALT_SINGLY = 100_000
 
 
 class Role(IntEnum):
@@ -66,18 +67,23 @@ def _merge_within_limit(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.array([root(group) for group in range(len(parent))])[groups]
 
 
-def deal_folds(groups: np.ndarray, labels: np.ndarray, ids: Sequence[str], seed: int) -> np.ndarray:
+def deal_folds(groups: np.ndarray, labels: np.ndarray, ids: Iterable[str], seed: int) -> np.ndarray:
     """Each group, largest first, joins the fold that is shortest of its classes."""
     counts = sparse.csr_matrix((np.ones(len(groups)), (groups, labels)))
     weights = 1 / np.maximum(np.bincount(labels), 1) ** 2
     # Ordering by id before the shuffle makes the result independent of the rows' order.
     names = np.full(counts.shape[0], np.iinfo(np.int64).max)
-    np.minimum.at(names, groups, [zlib.crc32(name.encode()) for name in ids])
+    np.minimum.at(names, groups, np.fromiter((zlib.crc32(one.encode()) for one in ids), np.int64))
     order = np.random.default_rng(seed).permutation(np.argsort(names, kind="stable"))
     order = order[np.argsort(-np.bincount(groups)[order], kind="stable")]
     filled = np.zeros((counts.shape[1], FOLDS))
     folds = np.empty(counts.shape[0], dtype=np.int8)
-    for group in order:
+    # So many more, all small, even out when they are dealt in turn by one of their classes.
+    rest = order[_DEALT_SINGLY:]
+    main = np.zeros(counts.shape[0], dtype=labels.dtype)
+    np.maximum.at(main, groups, labels)
+    folds[rest[np.argsort(main[rest], kind="stable")]] = np.arange(len(rest)) % FOLDS
+    for group in order[:_DEALT_SINGLY]:
         span = slice(counts.indptr[group], counts.indptr[group + 1])
         classes, added = counts.indices[span], counts.data[span]
         folds[group] = fold = np.argmin((added * weights[classes]) @ filled[classes])

@@ -59,6 +59,13 @@ def within_capacity(settings: Settings) -> Iterator[None]:
         _CURRENT.reset(token)
 
 
+def at_once(slot: Slot) -> int:
+    """How many can run together on the nodes that there are now."""
+    held = ray.cluster_resources() if ray.is_initialized() else {}
+    fitting = min(int(held.get(name, 0) / amount + 1e-6) for name, amount in slot.bundle.items())
+    return max(min(fitting, slot.limit or fitting), 1)
+
+
 def require_cpus() -> None:
     if not can_hold(Slot()):
         raise InputError(f"The cluster has no CPUs for work. {_MORE_NODES}.")

@@ -1,12 +1,13 @@
 """What every stage after ingestion works with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from audit.data.samples import Samples
+from audit.engine.budget import Budget
 from audit.engine.run_folder import RunFolder, Stage
 from audit.engine.tasks import on_worker
 from audit.modality import Modality, Part
@@ -22,6 +23,7 @@ class Context:
     modality: Modality
     samples: Samples
     samples_key: str
+    budget: Budget = field(default_factory=Budget)
 
     @cached_property
     def background(self) -> np.ndarray:

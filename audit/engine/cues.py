@@ -13,12 +13,13 @@ from audit.engine.tasks import map_tasks, on_worker
 from audit.findings.views import values_in
 from audit.report.spreadsheet import spreadsheet
 from audit.storage import Location
-from audit.text.cue_counts import CueFinder, add_counts, as_written
+from audit.text.cue_counts import SCHEMA, CueFinder, add_counts, as_written
 from audit.text.cues import Cue, WordStatistics, cue_table, top_rows
 
 CUES_CSV = "cues.csv"
 _FITTED = "fitted.parquet"
-_SHARDS_A_TASK = 4
+_SIDES = (_FITTED, "held_out.parquet")
+_SHARDS_A_TASK, _MOST_TASKS = 2, 100
 
 
 @dataclass(frozen=True)
@@ -41,34 +42,49 @@ def find_cues(context: Context) -> Cues:
     samples, finder, alpha = context.samples, cue_finder(context), context.settings.thresholds.alpha
     stage = context.stage("cues", finder, alpha)
     if not stage.done():
-        columns, rows = context.modality.columns("whole"), samples.training_rows()
-        shards = list(samples.by_shard(rows))
+        columns, shards = context.modality.columns("whole"), range(len(samples.shards))
+        size = max(_SHARDS_A_TASK, len(shards) // _MOST_TASKS)
+        counted = [stage.folder / "counted" / str(start) for start in shards[::size]]
         pieces = [
-            (finder, samples, shards[start : start + _SHARDS_A_TASK], columns)
-            for start in range(0, len(shards), _SHARDS_A_TASK)
+            (finder, samples, shards[start : start + size], columns, folder)
+            for start, folder in zip(shards[::size], counted, strict=True)
         ]
-        counted = map_tasks(_count, pieces, context.progress, "Counting cues")
+        map_tasks(_count, pieces, context.progress, "Counting cues")
         on_worker(_test, stage, counted, samples, columns, alpha, finder.study)
+        (stage.folder / "counted").remove()
     return Cues([Cue.model_validate(cue) for cue in stage.result()], stage.folder, stage.key)
 
 
 def _count(
-    finder: CueFinder, samples: Samples, shards: list[np.ndarray], columns: list[str]
-) -> tuple[pa.Table, pa.Table]:
-    fitted: list[pa.Table] = []
-    held_out: list[pa.Table] = []
-    all_held_out = samples.rows(Role.HELD_OUT)
-    for rows in shards:
-        inputs, held = values_in(samples.take(rows, columns)), np.isin(rows, all_held_out)
-        for counts, at in ((fitted, ~held), (held_out, held)):
+    finder: CueFinder, samples: Samples, shards: range, columns: list[str], folder: Location
+) -> None:
+    counts: dict[str, list[pa.Table]] = {side: [SCHEMA.empty_table()] for side in _SIDES}
+    for rows in map(samples.in_shard, shards):
+        if not len(rows := rows[samples.folds[rows] >= 0]):
+            continue
+        inputs, held = values_in(samples.take(rows, columns)), samples.roles[rows] == Role.HELD_OUT
+        for side, at in zip(_SIDES, (~held, held), strict=True):
             own = rows[at]
-            counts.append(finder.count(inputs[at], samples.labels[own], own, samples.copies[own]))
-    return add_counts(fitted), add_counts(held_out)
+            counts[side].append(
+                finder.count(inputs[at], samples.labels[own], own, samples.copies[own])
+            )
+    for side in _SIDES:
+        (folder / side).write_table(add_counts(counts[side]))
+
+
+def _total(files: list[Location]) -> pa.Table:
+    """Added whenever they outweigh the total so far, which bounds both memory and work."""
+    tables = [SCHEMA.empty_table()]
+    for file in files:
+        tables.append(file.read_table())
+        if sum(map(len, tables[1:])) > 2 * len(tables[0]):
+            tables = [add_counts(tables)]
+    return add_counts(tables)
 
 
 def _test(
     stage: Stage,
-    counted: list[tuple[pa.Table, pa.Table]],
+    counted: list[Location],
     samples: Samples,
     columns: list[str],
     alpha: float,
@@ -79,7 +95,7 @@ def _test(
         copies = np.bincount(samples.labels[rows], samples.copies[rows], len(sizes)).astype(int)
         return cue_table(counts, sizes, alpha, study, copies)
 
-    fitted, held_out = map(add_counts, zip(*counted, strict=True))
+    fitted, held_out = (_total([folder / side for folder in counted]) for side in _SIDES)
     (stage.folder / _FITTED).write_table(tested(fitted, samples.rows(Role.FIT, Role.CHOOSE)))
     table = tested(add_counts([fitted, held_out]), samples.training_rows())
     (stage.folder / CUES_CSV).write_bytes(_spreadsheet(table, samples))

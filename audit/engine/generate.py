@@ -42,7 +42,7 @@ def _generate(
     with ray_session(address):
         require_cpus()
         check_workers([lock.file], [], progress)
-        splits = deal(topology, _winners(topology, progress))
+        splits = deal(topology, winners(topology, progress))
         pieces = [
             (
                 topology,
@@ -81,7 +81,7 @@ def _earlier_manifest(out: Location) -> dict:
     )
 
 
-def _winners(topology: Topology, progress: Progress) -> list[np.ndarray]:
+def winners(topology: Topology, progress: Progress) -> list[np.ndarray]:
     count = min(-(-topology.candidates // _CANDIDATES_AT_ONCE), _MAX_PIECES)
     bounds = [topology.candidates * piece // count for piece in range(count + 1)]
     selected = [label for label in range(3) if topology.selects(label)]

@@ -40,6 +40,8 @@ def find_hull(
     cues: Sequence[Cue],
 ) -> HullResult:
     if context.settings.suite == "probes":
+        if context.budget.untrained:
+            return HullResult(skipped("hull", "No time was left for it.", "Raise --time-budget."))
         why = "The probes suite trains no networks."
         return HullResult(skipped("hull", why, "Run with --suite small."))
     if len(admitted) < 2:

@@ -1,26 +1,29 @@
 """From a source to the sample table: read, prepare, index."""
 
 import json
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from audit.data.columns import INPUTS, Kind
-from audit.data.index import build_index, index_columns
+from audit.data.index import build_index, index_rows
 from audit.data.parts import Part, Source, is_in_memory, likely_group_columns
 from audit.data.rows import content_stamp, raw_shards
 from audit.data.samples import Samples
+from audit.data.sampling import Sizes, sampled, sizes_of
 from audit.data.splits import Role
+from audit.engine.budget import Budget
 from audit.engine.context import Context
 from audit.engine.run_folder import RunFolder, Stage
 from audit.engine.tasks import map_tasks, on_worker
 from audit.errors import InputError
 from audit.findings.custom import Extractors
-from audit.images.modality import Images, natural_side, palette_of
+from audit.images.modality import USUAL_SIDE, Images, natural_side, palette_of
 from audit.images.templates import MAX_COLOURS
 from audit.modality import Modality
 from audit.report.document import Dataset
@@ -35,22 +38,27 @@ SKIPPED_ROWS = "skipped.jsonl"
 
 
 def modality_of(
-    kind: Kind, side: int = 64, few_colours: bool = False, has_objects: bool = False
+    kind: Kind, side: int = USUAL_SIDE, few_colours: bool = False, has_objects: bool = False
 ) -> Modality:
     return Images(side, few_colours, has_objects) if kind == "image" else Texts(INPUTS[kind])
 
 
 def ingest(
-    source: Source, folder: RunFolder, settings: Settings, progress: Progress
+    source: Source,
+    folder: RunFolder,
+    settings: Settings,
+    progress: Progress,
+    budget: Budget | None = None,
 ) -> tuple[Context, Dataset, dict[str, Location]]:
     """The context for later stages, the report's account of the data, and its files."""
-    data = settings.data
-    largest = 224 if settings.suite == "paper" and source.kind == "image" else 64
+    data, budget = settings.data, budget or Budget()
+    largest = 224 if settings.suite == "paper" and source.kind == "image" else USUAL_SIDE
     stamps = [source.stamp, *map(content_stamp, source.parts)]
     read = data.model_dump(exclude={"max_unreadable", "unlabelled", "group_pattern", "slices"})
-    prepared = folder.stage("samples", stamps, read, largest, settings.custom.views)
+    sampling = (budget.minutes or data.class_rows) and (budget.minutes, settings.seed)
+    prepared = folder.stage("samples", stamps, read, largest, settings.custom.views, sampling)
     if not prepared.done():
-        prepared.commit(_prepare(source, prepared.folder, settings, largest, progress))
+        prepared.commit(_prepare(source, prepared.folder, settings, largest, progress, budget))
     else:
         progress.reused("Reading samples")
     shards = tuple(prepared.folder / name for name in prepared.result()["shards"])
@@ -67,11 +75,20 @@ def ingest(
             f"{dataset.texts_cut:,} rows have over {MAX_LENGTH} words and marks, which is where "
             "networks stop reading; models of word pieces stop sooner. The views read all."
         )
+    if class_rows := prepared.result()["class_rows"]:
+        dataset.sampled_from = prepared.result()["rows"]
+        told = (
+            f"Only a sample of the {dataset.sampled_from:,} rows was audited, about {class_rows:,} "
+            "of each class and split. Intervals are wider, and rare cues can be missed."
+        )
+        (dataset.notes if data.class_rows else budget.costs).append(told)
+        data = data.model_copy(update={"class_rows": class_rows})
+        settings = settings.model_copy(update={"data": data})
     for note in dataset.notes:
         progress.note(f"Warning: {note}")
     samples = Samples(shards, indexed.folder / "index.parquet", tuple(dataset.classes))
     modality = modality_of(source.kind, side, prepared.result()["few_colours"], data.has_objects)
-    context = Context(folder, settings, progress, modality, samples, indexed.key)
+    context = Context(folder, settings, progress, modality, samples, indexed.key, budget)
     return context, dataset, {name: indexed.folder / name for name in (SKIPPED_ROWS, ROWS_FILE)}
 
 
@@ -85,7 +102,12 @@ def ingest_again(
 
 
 def _prepare(
-    source: Source, folder: Location, settings: Settings, largest: int, progress: Progress
+    source: Source,
+    folder: Location,
+    settings: Settings,
+    largest: int,
+    progress: Progress,
+    budget: Budget,
 ) -> dict:
     data, shared = (
         settings.data,
@@ -97,29 +119,38 @@ def _prepare(
     written = [_read_part(*one) if is_in_memory(one[0]) else next(read) for one in pieces]
     shards = [
         (name, part.root)
-        for part, names in zip(source.parts, written, strict=True)
+        for part, (names, _) in zip(source.parts, written, strict=True)
         for name in names
     ]
     if not shards:
         raise InputError(f"{source.name} has a header but no rows. Check the file.")
-    side = data.image_size or largest
+    side, first = data.image_size or largest, (folder / "raw" / shards[0][0], shards[0][1])
     if source.kind == "image" and data.image_size is None:
-        first, root = shards[0]
-        side = on_worker(_natural_side, folder / "raw" / first, root, largest)
+        side = on_worker(_natural_side, *first, largest)
     modality = modality_of(source.kind, side, has_objects=data.has_objects)
+    sizes: Sizes = Counter()
+    for _, counted in written:
+        sizes.update(counted)
+    class_rows = data.class_rows if (data.class_rows or np.inf) < max(sizes.values()) else None
+    if budget.minutes and not data.class_rows:
+        pace = on_worker(_seconds_a_row, modality, settings.custom.views, *first)
+        class_rows = budget.class_rows(sizes, source.kind, pace, bool(settings.search.models))
+    sample = class_rows and partial(sampled, sizes=sizes, class_rows=class_rows, seed=settings.seed)
     found = map_tasks(
         _prepare_shard,
-        [(modality, settings.custom.views, folder, *shard) for shard in shards],
+        [(modality, settings.custom.views, sample, folder, *shard) for shard in shards],
         progress,
         "Preparing samples",
     )
     (folder / "raw").remove()
-    colours = set().union(*(palette for palette, _ in found))
+    colours = set().union(*(palette for palette, _ in filter(None, found)))
     return {
-        "shards": [name for name, _ in shards],
+        "shards": [name for (name, _), kept in zip(shards, found, strict=True) if kept],
         "side": side,
         "few_colours": source.kind == "image" and len(colours) <= MAX_COLOURS,
-        "too_long": sum(count for _, count in found),
+        "too_long": sum(count for _, count in filter(None, found)),
+        "rows": sizes.total(),
+        "class_rows": class_rows,
     }
 
 
@@ -130,39 +161,47 @@ def _read_part(
     others: Sequence[str],
     folder: Location,
     number: int,
-) -> list[str]:
+) -> tuple[list[str], Sizes]:
     names: list[str] = []
+    sizes: Sizes = Counter()
     for shard in raw_shards(part, kind, metadata, others):
         names.append(f"{number:05}-{len(names):05}.parquet")
         (folder / "raw" / names[-1]).write_table(shard)
-    return names
+        sizes.update(sizes_of(shard))
+    return names, sizes
 
 
 def _natural_side(shard: Location, root: Location, largest: int) -> int:
     return natural_side(shard.read_table(), root, largest)
 
 
+def _seconds_a_row(
+    modality: Modality, custom: Extractors, shard: Location, root: Location
+) -> float:
+    rows = shard.read_table().slice(0, 32)
+    modality.prepare(rows.slice(0, 1), root, custom)  # the first call also imports
+    started = time.monotonic()
+    modality.prepare(rows, root, custom)
+    return (time.monotonic() - started) / len(rows)
+
+
 def _prepare_shard(
-    modality: Modality, custom: Extractors, folder: Location, name: str, root: Location
-) -> tuple[set[int], int]:
+    modality: Modality,
+    custom: Extractors,
+    sample: Callable[[pa.Table], pa.Table] | None,
+    folder: Location,
+    name: str,
+    root: Location,
+) -> tuple[set[int], int] | None:
     """The colours of its images, and how many of its texts networks cannot read whole."""
-    prepared = modality.prepare((folder / "raw" / name).read_table(), root, custom)
+    rows = (folder / "raw" / name).read_table()
+    if sample and not len(rows := sample(rows)):
+        return None
+    prepared = modality.prepare(rows, root, custom)
     (folder / name).write_table(prepared)
     if isinstance(modality, Images):
         return palette_of(prepared), 0
     return set(), int(prepared[TOO_LONG].to_numpy().sum())
-
-
-def index_rows(shards: Sequence[Location]) -> pa.Table:
-    names = index_columns(pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names)
-    tables = []
-    for number, shard in enumerate(shards):
-        table = shard.read_table(names)
-        table = table.append_column("shard", pa.array(np.full(len(table), number, np.int32)))
-        tables.append(
-            table.append_column("position", pa.array(np.arange(len(table), dtype=np.int32)))
-        )
-    return pa.concat_tables(tables)
 
 
 def _index(

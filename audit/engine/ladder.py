@@ -80,6 +80,8 @@ def climb(
     progress: Progress,
     address: str | None = None,
 ) -> None:
+    if given.time_budget:
+        raise InputError("A ladder compares fully trained models. Drop time_budget.")
     folder = RunFolder(out)
     with folder.claimed():
         with ray_session(address), within_capacity(given):

@@ -185,7 +185,10 @@ class _Stressing:
                 "These rows are from the audited training data. If the model was trained on them, "
                 "its accuracies flatter it; audit with --test to avoid that."
             )
-        able = overall.p_value < 0.01 and not mixed_up
+        able = (
+            overall.strength_interval[0] >= self._context.settings.thresholds.suspect
+            and not mixed_up
+        )
         scored = Scored(labels, predicted, groups, samples.classes, able, split == TRAINING)
         result.findings = [
             tested(

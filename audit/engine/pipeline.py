@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audit.data.parts import Source
+from audit.engine.budget import Budget
 from audit.engine.capacity import within_capacity
 from audit.engine.context import Context
 from audit.engine.cues import CUES_CSV, find_cues
@@ -23,6 +24,7 @@ from audit.engine.slicing import audit_slices
 from audit.engine.stress_splits import open_outside, outside_splits, paraphrases, why_no_paraphrase
 from audit.engine.stress_stage import STRESS_FILES
 from audit.engine.study import run_study
+from audit.engine.tasks import on_worker
 from audit.engine.templates import analyse_templates
 from audit.errors import InputError
 from audit.findings.custom import custom_view
@@ -36,7 +38,7 @@ from audit.images.modality import Images
 from audit.images.templates import MAX_COLOURS
 from audit.learning.trials import best_of_each_model
 from audit.report.baseline import Baseline, gated
-from audit.report.document import Document, TrialRecord, read_document
+from audit.report.document import Dataset, Document, TrialRecord, read_document
 from audit.report.hull_file import HULL_FILE
 from audit.report.progress import Progress
 from audit.report.publishing import REPORT_FILES, write_report
@@ -61,19 +63,23 @@ def run_audit(
     address: str | None = None,
     baseline: Baseline | None = None,
 ) -> None:
-    folder = RunFolder(out)
+    folder, budget = RunFolder(out), Budget(given.time_budget)
     folder.keep_outside(source)
     settings = plan(source, given)
     if paraphrases(source.kind, settings) and (why := why_no_paraphrase(settings)):
         progress.note(f"The paraphrased split will be skipped. {why}")
     with folder.claimed():
         with ray_session(address), within_capacity(settings):
-            audit = audit_source(source, folder, settings, progress)
+            audit = audit_source(source, folder, settings, progress, budget)
         publish(audit, folder, baseline)
 
 
 def audit_source(
-    source: Source, folder: RunFolder, settings: Settings, progress: Progress
+    source: Source,
+    folder: RunFolder,
+    settings: Settings,
+    progress: Progress,
+    budget: Budget | None = None,
 ) -> Audit:
     outside_sources = [
         open_outside(where, source, settings.data) for where in settings.text.outside
@@ -84,7 +90,7 @@ def audit_source(
         downloads_of(modality_of(source.kind), settings),
         progress,
     )
-    context, dataset, row_files = ingest(source, folder, settings, progress)
+    context, dataset, row_files = ingest(source, folder, settings, progress, budget)
     outside = outside_splits(outside_sources, context.samples)
     modality, alpha = context.modality, settings.thresholds.alpha
     marks = (
@@ -97,9 +103,15 @@ def audit_source(
     if isinstance(modality, Images) and modality.few_colours:
         templates = analyse_templates(context, modality.side)
 
+    budget = context.budget
+    context = dataclasses.replace(context, settings=budget.before_training(context.settings))
     trained = search(context, context.parts)
     outcomes = [one.outcome for one in trained]
     admitted = admitted_of(context, trained)
+    passed = [one.outcome for one in admitted]
+    settings = budget.after_training(context.settings, outcomes, passed, source.kind)
+    if settings is not context.settings:
+        context = dataclasses.replace(context, settings=settings)
     files: dict[str, Location | None] = dict.fromkeys([CUES_CSV, *STRESS_FILES])
     study = None
     if cues:
@@ -115,7 +127,7 @@ def audit_source(
     hulls = look_again(context, admitted, hull)
     if reference and not admitted and not any(one.failure for one in outcomes):
         hulls = [_unneeded(hull.finding, findings)]
-    findings += [*hulls, find_duplicates(context.samples, settings), *_not_run(context)]
+    findings += [*hulls, _duplicates(context, dataset), *_not_run(context)]
     findings = [with_share(finding, reference) for finding in findings]
     slices, in_slices = audit_slices(context, views, marks.key, findings)
     findings = ranked(findings + in_slices)
@@ -132,6 +144,7 @@ def audit_source(
         slices=slices,
         debiasing=debias(context, trained, findings, views),
         search=[TrialRecord.of(one.outcome, one in admitted) for one in trained],
+        budget=budget.spent(),
         settings=settings.model_dump(mode="json", exclude={"search": {"models"}}),
         versions=versions(),
     )
@@ -156,7 +169,7 @@ def publish(audit: Audit, folder: RunFolder, baseline: Baseline | None = None) -
     folder.describe(audit.settings, audit.document.dataset.fingerprint, audit.sources)
     for name, file in audit.files.items():
         if file:
-            (folder.root / name).write_bytes(file.read_bytes())
+            (folder.root / name).copy_from(file)
         else:
             (folder.root / name).remove()
     write_report(folder.root, document)
@@ -208,6 +221,14 @@ def _unneeded(no_hull: Finding, findings: Sequence[Finding]) -> Finding:
         return no_hull
     summary = "No model learned from the hypothesis alone, so there is no hull to find."
     return Finding(id="hull", check="hull", status="clear", summary=summary)
+
+
+def _duplicates(context: Context, dataset: Dataset) -> Finding:
+    found = on_worker(find_duplicates, context.samples, context.settings)
+    if dataset.sampled_from and found.status == "clear":
+        why = "A sample of the rows misses most pairs of copies."
+        return skipped("duplicates", why, "Audit all rows, with --suite probes.")
+    return found
 
 
 def _is_group(column: str, settings: Settings) -> bool:

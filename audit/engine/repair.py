@@ -47,6 +47,11 @@ def repair(
 ) -> Repair:
     """`sources` are the source, validation and test, if they are not where the run read them."""
     document = read_document(run, whole=True)
+    if document.dataset.sampled_from:
+        raise InputError(
+            f"{run} audited only a sample, and a repair needs every row. Audit again without "
+            "--time-budget and data.class_rows; --suite probes is enough."
+        )
     choices = candidates(document.findings, document.dataset.kind, finding, method)
     settings = stored_settings(run, document.dataset.image_size)
     data, validation, test = sources if sources[0] is not None else stored_sources(run)

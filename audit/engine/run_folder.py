@@ -18,6 +18,7 @@ from audit.data.names import REPAIR_FOLDER
 from audit.data.parts import Source
 from audit.engine.lock import Lock, is_unused
 from audit.errors import InputError
+from audit.images.modality import USUAL_SIDE
 from audit.report.document import FORMAT_VERSION, require_known_format
 from audit.settings import Settings, resolve_settings
 from audit.storage import Location
@@ -26,7 +27,7 @@ from audit.version import VERSION
 
 MARKER = "run.json"
 _TOOL = "shortcut-audit"
-_LIBRARIES = ("ray", "torch", "timm", "transformers", "captum", "scikit-learn", "numpy", "pillow")
+_LIBRARIES = ("ray", "torch", "timm", "transformers", "scikit-learn", "numpy", "pillow")
 
 
 @dataclass(frozen=True)
@@ -130,10 +131,9 @@ def stored_settings(run: Location, image_size: int | None, suite: str = "probes"
     kept["report"] = stored.get("report", {})
     kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
     kept["text"] = stored.get("text", {}) | {"outside": []}
-    # Only the paper suite stores images larger by itself. Otherwise the run's samples are reused.
-    return resolve_settings(
-        kept, suite=suite, image_size=image_size if stored["suite"] == "paper" else None
-    )
+    # Naming a size that would be chosen anyway would keep the run's samples from being reused.
+    larger = image_size if (image_size or 0) > USUAL_SIDE else None
+    return resolve_settings(kept, suite=suite, image_size=larger)
 
 
 @functools.cache

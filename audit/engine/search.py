@@ -48,19 +48,28 @@ def run_trials(
     context: Context, trials: Sequence[Trial], bias: Location | None = None
 ) -> list[Trained]:
     """`bias` holds each row's class probabilities, for trials that train against them."""
+    given = (bias and bias.parent.name, context.budget.minutes)
     planned = [
-        (trial, context.stage("trial", trial, model_digest(trial.model), bias and bias.parent.name))
+        (trial, context.stage("trial", trial, model_digest(trial.model), *given))
         for trial in trials
     ]
     failures: dict[str, str] = {}
     if todo := [(trial, stage) for trial, stage in planned if not stage.done()]:
         shared = (context.modality, context.samples, context.background)
         effort = sum(_effort(trial) for trial, _ in todo)
+        seconds = context.budget.training_seconds()
         with context.progress.stage("Training models", effort) as advance:
             for ranks in sorted({trial.model.workers for trial, _ in todo}):
                 slot = capacity().model.for_ranks(ranks)
                 alike = [
-                    Work(trial, stage, *shared, slot, bias)
+                    Work(
+                        trial,
+                        stage,
+                        *shared,
+                        slot,
+                        bias,
+                        seconds and seconds * _effort(trial) / effort / ranks,
+                    )
                     for trial, stage in todo
                     if trial.model.workers == ranks
                 ]

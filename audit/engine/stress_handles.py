@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from audit.findings.finding import Finding
 from audit.hull.masks import intersect
+from audit.images.features import EDGE_SHARE
 from audit.images.marks.mark import ABSENT, Mark
 from audit.images.marks.outline import plain_colour
 from audit.images.objects import guessed_object
@@ -61,7 +62,9 @@ def handle_of(
             if seen[0].inside is not None:
                 return Background("the background", _outside, fill)
             return Background("the background (told from the object by colour)", _guessed, fill)
-        depth = np.minimum(np.arange(side), np.arange(side)[::-1]) < _BORDER_SHARE * side
+        # Unless the edge is known to be background, more than the view saw may be the subject.
+        share = _BORDER_SHARE if finding.status == "shortcut" else EDGE_SHARE
+        depth = np.minimum(np.arange(side), np.arange(side)[::-1]) < max(round(share * side), 1)
         if "corners" in (finding.view or ""):
             return Region("the corners", partial(_fixed, depth[:, None] & depth), fill)
         return Region("the outer ring", partial(_fixed, depth[:, None] | depth), fill)

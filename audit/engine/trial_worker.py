@@ -32,6 +32,7 @@ class Work:
     background: np.ndarray
     slot: Slot
     bias: Location | None
+    seconds: float | None = None  # that it may train for
 
 
 def run_trial(config: dict[str, int], todo: list[Work]) -> None:
@@ -112,7 +113,14 @@ def _train(work: Work, report: Callable[[float], None]) -> None:
     folder = work.stage.folder
     bias = from_vectors(work.bias.read_table()[0]) if work.bias else None
     outcome, weights = train(
-        work.trial, work.modality, work.samples, work.background, report, folder / CHECKPOINT, bias
+        work.trial,
+        work.modality,
+        work.samples,
+        work.background,
+        report,
+        folder / CHECKPOINT,
+        bias,
+        work.seconds,
     )
     if rank_and_count()[0] == 0:
         if weights is not None:

@@ -33,8 +33,9 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
 
     training = samples.training_rows()
     distinct, counts = np.unique(digests[training], return_counts=True)
-    labelled = np.unique(np.column_stack([digests[training], samples.labels[training]]), axis=0)
-    conflicts = int((np.unique(labelled[:, 0], return_counts=True)[1] > 1).sum())
+    order = training[np.lexsort((samples.labels[training], digests[training]))]
+    differs = (np.diff(digests[order]) == 0) & (np.diff(samples.labels[order]) != 0)
+    conflicts = len(np.unique(digests[order][1:][differs]))
     sentences.append(
         f"Within the training rows, {len(training) - len(distinct):,} repeat another's input, "
         f"and {conflicts:,} inputs have more than one label."
@@ -45,6 +46,11 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
     if rate >= thresholds.duplicates_suspect:
         status = "shortcut" if rate >= thresholds.duplicates_shortcut else "suspect"
     status = capped(status, ceiling_of("duplicates", "shortcut", settings.intent))
+    shown = [
+        _first_and_last(np.flatnonzero(digests == digest))
+        for digest in list(dict.fromkeys(repeated))[:_EXAMPLES]
+    ]
+    ids = iter(samples.ids(np.concatenate(shown)) if shown else [])
     return Finding(
         id="duplicates",
         check="duplicates",
@@ -54,10 +60,7 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
         view="exact copies of the whole input",
         rows=len(digests),
         rate_interval=interval,
-        examples=[
-            samples.ids(_first_and_last(np.flatnonzero(digests == digest)))
-            for digest in list(dict.fromkeys(repeated))[:_EXAMPLES]
-        ],
+        examples=[[next(ids) for _ in rows] for rows in shown],
     )
 
 

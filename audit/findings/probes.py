@@ -26,6 +26,7 @@ from audit.findings.scoring import (
 from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
 
 CROSS_FIT_BELOW = 20_000
+_ENOUGH_SCORED = 3_600
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
 _PATCHES = 4
 _MAX_COUNTED = 500
@@ -50,6 +51,8 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     cross_fit = len(samples.training_rows()) < CROSS_FIT_BELOW and not view.learned
     turns = [training & (folds % 5 == turn) for turn in range(5)]
     turns = [turn for turn in turns if turn.any()] if cross_fit else [np.isin(rows, held_out)]
+    # A view of the full input gives no finding by default, and is the dearest to fit.
+    turns = _enough(turns, labels, _ENOUGH_SCORED // (2 if view.full_input else 1))
     predicted = np.empty(len(rows), dtype=int)
     for turn in turns:
         predicted[turn] = predict(training & ~turn, turn)
@@ -57,7 +60,7 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
         predicted[~training] = predict(training, ~training)
 
     scored = np.logical_or.reduce(turns)
-    inflation = CROSS_FIT_INFLATION if cross_fit else 1.0
+    inflation = CROSS_FIT_INFLATION if len(turns) > 1 else 1.0
     members = {name: np.isin(rows, split) for name, split in supplied.items()}
     return Measurement(
         held_out=score_classes(
@@ -70,6 +73,15 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
         apart_from_interior=_apart_from_interior(view, samples, seed),
         medians=_medians(view, samples, seed),
     )
+
+
+def _enough(turns: list[np.ndarray], labels: np.ndarray, wanted: int) -> list[np.ndarray]:
+    """Further turns would only narrow an interval that is narrow already."""
+    for count in range(1, len(turns)):
+        sizes = np.bincount(labels, np.logical_or.reduce(turns[:count]))
+        if sizes.sum() >= wanted and sizes[np.unique(labels)].min() >= wanted / 12:
+            return turns[:count]
+    return turns
 
 
 def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int) -> np.ndarray:

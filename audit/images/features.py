@@ -19,6 +19,7 @@ _CORNERS = ("top left", "top right", "bottom left", "bottom right")
 _RING_PIECES = 4
 _DETAIL_SIDE = 256
 _LEVELS = 8
+EDGE_SHARE = 1 / 32  # of a side: the depth of the ring and the corners
 
 NAMES = {
     "size": ("width", "height", "aspect ratio", "area"),
@@ -131,7 +132,7 @@ def _noise(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
 
 
 def _depth(pixels: np.ndarray) -> int:
-    return max(1, round(min(pixels.shape[1:3]) / 32))
+    return max(1, round(min(pixels.shape[1:3]) * EDGE_SHARE))
 
 
 def _patches(pixels: np.ndarray, inset: float) -> list[np.ndarray]:

@@ -38,6 +38,7 @@ from audit.settings import Intent, ModelSettings
 from audit.storage import Location
 
 DEFAULT_EXTENT = 0.03
+USUAL_SIDE = 64  # the most that images are stored at, but for the paper suite
 _SAMPLES_SEEN = 60_000
 _PIXELS_AT_ONCE = 50_000
 
@@ -156,16 +157,6 @@ class Images:
 
     def suite_settings(self, name: str) -> dict[str, Any]:
         return suites.PAPER_SETTINGS if name == "paper" else {}
-
-    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """Flips and quarter turns, which keep a picture's topology."""
-        turns, flips = random.integers(4, size=len(inputs)), random.choice([1, -1], len(inputs))
-        return np.stack(
-            [
-                np.rot90(one[::flip], turn)
-                for one, turn, flip in zip(inputs, turns, flips, strict=True)
-            ]
-        )
 
     def complete(self, model: ModelSettings) -> ModelSettings:
         recipe = built_in(model, suites.RECIPES) if model.built_in else suites.OUTSIDE_RECIPE

@@ -13,6 +13,7 @@ from torch.nn import functional
 from audit.errors import InputError
 from audit.images.architectures import BUILT_IN, LARGE
 from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
+from audit.learning.devices import batch_size, device
 from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
 
@@ -47,19 +48,24 @@ class ImageNetwork:
     def __init__(self, model: ModelSettings, classes: int, mean_image: np.ndarray) -> None:
         self._classifier = _build(model, classes, len(mean_image))
         self._classifier.channels_last = model.built_in  # as the pixels are stored, and faster
+        if device().type == "cuda" and (model.built_in or model.timm):
+            self._classifier.channels_last = True
+            self._classifier.to(memory_format=torch.channels_last)
+        self._augment = model.augment
         self.module: nn.Module = self._classifier
         self._mean_image = mean_image
         start_from_file(self._classifier.body, model)
         self._layer = named_layer(self._classifier.body, model)
 
     def logits(self, inputs: np.ndarray) -> Tensor:
-        return self.module(self._tensor(inputs))
+        images = self._tensor(inputs)
+        return self.module(turned(images) if self._augment and self.module.training else images)
 
     def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
         images = self._tensor(inputs)
         classes = torch.tensor(targets, device=images.device)
         attribute = self._hirescam if method == "hirescam" else self._integrated_gradients
-        size = max(2, _PIXELS_AT_ONCE // self._classifier.side**2)
+        size = max(2, batch_size(_PIXELS_AT_ONCE) // self._classifier.side**2)
         maps = [
             attribute(*batch) for batch in zip(images.split(size), classes.split(size), strict=True)
         ]
@@ -85,7 +91,7 @@ class ImageNetwork:
 
     def _integrated_gradients(self, images: Tensor, targets: Tensor) -> Tensor:
         baselines = self._tensor(self._mean_image[None]).expand_as(images)
-        at_once = _PIXELS_AT_ONCE // self._classifier.side**2
+        at_once = batch_size(_PIXELS_AT_ONCE) // self._classifier.side**2
         # Smoothing and thresholding blur more than further steps would sharpen.
         maps, _ = integrated_gradients(
             self._support, images, baselines, targets, (), (16,), at_once
@@ -107,6 +113,14 @@ class ImageNetwork:
 
     def _tensor(self, inputs: np.ndarray) -> Tensor:
         return torch.tensor(inputs, device=self._classifier.mean.device).permute(0, 3, 1, 2) / 255
+
+
+def turned(images: Tensor) -> Tensor:
+    """Flips and quarter turns, which keep a picture's topology. Made where the images are."""
+    down, across, diagonal = torch.rand(3, len(images), 1, 1, 1, device=images.device) < 0.5
+    images = torch.where(down, images.flip(2), images)
+    images = torch.where(across, images.flip(3), images)
+    return torch.where(diagonal, images.transpose(2, 3), images)
 
 
 def grid_layout(output: Tensor, least: int) -> Tensor | None:

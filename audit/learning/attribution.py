@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
-from captum.attr import IntegratedGradients
 from torch import Tensor, nn
 
 from audit.learning import COMPLETENESS
@@ -50,21 +50,33 @@ def integrated_gradients(
         todo = errors > COMPLETENESS
         if not todo.any():
             break
-        attributions[todo] = (
-            IntegratedGradients(forward)
-            .attribute(
-                inputs[todo],
-                baselines[todo],
-                targets[todo],
-                additional_forward_args=tuple(one[todo] for one in extra) or None,
-                n_steps=count,
-                internal_batch_size=max(at_once, int(todo.sum())),
-            )
-            .detach()
-            .to(inputs.dtype)
-        )
+        ends, others = (baselines[todo], inputs[todo]), tuple(one[todo] for one in extra)
+        attributions[todo] = _path_integral(forward, *ends, targets[todo], others, count, at_once)
         errors = (attributions.flatten(1).sum(dim=1) - change).abs() / change.abs().clamp(min=1e-3)
     return attributions, errors
+
+
+def _path_integral(
+    forward: Callable[..., Tensor],
+    start: Tensor,
+    end: Tensor,
+    targets: Tensor,
+    extra: tuple[Tensor, ...],
+    steps: int,
+    at_once: int,
+) -> Tensor:
+    """By Gauss-Legendre quadrature, with several points of the path in one batch."""
+    nodes, weights = torch.tensor(np.array(np.polynomial.legendre.leggauss(steps))).to(end)
+    total, way = torch.zeros_like(end), end - start
+    for chosen in torch.arange(steps).split(max(at_once // len(end), 1)):
+        points = torch.cat([start + (node + 1) / 2 * way for node in nodes[chosen]])
+        wanted, *others = (torch.cat([one] * len(chosen)) for one in (targets, *extra))
+        with torch.enable_grad():
+            support = forward(points.requires_grad_(), *others).gather(1, wanted[:, None]).sum()
+            (gradients,) = torch.autograd.grad(support, points)
+        for weight, gradient in zip(weights[chosen], gradients.split(len(end)), strict=True):
+            total += weight / 2 * gradient
+    return (total * way).detach()
 
 
 def hirescam(forward: Forward, layer: nn.Module, layout: Layout, targets: Tensor) -> Tensor:

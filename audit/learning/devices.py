@@ -25,3 +25,10 @@ def half_type() -> torch.dtype | None:
 
 def mixed_precision() -> AbstractContextManager[object]:
     return torch.autocast(device().type, half_type(), enabled=half_type() is not None)
+
+
+def batch_size(on_a_cpu: int) -> int:
+    """For work whose result does not depend on it. Sizes for a CPU suit about 4 GB."""
+    if device().type == "cpu":
+        return on_a_cpu
+    return on_a_cpu * min(max(torch.cuda.mem_get_info()[0] // 2**32, 1), 16)

@@ -7,6 +7,7 @@ from audit.hull.masks import displace, mass_masks, real_units, top_units
 from audit.hull.panel import Attribution
 from audit.learning.attribution import NoLayerError, centred
 from audit.learning.batches import by_length
+from audit.learning.devices import batch_size
 from audit.modality import Modality, Network
 from audit.settings import Method
 from audit.user_code import UserCode
@@ -40,7 +41,7 @@ class Examiner:
             targets = self._logits(inputs).argmax(dim=1).numpy()
         maps = np.zeros(everything.shape, dtype=np.float32)
         try:
-            for batch in by_length(self.modality, inputs, _BATCH):
+            for batch in by_length(self.modality, inputs, batch_size(_BATCH)):
                 if self.custom:
                     found = self.network.attribute_with(self.custom, inputs[batch], targets[batch])
                 else:
@@ -62,7 +63,7 @@ class Examiner:
         return self._logits(self.modality.keep(inputs, kept, self.background)).softmax(1).numpy()
 
     def _logits(self, inputs: np.ndarray) -> torch.Tensor:
-        batches = by_length(self.modality, inputs, 4 * _BATCH)
+        batches = by_length(self.modality, inputs, batch_size(4 * _BATCH))
         with torch.no_grad():
             logits = torch.cat([self.network.logits(inputs[batch]).cpu() for batch in batches])
         return logits[np.argsort(np.concatenate(batches))]

@@ -13,7 +13,7 @@ from audit.data.splits import Role
 from audit.findings.scoring import Score, score, score_classes
 from audit.learning.batches import Batches
 from audit.learning.checkpoints import Checkpoint, Fit, copied
-from audit.learning.devices import device, half_type, mixed_precision
+from audit.learning.devices import batch_size, device, half_type, mixed_precision
 from audit.learning.objective import Objective
 from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
 from audit.learning.trials import Epoch, Outcome, Trial
@@ -23,6 +23,29 @@ from audit.storage import Location
 _SCORING_BATCH = 128
 _MAX_VALIDATION_ROWS = 6_000
 _MAX_SCORED_ROWS = 30_000
+_FEWER_IN_A_HURRY = 10
+
+
+class _Clock:
+    """It starts after the first step, which also imports and warms up."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._rows = seconds, 0
+        self._started: float | None = None
+        self.stopped_at: float | None = None
+        self.row_seconds: float | None = None
+
+    def count(self, rows: int) -> None:
+        if self._started is None:
+            self._started = time.monotonic()
+            return
+        self._rows += rows
+        self.row_seconds = (time.monotonic() - self._started) / self._rows
+
+    def share_gone(self) -> float:
+        if (seconds := self._seconds) is None or (started := self._started) is None:
+            return 0
+        return by_first_rank(lambda: (time.monotonic() - started) / seconds)
 
 
 def train(
@@ -33,14 +56,19 @@ def train(
     on_progress: Callable[[float], None] = lambda share: None,
     checkpoint: Location | None = None,
     bias: np.ndarray | None = None,
+    seconds: float | None = None,
 ) -> tuple[Outcome, bytes | None]:
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
     torch.manual_seed(trial.seed)
     network = modality.network(trial.model, len(samples.classes), background)
     network.module.to(device())
+    if trial.model.compile:
+        network.module.compile()
+    clock = _Clock(seconds)
 
     def batches(rows: np.ndarray, limit: int) -> Batches:
+        limit = limit if seconds is None else limit // _FEWER_IN_A_HURRY
         return Batches(samples, modality, trial.part, samples.balanced(rows, limit, trial.seed))
 
     def scored(rows: Batches) -> Score:
@@ -54,9 +82,8 @@ def train(
     if saved:
         saved.restore(fit)
     resumed_after = len(fit.curve) or None
-    failure = _fit(
-        fit, network, trial, Objective(trial, samples, bias), fitted, validation, on_progress, saved
-    )
+    objective = Objective(trial, samples, bias)
+    failure = _fit(fit, network, trial, objective, fitted, validation, on_progress, saved, clock)
     weights = safetensors.torch.save(fit.best) if fit.best else None
     outcome = Outcome(
         model=trial.model.name,
@@ -67,6 +94,8 @@ def train(
         curve=fit.curve,
         failure=failure,
         resumed_after=resumed_after,
+        share_trained=clock.stopped_at,
+        row_seconds=clock.row_seconds,
     )
     if weights is not None and rank_and_count()[0] == 0:
         load_weights(network, weights)
@@ -95,7 +124,7 @@ def predict(network: Network, batches: Batches) -> np.ndarray:
     network.module.eval()
     predicted = np.empty(len(batches.rows), dtype=int)
     with torch.no_grad(), mixed_precision():
-        for inputs, rows in batches.by_length(_SCORING_BATCH):
+        for inputs, rows in batches.by_length(batch_size(_SCORING_BATCH)):
             classes = network.logits(inputs).argmax(dim=1)
             predicted[np.searchsorted(batches.rows, rows)] = classes.cpu().numpy()
     return predicted
@@ -110,6 +139,7 @@ def _fit(
     validation: Batches,
     on_progress: Callable[[float], None],
     checkpoint: Checkpoint | None,
+    clock: _Clock,
 ) -> str | None:
     """Why it failed, if it did."""
     rank, ranks = rank_and_count()
@@ -127,23 +157,28 @@ def _fit(
         epoch, losses = len(fit.curve), []
         random = np.random.default_rng([trial.seed, epoch])
         for inputs, rows in fitted.shuffled(size, random):
-            if trial.model.augment:
-                inputs = fitted.modality.augment(inputs, random)
+            late = clock.share_gone()
             own = slice(rank, None, ranks) if len(rows) >= 2 * ranks else slice(None)
             with mixed_precision():
                 loss = objective.loss(logits(inputs[own]), rows[own])
             if own.step:
                 # So that the mean over the ranks is the whole batch's loss.
                 loss = loss * (ranks * objective.weight(rows[own]) / objective.weight(rows))
-            _step(fit, loss, _rate(trial, fit.steps, steps * trial.epochs))
+            _step(fit, loss, _rate(trial, fit.steps, steps * trial.epochs, late))
+            clock.count(len(rows))
             losses.append(loss.detach())
             on_progress((epoch + min(len(losses) / steps, 1)) / trial.epochs)
+            if late >= 1 and fit.steps < steps * trial.epochs:
+                clock.stopped_at = fit.steps / (steps * trial.epochs)
+                break
         if not math.isfinite(mean_loss := mean_over_ranks(torch.stack(losses).mean())):
             return f"diverged in epoch {epoch + 1}"
         accuracy = by_first_rank(validate)
         if all(accuracy >= earlier.accuracy for earlier in fit.curve):
             fit.best = copied(network.module.state_dict())
         fit.curve.append(Epoch(loss=mean_loss, accuracy=accuracy))
+        if clock.stopped_at:
+            break
         if checkpoint and rank == 0 and len(fit.curve) < trial.epochs:
             checkpoint.save_if_due(fit)
     return None
@@ -165,9 +200,10 @@ def _optimizer(network: Network, trial: Trial) -> torch.optim.Optimizer:
     return torch.optim.AdamW(parameters, trial.learning_rate, fused=True)
 
 
-def _rate(trial: Trial, step: int, steps: int) -> float:
-    """SGD keeps its rate. AdamW warms up, holds, and decays over the last half."""
+def _rate(trial: Trial, step: int, steps: int, late: float = 0) -> float:
+    """SGD keeps its rate. AdamW warms up, holds, and decays over the last half of its steps, or
+    of its time."""
     if trial.model.optimizer == "sgd":
         return trial.learning_rate
-    share = min((step + 1) / (0.05 * steps), 1.0, 2 * (1 - step / steps))
+    share = min(max((step + 1) / steps, late) / 0.05, 1.0, 2 * (1 - max(step / steps, late)))
     return trial.learning_rate * max(share, 0.01)

@@ -46,6 +46,8 @@ class Outcome(Record):
     curve: list[Epoch]
     failure: str | None = None
     resumed_after: int | None = None  # epochs, if it went on from a checkpoint
+    share_trained: float | None = None  # of its steps, if its time ran out
+    row_seconds: float | None = None  # of training on one row
     validation: Score | None = None
     held_out: Scores | None = None
     supplied: dict[str, Score] = {}

@@ -38,6 +38,7 @@ class Dataset(Record):
     image_size: int | None
     fingerprint: str
     texts_cut: int = 0
+    sampled_from: int | None = None  # all the rows, if only a sample was read
     notes: list[str] = []
 
 
@@ -56,6 +57,7 @@ class TrialRecord(Record):
     curve: list[Epoch]
     failure: str | None
     resumed_after: int | None = None
+    share_trained: float | None = None
     validation: float | None
     held_out: float | None
     splits: list[Figure]
@@ -64,7 +66,7 @@ class TrialRecord(Record):
     @classmethod
     def of(cls, outcome: Outcome, admitted: bool) -> "TrialRecord":
         return cls(
-            **outcome.model_dump(exclude={"validation", "held_out", "supplied"}),
+            **outcome.model_dump(exclude={"validation", "held_out", "supplied", "row_seconds"}),
             validation=outcome.validation.accuracy if outcome.validation else None,
             held_out=outcome.held_out.overall.accuracy if outcome.held_out else None,
             splits=[Figure.of(*split) for split in outcome.supplied.items()],
@@ -131,6 +133,12 @@ class Comparison(Record):
     findings: list[Compared]
 
 
+class Spent(Record):
+    minutes: float
+    minutes_used: float
+    costs: list[str]  # what was given up, in words
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Verdict
@@ -150,6 +158,7 @@ class Document(Record):
     gate: Gate | None = None
     waivers: list[Waived] = []
     stress: list[StressedModel] = []
+    budget: Spent | None = None
     settings: dict[str, Any]
     versions: dict[str, str]
 

@@ -114,7 +114,14 @@ def data_line(document: Document) -> str:
 def warnings(document: Document) -> list[str]:
     confounded = [one for slicing in document.slices for one in slicing.confounded[:5]]
     compared = document.baseline.notes if document.baseline else []
-    return [*confounded, *document.dataset.notes, *compared]
+    return [*confounded, *document.dataset.notes, *compared, *_budget(document)]
+
+
+def _budget(document: Document) -> list[str]:
+    if (spent := document.budget) is None:
+        return []
+    told = f"The audit took {spent.minutes_used:g} of its {spent.minutes:g} minutes."
+    return [" ".join([told, *(spent.costs or ["Nothing was given up for that."])])]
 
 
 def gate_line(document: Document) -> str:

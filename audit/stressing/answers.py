@@ -95,7 +95,7 @@ def _answer(
     if low >= LARGE_GAP and not settled:
         return "relies", ""
     if not scored.able:
-        return "cannot_tell", "It does not clearly beat chance, so it has little to lose."
+        return "cannot_tell", "It is close to chance, so it has little to lose."
     if settled:
         if low < (MARGIN if isinstance(handle, Sentence) else LARGE_GAP):
             return "does_not", ""
@@ -108,7 +108,7 @@ def _answer(
             and result.misleads.value >= _FLAWLESS
         ):
             return "cannot_tell", "It may have learned these rows by heart. Audit with --test."
-        return "does_not", ""
+        return "does_not", "That holds for the way in which the cue goes with the label here."
     if low > 0:
         return "cannot_tell", "Those rows may be harder for other reasons."
     if not effects and result.gap is None:
@@ -188,7 +188,7 @@ def _alone(predicted: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> _Ef
     weights = rates.even_weights(labels)
     named = np.bincount(predicted, weights, labels.max() + 1) / weights.sum()
     size = rates.mean((predicted == labels) - named[labels], groups, weights)
-    told = f"Beside an unrelated sentence, its accuracy is {_points(size)} above chance."
+    told = f"Beside an unrelated sentence, accuracy differs from chance by {_points(size)}."
     # A model that answers all unrelated pairs alike shows nothing on them.
     return _Effect(size, told, _is_real(size), size.interval[1] < MARGIN and named.max() < 0.9)
 
@@ -211,7 +211,10 @@ def _swap(scored: Scored, edited: Edited, at: np.ndarray, size: Rate) -> _Effect
         for label in np.unique(members)
         if (own := members == label).sum() >= MIN_ROWS
     )
-    told = f"Swapping it in from another class costs {_points(size)} more than from the row's own."
+    told = (
+        "Swapping it in from another class, not the row's own, changes the accuracy by "
+        f"{_points(_negated(size))}."
+    )
     if _is_real(size) and not drawn:
         told += " But the wrong answers do not follow the cue."
     if in_a_class and not _is_real(size):
@@ -221,10 +224,10 @@ def _swap(scored: Scored, edited: Edited, at: np.ndarray, size: Rate) -> _Effect
 
 
 def _removal(condition: Condition, excess: Rate) -> _Effect:
-    change = condition.change
-    lost = Rate(value=-change.value, interval=(-change.interval[1], -change.interval[0]), rows=0)
+    lost = _negated(condition.change)
     told = (
-        f"Removing it costs {_points(lost)}, which is {_points(excess)} more than a displaced mask."
+        f"Removing it changes the accuracy by {_points(condition.change)}, and removing a "
+        f"displaced mask by {round(100 * (excess.value - lost.value)):+}."
     )
     # The displaced mask may hide the subject, so only the plain loss can show absence. Few rows
     # may have the cue, so it need only not contradict the swap.
@@ -242,7 +245,11 @@ def _percent(one: Rate) -> str:
 
 def _points(one: Rate) -> str:
     value, low, high = (round(100 * number) for number in (one.value, *one.interval))
-    return f"{value} point{'s' * (abs(value) != 1)} ({low} to {high})"
+    return f"{value:+} point{'s' * (abs(value) != 1)} ({low:+} to {high:+})"
+
+
+def _negated(one: Rate) -> Rate:
+    return Rate(value=-one.value, interval=(-one.interval[1], -one.interval[0]), rows=one.rows)
 
 
 def on_overlap(name: str, entailed: np.ndarray, hits: np.ndarray, groups: np.ndarray) -> Tested:

@@ -39,9 +39,11 @@ class CueFinder:
         return _word_pieces()(text) if self.study else words(text)
 
     def negates(self, text: str) -> bool:
-        return bool(
-            self.negations and _negation(self.negations).search(text.replace("\u2019", "'"))
-        )
+        folded = text.replace("\u2019", "'").lower()
+        # Most texts hold none even as a part of a word, and that is much quicker to see.
+        if not any(map(folded.__contains__, _lowered(self.negations))):
+            return False
+        return bool(_negation(self.negations).search(folded))
 
     def count(
         self,
@@ -99,13 +101,15 @@ def as_written(cue: str) -> str:
 
 
 @functools.cache
+def _lowered(negations: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word.lower() for word in negations)
+
+
+@functools.cache
 def _negation(negations: tuple[str, ...]) -> regex.Pattern:
-    patterns = [
-        regex.escape(word)
-        if word == "n't" or _UNSPACED_WORD.match(word)
-        else rf"\b{regex.escape(word)}\b"
-        for word in negations
-    ]
+    anywhere = [word for word in negations if word == "n't" or _UNSPACED_WORD.match(word)]
+    whole = "|".join(regex.escape(word) for word in negations if word not in anywhere)
+    patterns = [*map(regex.escape, anywhere), *[rf"\b(?:{whole})\b"] * bool(whole)]
     return regex.compile("|".join(patterns), regex.IGNORECASE)
 
 

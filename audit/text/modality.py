@@ -134,9 +134,6 @@ class Texts:
     def suite_settings(self, name: str) -> dict[str, Any]:
         return {}
 
-    def augment(self, inputs: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return inputs
-
     def complete(self, model: ModelSettings) -> ModelSettings:
         if model.timm or model.augment:
             raise InputError(

@@ -1,6 +1,7 @@
 """The restricted looks at a text or a sentence pair."""
 
 import itertools
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -19,6 +20,7 @@ STYLE = (
     "exclamation marks", "other marks", "starts with a capital", "ends with a mark",
 )  # fmt: skip
 
+_MARKS = re.compile(r"[^\w\s]|_")
 _REWRITE = (
     "Give each {0} to several labels by rewriting the other sentence, and report a {0}-only "
     "baseline beside every accuracy."
@@ -43,7 +45,7 @@ def copied_features(premise: list[str], hypothesis: list[str]) -> list[float]:
 
 def style_features(text: str) -> list[float]:
     marks = [text.count(mark) for mark in ",.?!"]
-    others = sum(not (one.isalnum() or one.isspace()) for one in text) - sum(marks)
+    others = len(_MARKS.findall(text)) - sum(marks)
     counts = [len(words(text)), len(text), sum(map(str.isupper, text)), sum(map(str.isdigit, text))]
     return [*counts, *marks, others, text[:1].isupper(), not text[-1:].isalnum()]
 

@@ -1,5 +1,6 @@
 """Words, the units of a text."""
 
+import re
 import unicodedata
 
 import regex
@@ -12,9 +13,13 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _WORD = rf"[[{UNSPACED}]&&\w]\p{{M}}*|[\w--[{UNSPACED}]]+"
 _WORDS = regex.compile(_WORD, regex.V1)
 _WORDS_AND_MARKS = regex.compile(rf"{_WORD}|\S", regex.V1)
+# The same for ASCII, several times faster.
+_ASCII_WORDS, _ASCII_WORDS_AND_MARKS = (re.compile(one, re.ASCII) for one in (r"\w+", r"\w+|\S"))
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORDS.findall(text.lower())
     return [word.lower() for word in _WORDS.findall(text)]
 
 
@@ -23,6 +28,8 @@ def spans(text: str) -> list[tuple[int, int]]:
 
 
 def words_and_marks(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORDS_AND_MARKS.findall(text.lower())
     return [piece.lower() for piece in _WORDS_AND_MARKS.findall(text)]
 
 

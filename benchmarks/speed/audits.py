@@ -1,0 +1,174 @@
+"""Stages on Ray: the image views, the suite's search, and a whole small audit."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from unittest import mock
+
+import audit
+from audit.data.sources import open_source
+from audit.engine import actors, search, trial_worker
+from audit.engine.ingest import ingest
+from audit.engine.pipeline import audit_source
+from audit.engine.planning import plan
+from audit.engine.run_folder import RunFolder
+from audit.engine.runtime import ray_session
+from audit.report.progress import Progress
+from audit.settings import Settings
+from audit.storage import Location
+from benchmarks.speed.inputs import write_images
+from benchmarks.speed.timing import Row, medians, require
+
+_SMALL_ROWS = 2_000
+
+
+def fresh(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+def views(data: Path | None, work: Path) -> Iterator[Row]:
+    import datasets
+    from cleanlab import Datalab
+
+    # Half of the classes are dark, so that both tools have something to agree on.
+    folder = write_images(work / "images", data, 10_000, dark=5)
+    files = sorted(folder.glob("*/*"))
+
+    def ours() -> audit.Report:
+        return audit.run(folder, fresh(work / "run"), suite="probes", progress=False)
+
+    def datalab() -> int:
+        columns = {"image": list(map(str, files)), "label": [one.parent.name for one in files]}
+        rows = datasets.Dataset.from_dict(columns).cast_column("image", datasets.Image())
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            (lab := Datalab(rows, label_name="label", image_key="image")).find_issues()
+        return int(lab.get_issues("dark")["is_dark_issue"].sum())
+
+    with ray_session():
+        (cold,), _ = medians(ours, repeats=1)
+        (warm, other), (report, dark) = medians(ours, datalab)
+    found = report.findings_frame()["status"]
+    agreed = dark > 1000 and "suspect" in set(found[found.index.str.startswith("brightness")])
+    yield Row(
+        "Image views on 10,000 files",
+        f"{warm:.0f} s ({cold:.0f} s with fresh workers)",
+        f"cleanlab Datalab: {other:.0f} s",
+        f"{other / warm:.1f}x",
+        "3x",
+        require(agreed, "both notice the dark classes"),
+    )
+
+
+def suite_search(data: Path | None, work: Path) -> Iterator[Row]:
+    source = open_source(
+        write_images(work / "images", data, _SMALL_ROWS), None, None, Settings().data
+    )
+    settings, config = plan(source, Settings(search={"epochs": 6})), search.tune.TuneConfig
+
+    def admitted(reuse: bool) -> list[str]:
+        context = ingest(
+            source, RunFolder(Location.parse(fresh(work / "run"))), settings, Progress(False)
+        )[0]
+        with mock.patch.object(
+            search.tune, "TuneConfig", lambda **given: config(**given | {"reuse_actors": reuse})
+        ):
+            trained = search.search(context, context.parts)
+        return [one.outcome.model for one in search.admitted_of(context, trained)]
+
+    with ray_session():
+        (own, other), (found, expected) = medians(partial(admitted, True), partial(admitted, False))
+    yield Row(
+        "Suite search, 10 trials",
+        f"{own:.0f} s",
+        f"A fresh process for each trial: {other:.0f} s",
+        f"{other / own:.1f}x",
+        "3x",
+        require(found == expected != [], f"the same {len(found)} models admitted"),
+    )
+
+
+def whole(data: Path | None, work: Path) -> Iterator[Row]:
+    """The kernels' time is that of the same audit in warm plain processes, one on each core."""
+    folder, cores = write_images(work / "images", data, _SMALL_ROWS), len(os.sched_getaffinity(0))
+
+    def command() -> audit.Report:
+        arguments = ["run", folder, "--out", fresh(work / "run")]
+        subprocess.run([sys.executable, "-m", "audit", *arguments], check=True, capture_output=True)
+        return audit.load_report(work / "run")
+
+    (wall,), (report,) = medians(command)
+    with (
+        mock.patch.dict(os.environ, OMP_NUM_THREADS="1"),
+        ProcessPoolExecutor(cores, get_context("spawn")) as pool,
+    ):
+        (seconds, statuses), *_ = pool.map(
+            partial(_without_ray, folder), [work / f"plain{n}" for n in range(cores)]
+        )
+    yield Row(
+        "Whole small audit, from the shell",
+        f"{wall:.0f} s",
+        f"Its kernels on {cores} cores: {seconds / cores:.0f} s",
+        f"{1 - seconds / cores / wall:.0%} is not kernels",
+        "under 20%",
+        require(statuses == {one.id: one.status for one in report.findings}, "the same statuses"),
+    )
+
+
+class _PlainPool:
+    def __init__(self, make, size: int) -> None:
+        self._held = make()
+
+    def map(self, method: str, calls) -> list:
+        return [getattr(self._held, method)(*call) for call in calls]
+
+    def close(self) -> None:
+        del self._held
+
+
+def _without_ray(folder: Path, work: Path) -> tuple[float, dict[str, str]]:
+    import torch._dynamo  # noqa: F401  (optimizers import it)
+
+    import audit.findings.probes  # noqa: F401
+
+    def plain_search(todo, advance) -> dict:
+        for one in todo:
+            trial_worker._train(one, lambda share: None)
+        return {}
+
+    started, source = time.perf_counter(), open_source(folder, None, None, Settings().data)
+    with (
+        mock.patch.object(search, "_tune", plain_search),
+        mock.patch.object(actors, "Pool", _PlainPool),
+        mock.patch.object(trial_worker, "use_own_share"),
+    ):
+        run = RunFolder(Location.parse(fresh(work)))
+        done = audit_source(source, run, plan(source, Settings()), Progress(False))
+    return time.perf_counter() - started, {one.id: one.status for one in done.document.findings}
+
+
+def start_up(data: Path | None, work: Path) -> Iterator[Row]:
+    (work / "bad.toml").write_text("sead = 1")
+    bad = ["run", work, "--out", work / "run", "--config", work / "bad.toml"]
+    for name, arguments, code in (("`--help`", ["--help"], 0), ("Bad settings", bad, 2)):
+        call = partial(
+            subprocess.run, [sys.executable, "-m", "audit", *arguments], capture_output=True
+        )
+        (seconds,), (done,) = medians(call, repeats=5)
+        yield Row(
+            name,
+            f"{seconds:.2f} s",
+            "",
+            "",
+            "under 1 s",
+            require(done.returncode == code, f"exit code {code}"),
+        )

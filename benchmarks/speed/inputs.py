@@ -1,0 +1,93 @@
+"""Real rows where DATA is given, and otherwise generated ones of like size."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+
+from audit.data.index import build_index, index_rows
+from audit.data.rows import raw_shards
+from audit.data.samples import Samples
+from audit.data.sources import open_source
+from audit.settings import DataSettings
+from audit.storage import Location
+from benchmarks.planted import digits
+from benchmarks.real_data import read_idx
+
+
+def sentence_pairs(data: Path | None) -> tuple[np.ndarray, np.ndarray]:
+    if data:
+        with gzip.open(data / "snli" / "snli_train_subset.jsonl.gz", "rt") as lines:
+            rows = list(map(json.loads, lines))
+        inputs = np.array([(row["sentence1"], row["sentence2"]) for row in rows], dtype=object)
+        return inputs, np.unique([row["gold_label"] for row in rows], return_inverse=True)[1]
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    random, words = np.random.default_rng(0), np.array(sorted(ENGLISH_STOP_WORDS))
+    labels = random.integers(3, size=50_000)
+
+    def sentence(mean: int, label: int | None = None) -> str:
+        drawn = random.integers(len(words), size=2 + random.negative_binomial(4, 4 / (4 + mean)))
+        if label is not None and random.random() < 0.5:
+            drawn[-1] = label
+        return " ".join(words[drawn]) + "."
+
+    return np.array([(sentence(11), sentence(6, one)) for one in labels], dtype=object), labels
+
+
+def write_spliced(file: Path, inputs: np.ndarray, labels: np.ndarray, count: int) -> Path:
+    """New sentences from halves of given ones, three rows to a premise, as in SNLI."""
+    split = [[text.split() for text in column] for column in inputs.T]
+    heads, tails = (
+        [pa.array([" ".join(one[cut(len(one) // 2)]) for one in column]) for column in split]
+        for cut in (slice, lambda middle: slice(middle, None))
+    )
+    random = np.random.default_rng(0)
+    drawn = [
+        random.integers(len(labels), size=(2, count // n + 1)).repeat(n, 1)[:, :count]
+        for n in (3, 1)
+    ]
+    premises, hypotheses = (
+        pa.compute.binary_join_element_wise(head.take(first), tail.take(second), " ")
+        for head, tail, (first, second) in zip(heads, tails, drawn, strict=True)
+    )
+    columns = {"premise": premises, "hypothesis": hypotheses, "label": labels[drawn[1][1]]}
+    pq.write_table(pa.table(columns), file, row_group_size=65_536)
+    return file
+
+
+def write_images(folder: Path, data: Path | None, count: int, dark: int | None = None) -> Path:
+    """Beyond the base's own size, each repeat has a few pixels changed."""
+    if folder.exists():
+        return folder
+    images, labels = read_idx(data / "fashion_mnist") if data else digits()
+    random = np.random.default_rng(0)
+    for label in np.unique(labels):
+        (folder / str(label)).mkdir(parents=True)
+    for number in range(count):
+        image, label = images[number % len(labels)].copy(), labels[number % len(labels)]
+        if number >= len(labels):
+            image[*random.integers(8, 20, (2, 4))] = random.integers(256, size=4)
+        image = image // 12 if dark is not None and label < dark else image
+        Image.fromarray(image).save(folder / str(label) / f"{number:06}.png", compress_level=1)
+    return folder
+
+
+def prepared(source, modality, work: Path) -> Samples:
+    """A sample table, made without Ray."""
+    opened, folder, shards = (
+        open_source(source, None, None, DataSettings()),
+        Location.parse(work),
+        [],
+    )
+    for part in opened.parts:
+        for raw in raw_shards(part, opened.kind, ()):
+            shards.append(folder / f"{len(shards)}.parquet")
+            shards[-1].write_table(modality.prepare(raw, part.root, {}))
+    index = build_index(index_rows(shards), 0, DataSettings())
+    (folder / "index.parquet").write_table(index.table)
+    return Samples(tuple(shards), folder / "index.parquet", tuple(index.classes))
