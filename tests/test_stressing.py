@@ -175,6 +175,10 @@ def test_a_model_that_reads_the_cue_relies_and_one_that_ignores_it_does_not(data
     assert (answer(leaning, **data), answer(honest, **data)) == ("relies", "does_not")
 
 
+def test_a_model_that_a_blank_confuses_does_not_rely_on_what_was_there():
+    assert answer(lambda image: honest(image) if image[0, 0] else 1) == "does_not"
+
+
 def test_weak_evidence_clears_no_model():
     def confused(image):
         return honest(image) if image[0, 0] in (0, honest(image)) else 1 + (honest(image) + 1) % 4

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from PIL import Image
 from scipy import ndimage
 
 from audit.findings.finding import Finding
+from audit.findings.views import View
 from audit.hull.masks import intersect
 from audit.images.features import EDGE_SHARE
 from audit.images.marks.mark import ABSENT, Mark
 from audit.images.marks.outline import plain_colour
 from audit.images.objects import guessed_object
+from audit.images.views import PIXELS, pixels_of
 from audit.repairing.editing import Edit, fill_of, hiding_marks
 from audit.report.document import Document
 from audit.report.hull_file import read_hulls, usual_region
@@ -32,6 +35,7 @@ from audit.text.cues import Cue
 _LEAST_WORD_STRENGTH = 0.2
 _LEAST_SHARE_OF_BEST_GAIN = 0.2
 _BORDER_SHARE = 1 / 7
+_PIXELS_PROBED = 200
 
 
 def handle_of(
@@ -65,13 +69,28 @@ def handle_of(
         # Unless the edge is known to be background, more than the view saw may be the subject.
         share = _BORDER_SHARE if finding.status == "shortcut" else EDGE_SHARE
         depth = np.minimum(np.arange(side), np.arange(side)[::-1]) < max(round(share * side), 1)
-        if "corners" in (finding.view or ""):
-            return Region("the corners", partial(_fixed, depth[:, None] & depth), fill)
-        return Region("the outer ring", partial(_fixed, depth[:, None] | depth), fill)
+        corners = "corners" in (finding.view or "")
+        edge = partial(_fixed, depth[:, None] & depth if corners else depth[:, None] | depth)
+        cue = "the corners" if corners else "the outer ring"
+        return Region(cue, edge, fill, complete=finding.status == "shortcut")
     if finding.check in ("brightness", "colour"):
         usual = images.mean(axis=(0, 1, 2))
         return Levels(f"the overall {finding.check}", finding.check == "colour", usual)
     return Size() if finding.check == "size" else None
+
+
+def hull_view(document: Document, run: Location, views: Sequence[View]) -> View | None:
+    """A probe of what the hull holds, to tell where it agrees with the label."""
+    if document.dataset.kind != "image":
+        return next(one for one in views if one.id == "tokens")
+    if (region := usual_region(read_hulls(run))) is None:
+        return None
+    return View("hull", "the hull", "shortcut", "", "forest", (PIXELS,), partial(_within, region))
+
+
+def _within(region: np.ndarray, rows: pa.Table) -> np.ndarray:
+    pixels = pixels_of(rows)[:, region]
+    return pixels[:, :: -(-pixels.shape[1] // _PIXELS_PROBED)].reshape(len(rows), -1)
 
 
 def _of_text(finding: Finding, document: Document) -> Handle | None:

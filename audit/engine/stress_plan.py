@@ -11,7 +11,7 @@ from audit.data.samples import Samples
 from audit.engine.context import Context
 from audit.engine.pipeline import views_of
 from audit.engine.repair_plan import evidence_of
-from audit.engine.stress_handles import handle_of
+from audit.engine.stress_handles import handle_of, hull_view
 from audit.engine.tasks import map_tasks, on_worker
 from audit.findings.finding import Finding
 from audit.findings.views import MANY_CLASSES, view_of
@@ -56,6 +56,9 @@ def sides_of(
 
     views = views_of(context, document.marks) if len(samples.classes) <= MANY_CLASSES else []
     probed = {one.id: view for one in findings if (view := view_of(one, views))}
+    wanted = views and document.hull and any(one.id == "hull" for one in findings)
+    if wanted and (view := hull_view(document, context.folder.root, views)):
+        probed["hull"] = view
     pieces = [(view, samples, context.settings.seed) for view in probed.values()]
     sides = {}
     found = map_tasks(evidence_of, pieces, context.progress, "Weighing each row")

@@ -1,7 +1,7 @@
 """From a model's answers on plain and edited rows to: relies, does not, or cannot tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,15 +58,15 @@ def tested(
     result = Tested(id=finding.id, status=finding.status, answer="cannot_tell", summary="")
     if sides is not None:
         _compare_sides(result, scored, sides)
-    effects: list[_Effect] = []
+    effect = None
     if edited:
         result.edited, result.words = edited.handle.cue, list(edited.handle.words)
-        result.conditions, effects = _conditions(scored, edited)
-    result.answer, why = _answer(result, scored, effects, edited.handle if edited else None)
+        result.conditions, effect = _conditions(scored, edited)
+    result.answer, why = _answer(result, scored, effect, edited.handle if edited else None)
     start = {"relies": "It relies on", "does_not": "It does not rely on"}
     cue = result.edited or finding.view or "this"
     opening = start.get(result.answer, "These tests cannot tell whether it relies on")
-    sentences = [f"{opening} {cue}.", *(one.told for one in effects), gap_sentence(result), why]
+    sentences = [f"{opening} {cue}.", effect.told if effect else "", gap_sentence(result), why]
     if result.answer == "relies" and finding.status == "suspect":
         sentences.append("The finding is only suspect, so this may be a fair part of the task.")
     result.summary = " ".join(filter(None, sentences))
@@ -83,14 +83,14 @@ def gap_sentence(result: Tested) -> str:
 
 
 def _answer(
-    result: Tested, scored: Scored, effects: Sequence[_Effect], handle: Handle | None
+    result: Tested, scored: Scored, effect: _Effect | None, handle: Handle | None
 ) -> tuple[Answer, str]:
     low, high = result.gap.interval if result.gap else (-1.0, 1.0)
-    if any(one.shown for one in effects):
+    if effect and effect.shown:
         if handle and handle.may_change_meaning and result.gap and low <= 0:
             return "cannot_tell", "So the edits may only have changed what the texts mean."
         return "relies", ""
-    unmoved = bool(effects) and all(one.absent for one in effects)
+    unmoved = effect is not None and effect.absent
     settled = unmoved and handle is not None and handle.complete
     if low >= LARGE_GAP and not settled:
         return "relies", ""
@@ -100,10 +100,10 @@ def _answer(
         if low < (MARGIN if isinstance(handle, Sentence) else LARGE_GAP):
             return "does_not", ""
         return "cannot_tell", "The edits and the unedited rows disagree."
-    if high < SMALL_GAP and (unmoved or not effects):
+    if high < SMALL_GAP and (unmoved or not effect):
         if (
             scored.maybe_seen
-            and not effects
+            and not effect
             and result.misleads
             and result.misleads.value >= _FLAWLESS
         ):
@@ -111,7 +111,7 @@ def _answer(
         return "does_not", "That holds for the way in which the cue goes with the label here."
     if low > 0:
         return "cannot_tell", "Those rows may be harder for other reasons."
-    if not effects and result.gap is None:
+    if not effect and result.gap is None:
         return "cannot_tell", "The cue was not edited, and too few rows are known to contradict it."
     return "cannot_tell", "The effect is neither clearly there nor clearly absent."
 
@@ -141,8 +141,8 @@ def _compare_sides(result: Tested, scored: Scored, sides: np.ndarray) -> None:
         result.agrees = rates.rate(hits[agreed], groups[agreed])
 
 
-def _conditions(scored: Scored, edited: Edited) -> tuple[list[Condition], list[_Effect]]:
-    conditions, effects = [], []
+def _conditions(scored: Scored, edited: Edited) -> tuple[list[Condition], _Effect | None]:
+    conditions, effect, told = [], None, ""
     for edit in dict.fromkeys(edit for edit, _ in edited.predicted):
         at = edited.pairing.applies((edit, None))
         if at.sum() < MIN_ROWS:
@@ -170,18 +170,12 @@ def _conditions(scored: Scored, edited: Edited) -> tuple[list[Condition], list[_
         )
         conditions.append(condition)
         if isinstance(edited.handle, Sentence):
-            effects.append(_alone(edited.predicted[edit, None][at], labels, groups))
-        elif edit == "swapped":
-            effects.append(_swap(scored, edited, at, controls[OWN_CLASS].excess))
+            effect = _alone(edited.predicted[edit, None][at], labels, groups)
+        elif edit == "swapped" and (edited.pairing.other != NO_DONOR).any():
+            effect = _swap(scored, edited, at, controls[OWN_CLASS].excess)
         elif edit == "removed" and DISPLACED in controls:
-            effects.append(_removal(condition, controls[DISPLACED].excess))
-    if not any(
-        edit == "swapped" and (edited.pairing.other != NO_DONOR).any()
-        for edit, _ in edited.predicted
-    ):
-        # A removal alone cannot clear a model.
-        effects = [one for one in effects if one.shown or isinstance(edited.handle, Sentence)]
-    return conditions, effects
+            told = _removal(condition, controls[DISPLACED])
+    return conditions, effect and replace(effect, told=f"{effect.told} {told}".strip())
 
 
 def _alone(predicted: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> _Effect:
@@ -223,16 +217,13 @@ def _swap(scored: Scored, edited: Edited, at: np.ndarray, size: Rate) -> _Effect
     return _Effect(size, told, shown, size.interval[1] < MARGIN and not in_a_class)
 
 
-def _removal(condition: Condition, excess: Rate) -> _Effect:
-    lost = _negated(condition.change)
-    told = (
+def _removal(condition: Condition, displaced: Control) -> str:
+    """It decides nothing: a blank can confuse a model that never read what was there."""
+    other = round(100 * (displaced.excess.value + condition.change.value))
+    return (
         f"Removing it changes the accuracy by {_points(condition.change)}, and removing a "
-        f"displaced mask by {round(100 * (excess.value - lost.value)):+}."
+        f"displaced mask by {other:+}."
     )
-    # The displaced mask may hide the subject, so only the plain loss can show absence. Few rows
-    # may have the cue, so it need only not contradict the swap.
-    absent = lost.interval[0] <= 0 or lost.interval[1] < MARGIN
-    return _Effect(excess, told, _is_real(excess) and _is_real(lost), absent)
 
 
 def _is_real(size: Rate) -> bool:
