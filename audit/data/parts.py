@@ -82,6 +82,10 @@ def table_part(
     return TablePart(table, root, name, f"{forced}/" if forced else "", header, columns, split)
 
 
+def without_rows(source: Source) -> InputError:
+    return InputError(f"{source.name} has a header but no rows. Check the file.")
+
+
 def require_same_kind(expected: Kind, found: Kind, what: str) -> None:
     if found != expected:
         raise InputError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from audit.data.columns import INPUTS, Kind
 from audit.data.index import build_index, index_rows
-from audit.data.parts import Part, Source, is_in_memory, likely_group_columns
+from audit.data.parts import Part, Source, is_in_memory, likely_group_columns, without_rows
 from audit.data.rows import content_stamp, raw_shards
 from audit.data.samples import Samples
 from audit.data.sampling import Sizes, sampled, sizes_of
@@ -123,7 +123,7 @@ def _prepare(
         for name in names
     ]
     if not shards:
-        raise InputError(f"{source.name} has a header but no rows. Check the file.")
+        raise without_rows(source)
     side, first = data.image_size or largest, (folder / "raw" / shards[0][0], shards[0][1])
     if source.kind == "image" and data.image_size is None:
         side = on_worker(_natural_side, *first, largest)

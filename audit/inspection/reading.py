@@ -10,9 +10,8 @@ from scipy import sparse
 from audit.data.columns import INPUTS, MASK, OTHER_PREFIX
 from audit.data.groups import codes_of
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, Index, build_index, digest
-from audit.data.parts import Source, TablePart, likely_group_columns
+from audit.data.parts import Source, TablePart, likely_group_columns, without_rows
 from audit.data.rows import raw_shards
-from audit.errors import InputError
 from audit.findings.scoring import Score, score
 from audit.images.decoding import load_image
 from audit.settings import Settings
@@ -50,7 +49,7 @@ def inspect_source(source: Source, settings: Settings) -> Inspection:
             kept = {n: raw[n] for n in raw.column_names if n not in (*INPUTS[source.kind], MASK)}
             shards.append(pa.table(kept | added))
     if not shards:
-        raise InputError(f"{source.name} has a header but no rows. Check the file.")
+        raise without_rows(source)
     rows = pa.concat_tables(shards)
     unlikely = [OTHER_PREFIX + name for name in others if name not in grouping]
     index = build_index(rows.drop_columns(unlikely), settings.seed, settings.data)
