@@ -65,6 +65,16 @@ def test_a_mark_dealt_at_random_is_not_reported():
     assert find_marks(images, LABELS, 0.03) == []
 
 
+def test_a_mark_that_one_class_only_leaves_uncovered_is_not_reported():
+    random, images = np.random.default_rng(0), np.zeros((450, 32, 32, 3), dtype=np.uint8)
+    covered_rows = random.random(450) < np.where(LABELS == 0, 0.05, 0.8)
+    images[covered_rows, 6:20, 6:20] = textures()[covered_rows, 6:20, 6:20]
+    for rows, count in ((random.random(450) < 0.5, 0), (LABELS == 0, 1)):
+        marked = images.copy()
+        stamp(marked, rows, glyphs(1)[0], moving=False, opacity=0.3)
+        assert len(find_marks(marked, LABELS, 0.03)) == count
+
+
 def test_a_second_mark_is_found_behind_the_first():
     images = textures()
     marked = stamp(images, LABELS == 0, np.kron(glyphs(1)[0], np.ones((2, 2)))[:7, :7], False)

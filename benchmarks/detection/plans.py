@@ -8,7 +8,7 @@ from benchmarks.detection.cases import IMAGE_BASES, TEXT_BASE, Case
 
 IMAGE_CUES = [plant.__name__ for plant in image_cues.CUES]
 TEXT_CUES = [plant.__name__ for plant in text_cues.CUES]
-SEED = 20  # defaults were set on lower seeds, which draw other classes and rows
+SEED = 30  # defaults were set on lower seeds, which draw other classes and rows
 AGREEMENTS = (100, 90, 70)
 SHAPES = ("imbalanced", "many_classes", "small")
 

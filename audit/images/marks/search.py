@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from audit.images.marks.mark import ABSENT, WINDOW, Mark, nearest_windows
 from audit.images.marks.outline import Surroundings, plain_colour
@@ -14,6 +15,7 @@ _MIN_Z = 4.0
 # Nature's likenesses shade into each other. A stamp's copies are close, and then comes a gap.
 _GAP_FACTOR, _GAP_LEVELS, _SHARE_IN_GAP = 2.0, 2.0, 0.1
 _LIMITS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+_MIN_Z_IN_THE_CLEAR = 3.0
 _MAX_WINDOWS = 5_000_000
 
 
@@ -48,6 +50,8 @@ def find_marks(images: np.ndarray, labels: np.ndarray, extent: float) -> list[Fo
             if (outline := Surroundings.of(mark, places, images, plain)).is_distinct():
                 top, left, bottom, right = outline.box()
                 mark = replace(mark, box=(top, left, bottom, right))
+                if _only_easier_to_see(mark, places, label, images, labels, plain):
+                    continue
                 small = (bottom - top) * (right - left) <= largest
                 found.append(Found(mark, label, outline.picture(), small))
                 covered |= mark.cover(places, side)
@@ -63,6 +67,31 @@ def find_marks(images: np.ndarray, labels: np.ndarray, extent: float) -> list[Fo
             picture = 127.5 + 127.5 * mark.template / np.abs(mark.template).max()
             found.append(Found(mark, label, picture, small=True))
     return found[:_MAX_MARKS]
+
+
+def _only_easier_to_see(
+    mark: Mark,
+    places: np.ndarray,
+    label: int,
+    images: np.ndarray,
+    labels: np.ndarray,
+    plain: np.ndarray | None,
+) -> bool:
+    """A mark that every class has is matched only where no subject touches it, and the subject's
+    shape is the label's. So it must also favour its class among images that are clear there."""
+    present, side = places[:, 0] != ABSENT, images.shape[1]
+    usual, counts = np.unique(places[present], axis=0, return_counts=True)
+    if plain is None or counts.max() < present.sum() / 2:
+        return False
+    place = usual[counts.argmax()][None]
+    box, window = (one.cover(place, side)[0] for one in (mark, replace(mark, box=Mark.box)))
+    beside = (window | ndimage.maximum_filter(box, 3)) & ~box
+    blank = np.abs(images[:, beside] - plain.astype(int)).max(axis=2) <= 2 * mark.limit
+    clear = blank[:, blank[present].mean(axis=0) >= 0.8].all(axis=1)
+    own = labels == label
+    if min((clear & own).sum(), (clear & ~own).sum()) < MIN_ROWS:
+        return False
+    return bool(_z(clear, own)[1] >= _MIN_Z_IN_THE_CLEAR > _z(present[clear], own[clear])[1])
 
 
 def _telling(
@@ -101,9 +130,11 @@ def _limit(distances: np.ndarray) -> float | None:
 
 def _favoured(places: np.ndarray, labels: np.ndarray) -> tuple[float, int]:
     """The class that has it most beyond the others, and the z-statistic of that."""
-    sizes = np.bincount(labels)
-    counts = np.bincount(labels, places[:, 0] != ABSENT)
-    share = counts.sum() / sizes.sum()
-    spread = np.sqrt(np.maximum(sizes * share * (1 - share) * (1 - sizes / sizes.sum()), 1e-9))
-    z = (counts - sizes * share) / spread
+    z = _z(places[:, 0] != ABSENT, labels)
     return float(z.max()), int(z.argmax())
+
+
+def _z(flags: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    sizes, counts, share = np.bincount(labels), np.bincount(labels, flags), flags.mean()
+    spread = np.sqrt(np.maximum(sizes * share * (1 - share) * (1 - sizes / sizes.sum()), 1e-9))
+    return (counts - sizes * share) / spread
