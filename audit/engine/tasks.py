@@ -40,6 +40,8 @@ def map_tasks(
             num_cpus=1,
             num_gpus=slot.gpus,
         )
+        # Ray Data would hold each task back until it noticed a free CPU, up to 0.2 s late.
+        dataset.context.op_resource_reservation_enabled = False
         for batch in dataset.iter_batches(
             batch_size=None, batch_format="pyarrow", prefetch_batches=0
         ):

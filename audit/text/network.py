@@ -26,6 +26,7 @@ from audit.text.words import MAX_LENGTH, spans, words
 
 NO_WORD = -1
 _PADDING, _UNKNOWN, _SEPARATOR = range(3)
+_STEPS = (8, 16, 64, 256)  # most rows are complete after the first
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class TextNetwork(ABC):
         extra = (tokens.ids, *tokens.others)
         vectors, baselines = embedding(tokens.ids).detach(), embedding(blank).detach()
         scores, errors = integrated_gradients(
-            support, vectors, baselines, self._tensor(targets), extra
+            support, vectors, baselines, self._tensor(targets), extra, _STEPS
         )
         return merge_pieces(scores.sum(dim=2).cpu().numpy(), owners), errors.cpu().numpy()
 
