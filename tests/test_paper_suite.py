@@ -27,7 +27,7 @@ def test_each_architecture_takes_a_step_and_gives_a_live_map(name):
     torch.manual_seed(0)
     drawn = np.concatenate([Topology(level=0).images(label, np.arange(1)) for label in LABELS])
     images = np.repeat(drawn[..., None], 3, axis=3).astype(np.uint8) * 255
-    network = network_of(name)
+    network = network_of(name, augment=False)
     layers = list(network.module.modules())
     assert not any(getattr(layer, "drop_prob", 0) or getattr(layer, "p", 0) for layer in layers)
     for layer in layers:

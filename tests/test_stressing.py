@@ -12,8 +12,7 @@ from torch import nn
 from audit import InputError
 from audit.findings.finding import Finding
 from audit.stressing import rates
-from audit.stressing.answers import Edited, Scored
-from audit.stressing.answers import tested as answer_of
+from audit.stressing.answers import Edited, Scored, all_tested
 from audit.stressing.cases import paired
 from audit.stressing.explaining import explain
 from audit.stressing.handles import DISPLACED, Background, Region, Sample, Words
@@ -25,6 +24,11 @@ from tests.datasets import CUES, noise_images, pairs
 
 NLI = ["contradiction", "entailment", "neutral"]
 FINDING = Finding(id="marks", check="marks", status="shortcut", summary="")
+
+
+def answer_of(finding, scored, sides, edited):
+    sides, edited = ({} if one is None else {finding.id: one} for one in (sides, edited))
+    return all_tested([finding], scored, sides, edited)[0]
 
 
 def test_outputs_are_matched_by_name():
@@ -201,6 +205,18 @@ def test_without_edits_only_a_clear_gap_or_its_clear_absence_answers():
 
     assert [answered(one) for one in (0.3, 0.75, 0.9)] == ["relies", "cannot_tell", "does_not"]
     assert (answered(1, 1), answered(1, 1, seen=True)) == ("does_not", "cannot_tell")
+
+
+def test_a_cue_that_only_shares_its_rows_with_a_firmer_one_gets_no_answer():
+    random, labels = np.random.default_rng(0), np.arange(3000) % 3
+    mark, second, chance = random.random((3, 3000)) < 0.15
+    misled = {"echo": mark | chance, "marks": mark, "second": second, "copy": mark}
+    findings = [FINDING.model_copy(update={"id": name}) for name in misled]
+    sides = {name: np.where(rows, -1, 1) for name, rows in misled.items()}
+    scored = Scored(labels, (labels + (mark | second)) % 3, np.arange(3000), NLI, True, False)
+    found = all_tested(findings, scored, sides, {})
+    assert [one.id for one in found if one.answer == "relies"] == ["marks", "second"]
+    assert all("reliance on marks could explain" in found[n].summary for n in (0, 3))
 
 
 def test_changed_meaning_is_not_taken_for_reliance():

@@ -23,7 +23,7 @@ from audit.report.document import Document, read_document
 from audit.report.progress import Progress
 from audit.report.publishing import write_report
 from audit.storage import Location
-from audit.stressing.answers import Edited, Scored, tested
+from audit.stressing.answers import Edited, Scored, all_tested
 from audit.stressing.cases import TRAINING, training_sample
 from audit.stressing.labels import Matching, likelier_order
 from audit.stressing.predictions import read_predictions, spread_over
@@ -190,15 +190,8 @@ class _Stressing:
             and not mixed_up
         )
         scored = Scored(labels, predicted, groups, samples.classes, able, split == TRAINING)
-        result.findings = [
-            tested(
-                one,
-                scored,
-                sides[one.id][rows.scored] if one.id in sides else None,
-                edited.get(one.id),
-            )
-            for one in self._findings
-        ]
+        own_sides = {name: one[rows.scored] for name, one in sides.items()}
+        result.findings = all_tested(self._findings, scored, own_sides, edited)
 
     def _score(self, answered: Sequence[tuple[Split, list[str]]]) -> None:
         """Drops are from the first set."""

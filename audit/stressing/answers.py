@@ -1,6 +1,6 @@
 """From a model's answers on plain and edited rows to: relies, does not, or cannot tell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,26 +51,67 @@ class _Effect:
     absent: bool
 
 
-def tested(
-    finding: Finding, scored: Scored, sides: np.ndarray | None, edited: Edited | None
-) -> Tested:
-    """`sides` is 1 where the cue agrees with the label, -1 where it misleads, and else 0."""
+def all_tested(
+    findings: Sequence[Finding],
+    scored: Scored,
+    sides: Mapping[str, np.ndarray],
+    edited: Mapping[str, Edited],
+) -> list[Tested]:
+    """`sides` are 1 where a cue agrees with the label, -1 where it misleads, and else 0."""
+    results, effects = {}, {}
+    for one in findings:
+        result = results[one.id] = _unanswered(one, scored, sides.get(one.id))
+        if edits := edited.get(one.id):
+            result.edited, result.words = edits.handle.cue, list(edits.handle.words)
+            result.conditions, effects[one.id] = _conditions(scored, edits)
+    shown = {name for name, effect in effects.items() if effect and effect.shown}
+
+    def firmness(one: Finding) -> tuple[bool, bool, float]:
+        gap = results[one.id].gap
+        return one.id in shown, one.status == "shortcut", gap.value if gap else 0
+
+    relied_on: dict[str, np.ndarray] = {}
+    for one in sorted(findings, key=firmness, reverse=True):
+        result, effect = results[one.id], effects.get(one.id)
+        handle = edited[one.id].handle if one.id in edited else None
+        result.answer, why = _answer(result, scored, effect, handle)
+        by_gap_alone = result.answer == "relies" and one.id not in shown
+        if by_gap_alone and (rival := _explained_by(one, scored, sides[one.id], relied_on)):
+            result.answer = "cannot_tell"
+            why = f"But its reliance on {rival} could explain that."
+        if result.answer == "relies" and one.id in sides:
+            relied_on[one.id] = sides[one.id]
+        result.summary = _summary(one, result, effect, why)
+    return list(results.values())
+
+
+def _unanswered(finding: Finding, scored: Scored, sides: np.ndarray | None) -> Tested:
     result = Tested(id=finding.id, status=finding.status, answer="cannot_tell", summary="")
     if sides is not None:
         _compare_sides(result, scored, sides)
-    effect = None
-    if edited:
-        result.edited, result.words = edited.handle.cue, list(edited.handle.words)
-        result.conditions, effect = _conditions(scored, edited)
-    result.answer, why = _answer(result, scored, effect, edited.handle if edited else None)
+    return result
+
+
+def _explained_by(
+    finding: Finding, scored: Scored, sides: np.ndarray, rivals: Mapping[str, np.ndarray]
+) -> str | None:
+    """A bright mark also shows in brightness and sharpness, so all three mislead on the same
+    rows. A gap counts only if it stays among the rows on which the rival does not mislead."""
+    for name, rival in rivals.items():
+        gap = _unanswered(finding, scored, np.where(rival == -1, 0, sides)).gap
+        if gap is None or gap.interval[0] < LARGE_GAP:
+            return name
+    return None
+
+
+def _summary(finding: Finding, result: Tested, effect: _Effect | None, why: str) -> str:
     start = {"relies": "It relies on", "does_not": "It does not rely on"}
     cue = result.edited or finding.view or "this"
     opening = start.get(result.answer, "These tests cannot tell whether it relies on")
     sentences = [f"{opening} {cue}.", effect.told if effect else "", gap_sentence(result), why]
     if result.answer == "relies" and finding.status == "suspect":
         sentences.append("The finding is only suspect, so this may be a fair part of the task.")
-    result.summary = " ".join(filter(None, sentences))
-    return result
+    return " ".join(filter(None, sentences))
 
 
 def gap_sentence(result: Tested) -> str:
