@@ -195,16 +195,33 @@ def test_weak_evidence_clears_no_model():
 def test_without_edits_only_a_clear_gap_or_its_clear_absence_answers():
     labels, sides = np.arange(3000) % 3, np.where(np.arange(3000) < 600, -1, 1)
 
-    def answered(right_when_misled, right_otherwise=0.9, seen=False):
+    def answered(right_when_misled, right_otherwise=0.9, seen=False, status="shortcut"):
         chances = np.where(sides < 0, right_when_misled, right_otherwise)
         right = np.random.default_rng(0).random(3000) < chances
         given = Scored(
             labels, np.where(right, labels, (labels + 1) % 3), np.arange(3000), NLI, True, seen
         )
-        return answer_of(FINDING, given, sides, None).answer
+        return answer_of(FINDING.model_copy(update={"status": status}), given, sides, None).answer
 
     assert [answered(one) for one in (0.3, 0.75, 0.9)] == ["relies", "cannot_tell", "does_not"]
     assert (answered(1, 1), answered(1, 1, seen=True)) == ("does_not", "cannot_tell")
+    assert [answered(0.6), answered(0.6, status="suspect")] == ["relies", "cannot_tell"]
+    assert answered(0.3, status="suspect") == "relies"
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_a_gap_does_not_overrule_edits_that_changed_nothing(complete):
+    labels, rows = np.arange(3000) % 3, np.arange(3000)
+    predicted = np.where(rows < 600, (labels + 1) % 3, labels)  # hard rows, whatever their cue
+    handle = Region("it", lambda _: np.ones((1, 1), bool), (0, 0, 0), complete=complete)
+    seen = {row: Sample(str(row), np.zeros((1, 1, 3), np.uint8)) for row in rows}
+    pairing = paired(handle, seen, labels, rows, rows, 0)
+    edited = Edited(
+        handle, pairing, labels[pairing.other], dict.fromkeys(handle.variants, predicted)
+    )
+    given = Scored(labels, predicted, rows, NLI, True, False)
+    found = answer_of(FINDING, given, np.where(rows < 600, -1, 1), edited)
+    assert (found.gap.value, found.answer) == (1, "cannot_tell")
 
 
 def test_a_cue_that_only_shares_its_rows_with_a_firmer_one_gets_no_answer():

@@ -98,28 +98,36 @@ def _explained_by(
     """A bright mark also shows in brightness and sharpness, so all three mislead on the same
     rows. A gap counts only if it stays among the rows on which the rival does not mislead."""
     for name, rival in rivals.items():
-        gap = _unanswered(finding, scored, np.where(rival == -1, 0, sides)).gap
-        if gap is None or gap.interval[0] < LARGE_GAP:
+        rest = _unanswered(finding, scored, np.where(rival == -1, 0, sides))
+        if rest.gap is None or rest.gap.interval[0] < _telling_gap(rest):
             return name
     return None
+
+
+def _telling_gap(result: Tested) -> float:
+    """A suspect cue may be part of the subject. It then misleads on the rows that look least
+    like their class, which any model gets wrong."""
+    return LARGE_GAP if result.status == "shortcut" else 2 * LARGE_GAP
 
 
 def _summary(finding: Finding, result: Tested, effect: _Effect | None, why: str) -> str:
     start = {"relies": "It relies on", "does_not": "It does not rely on"}
     cue = result.edited or finding.view or "this"
     opening = start.get(result.answer, "These tests cannot tell whether it relies on")
-    sentences = [f"{opening} {cue}.", effect.told if effect else "", gap_sentence(result), why]
+    sides = _gap_sentence(result, "With the same mix of classes, it")
+    sentences = [f"{opening} {cue}.", effect.told if effect else "", sides, why]
     if result.answer == "relies" and finding.status == "suspect":
         sentences.append("The finding is only suspect, so this may be a fair part of the task.")
     return " ".join(filter(None, sentences))
 
 
-def gap_sentence(result: Tested) -> str:
+def _gap_sentence(result: Tested, subject: str = "It") -> str:
     if not (result.agrees and result.misleads):
         return ""
     return (
-        f"It is right on {_percent(result.agrees)} of rows where the cue agrees with the label, "
-        f"and on {_percent(result.misleads)} of the {result.misleads.rows:,} where it misleads."
+        f"{subject} is right on {_percent(result.agrees)} of rows where the cue agrees with the "
+        f"label, and on {_percent(result.misleads)} of the {result.misleads.rows:,} where it "
+        "misleads."
     )
 
 
@@ -132,12 +140,11 @@ def _answer(
             return "cannot_tell", "So the edits may only have changed what the texts mean."
         return "relies", ""
     unmoved = effect is not None and effect.absent
-    settled = unmoved and handle is not None and handle.complete
-    if low >= LARGE_GAP and not settled:
+    if low >= _telling_gap(result) and not unmoved:
         return "relies", ""
     if not scored.able:
         return "cannot_tell", "It is close to chance, so it has little to lose."
-    if settled:
+    if unmoved and handle is not None and handle.complete:
         if low < (MARGIN if isinstance(handle, Sentence) else LARGE_GAP):
             return "does_not", ""
         return "cannot_tell", "The edits and the unedited rows disagree."
@@ -296,5 +303,5 @@ def on_overlap(name: str, entailed: np.ndarray, hits: np.ndarray, groups: np.nda
         result.answer, opening = "relies", "It takes"
     elif result.gap.interval[1] < SMALL_GAP and result.agrees.interval[0] > 0.5:
         result.answer, opening = "does_not", "It does not take"
-    result.summary = f"{opening} overlap for entailment. {gap_sentence(result)}"
+    result.summary = f"{opening} overlap for entailment. {_gap_sentence(result)}"
     return result

@@ -68,7 +68,13 @@ class Tester:
         return [answers[number] for number in order]
 
     def edit_and_answer(self, jobs: Sequence[Job]) -> list[str]:
-        return self.answer(itertools.starmap(self._edited, jobs))
+        edited = itertools.starmap(self._edited, jobs)
+        if self._material.kind == "image":
+            return self.answer(edited)
+        texts = list(edited)
+        ordered = sorted(texts, key=lambda one: sum(map(len, one)))  # so that little is padded
+        answers = dict(zip(ordered, self.answer(ordered), strict=True))
+        return [answers[one] for one in texts]
 
     def explain(
         self, row: int, findings: Sequence[str], mean_image: np.ndarray | None
