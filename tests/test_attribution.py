@@ -125,3 +125,15 @@ def test_word_pieces_are_merged_and_special_tokens_dropped():
     # [CLS] snow ##board ##ers don ' t nap ! [SEP]
     assert owners[0].tolist() == [NO_WORD, 0, 0, 0, 1, NO_WORD, 2, 3, NO_WORD, NO_WORD]
     assert merge_pieces(np.arange(10.0)[None], owners).tolist() == [[6, 4, 6, 7]]
+
+
+def test_hirescam_leaves_a_timm_model_in_the_layout_that_is_safe_for_other_gradients():
+    modality, pixels = Images(64), np.random.default_rng(0).integers(256, size=(2, 64, 64, 3))
+    model = ModelSettings(name="small", timm="repvgg_a0", pretrained=False, input_size=64)
+    network = modality.network(modality.complete(model), 3, pixels[0].astype(np.uint8))
+    network.module.eval().requires_grad_(False)
+    given = (pixels.astype(np.uint8), np.array([0, 1]))
+    before = network.attribute(*given, "integrated_gradients")
+    assert np.abs(network.attribute(*given, "hirescam")).sum() > 0
+    assert all(one.is_contiguous() for one in network.module.parameters())
+    assert np.array_equal(network.attribute(*given, "integrated_gradients"), before)

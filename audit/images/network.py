@@ -1,7 +1,8 @@
 """Any image model behind one interface: stored pixels in, logits and pixel maps out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -43,15 +44,18 @@ class Classifier(nn.Module):
         output = self.body((images - self.mean) / self.std)
         return getattr(output, "logits", output)
 
+    def lay_out(self, channels_last: bool) -> None:
+        self.channels_last = channels_last
+        self.to(memory_format=torch.channels_last if channels_last else torch.contiguous_format)
+
 
 class ImageNetwork:
     def __init__(self, model: ModelSettings, classes: int, mean_image: np.ndarray) -> None:
         self._classifier = _build(model, classes, len(mean_image))
         self._classifier.channels_last = model.built_in  # as the pixels are stored, and faster
         if device().type == "cuda" and (model.built_in or model.timm):
-            self._classifier.channels_last = True
-            self._classifier.to(memory_format=torch.channels_last)
-        self._augment = model.augment
+            self._classifier.lay_out(channels_last=True)
+        self._is_timm, self._augment = bool(model.timm), model.augment
         self.module: nn.Module = self._classifier
         self._mean_image = mean_image
         start_from_file(self._classifier.body, model)
@@ -108,8 +112,18 @@ class ImageNetwork:
         if self._layer is None:
             sample = partial(self._support, images[:2])
             self._layer = find_layer(self._classifier.body, sample, layout, targets[:2])
-        maps = hirescam(partial(self._support, images), self._layer, layout, targets)
+        with self._laid_out_for_maps():
+            maps = hirescam(partial(self._support, images), self._layer, layout, targets)
         return functional.interpolate(maps[:, None], side, mode="bilinear")[:, 0]
+
+    @contextmanager
+    def _laid_out_for_maps(self) -> Iterator[None]:
+        """Channels-last is faster on a CPU too, and safe while no gradient reaches the pixels."""
+        with ExitStack() as stack:
+            if self._is_timm and not self._classifier.channels_last:
+                self._classifier.lay_out(channels_last=True)
+                stack.callback(self._classifier.lay_out, channels_last=False)
+            yield
 
     def _tensor(self, inputs: np.ndarray) -> Tensor:
         return torch.tensor(inputs, device=self._classifier.mean.device).permute(0, 3, 1, 2) / 255
