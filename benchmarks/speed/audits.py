@@ -37,26 +37,22 @@ def fresh(folder: Path) -> Path:
 
 
 def views(data: Path | None, work: Path) -> Iterator[Row]:
-    import datasets
-    from cleanlab import Datalab
-
     # Half of the classes are dark, so that both tools have something to agree on.
     folder = write_images(work / "images", data, 10_000, dark=5)
-    files = sorted(folder.glob("*/*"))
 
     def ours() -> audit.Report:
         return audit.run(folder, fresh(work / "run"), suite="probes", progress=False)
 
-    def datalab() -> int:
-        columns = {"image": list(map(str, files)), "label": [one.parent.name for one in files]}
-        rows = datasets.Dataset.from_dict(columns).cast_column("image", datasets.Image())
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            (lab := Datalab(rows, label_name="label", image_key="image")).find_issues()
-        return int(lab.get_issues("dark")["is_dark_issue"].sum())
+    # Datalab forks, and forks of a process that runs Ray can hang, so it gets its own first.
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
 
-    with ray_session():
-        (cold,), _ = medians(ours, repeats=1)
-        (warm, other), (report, dark) = medians(ours, datalab)
+        def datalab() -> int:
+            return pool.submit(_dark_by_datalab, folder).result()
+
+        datalab()
+        with ray_session():
+            (cold,), _ = medians(ours, repeats=1)
+            (warm, other), (report, dark) = medians(ours, datalab)
     found = report.findings_frame()["status"]
     agreed = dark > 1000 and "suspect" in set(found[found.index.str.startswith("brightness")])
     yield Row(
@@ -67,6 +63,18 @@ def views(data: Path | None, work: Path) -> Iterator[Row]:
         "3x",
         require(agreed, "both notice the dark classes"),
     )
+
+
+def _dark_by_datalab(folder: Path) -> int:
+    import datasets
+    from cleanlab import Datalab
+
+    files = sorted(folder.glob("*/*"))
+    columns = {"image": list(map(str, files)), "label": [one.parent.name for one in files]}
+    rows = datasets.Dataset.from_dict(columns).cast_column("image", datasets.Image())
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        (lab := Datalab(rows, label_name="label", image_key="image")).find_issues()
+    return int(lab.get_issues("dark")["is_dark_issue"].sum())
 
 
 def suite_search(data: Path | None, work: Path) -> Iterator[Row]:

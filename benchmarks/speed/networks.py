@@ -2,7 +2,9 @@
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -187,6 +189,12 @@ def _integrated_gradients(network, texts: Texts, inputs: np.ndarray) -> Row:
 
 
 def flat_memory(data: Path | None, work: Path) -> Iterator[Row]:
+    # In this process, growth could hide in the memory that other parts have freed.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        yield pool.submit(_memory_of_attributions).result()
+
+
+def _memory_of_attributions() -> Row:
     import psutil
 
     torch.set_num_threads(1)
@@ -202,7 +210,7 @@ def flat_memory(data: Path | None, work: Path) -> Iterator[Row]:
         )
         held.append(psutil.Process().memory_info().rss / 1e6)
     early, late = max(held[:100]), max(held)
-    yield Row(
+    return Row(
         "Memory over 50,000 attributions",
         f"{late:,.0f} MB",
         f"Over the first 5,000: {early:,.0f} MB",
