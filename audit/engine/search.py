@@ -35,6 +35,8 @@ class Trained:
 
 
 def search(context: Context, parts: Sequence[Part]) -> list[Trained]:
+    if not context.settings.search.models:
+        return []  # the grid would load the index, which a probes audit keeps off the driver
     return run_trials(context, _grid(context, parts))
 
 

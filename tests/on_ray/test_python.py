@@ -9,7 +9,8 @@ import pandas as pd
 import ray
 
 import audit
-from tests.datasets import pairs
+from audit.storage import Location
+from tests.datasets import pairs, write_rows
 
 
 def test_a_ray_dataset_and_a_data_frame_give_the_same_report(tmp_path):
@@ -25,6 +26,17 @@ def test_a_ray_dataset_and_a_data_frame_give_the_same_report(tmp_path):
     assert used["label"].tolist()[:300] == [row["label"] for row in rows[:300]]
     assert used["skipped"].dropna().to_dict() == {"rows:301": "unlabelled"}
     assert html.escape((tmp_path / "1" / "report.html").read_text()) in second._repr_html_()
+
+
+def test_a_probes_audit_of_text_keeps_its_rows_off_the_driver(tmp_path, monkeypatch):
+    read, read_table = [], Location.read_table
+    monkeypatch.setattr(
+        Location, "read_table", lambda *given: read.append(given[0].name) or read_table(*given)
+    )
+    source = write_rows(tmp_path / "rows.csv", pairs(300, "label"))
+    report = audit.run(source, tmp_path / "run", suite="probes")
+    assert (report.verdict, read) == ("shortcut", [])
+    assert len(report.rows_frame()) == 300 and read == ["rows.parquet"]
 
 
 def test_the_example_of_a_view_a_model_and_a_method_defined_in_a_script(tmp_path, monkeypatch):
