@@ -41,6 +41,9 @@ def test_outputs_are_matched_by_name():
     assert Matching(["golf_ball", "tench"], None).of_scores(np.array([[1, 9, 2]]), imagenet) == [
         "golf_ball"
     ]
+    by_synonym = Matching(["fish", "ball"], "Tinca tinca=fish, golf ball=ball")
+    assert by_synonym.of_outputs(3, imagenet) == ["fish", None, "ball"]
+    assert by_synonym.of_names(imagenet[:1]) == ["fish"]
 
 
 @pytest.mark.parametrize(

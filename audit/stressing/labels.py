@@ -86,12 +86,12 @@ class Matching:
         return self._paired(answer, *spellings) or self._described(answer)
 
     def _paired(self, *spellings: str) -> str | None:
-        name = next(filter(None, (self._pairs.get(_key(one)) for one in spellings)), None)
+        keys = (_key(one) for spelling in spellings for one in _with_synonyms(spelling))
+        name = next(filter(None, map(self._pairs.get, keys)), None)
         return name and self._class(name)
 
     def _described(self, name: str) -> str | None:
-        """ImageNet's names are lists of synonyms."""
-        return next(filter(None, map(self._class, [name, *name.split(", ")])), None)
+        return next(filter(None, map(self._class, _with_synonyms(name))), None)
 
     def _class(self, name: str) -> str | None:
         return name if name in self.classes else self._known.get(_key(name))
@@ -115,6 +115,11 @@ def likelier_order(labels: np.ndarray, predicted: np.ndarray, classes: Sequence[
         f"Accuracy would be {100 * gain:.0f} points higher if its answers were read otherwise: "
         f"{some_of(moved)}. Check --labels."
     )
+
+
+def _with_synonyms(name: str) -> list[str]:
+    """ImageNet's names are lists of them."""
+    return [name, *name.split(", ")]
 
 
 def _key(name: str) -> str:
