@@ -1,5 +1,7 @@
 """Every architecture of the paper suite, with random weights."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -37,11 +39,20 @@ def test_each_architecture_takes_a_step_and_gives_a_live_map(name):
     def loss():
         return torch.nn.functional.cross_entropy(network.logits(images), torch.tensor(LABELS))
 
-    before = loss()
+    # A graph network's neighbours, and so its loss, jump at the least change. Both passes
+    # therefore get the same neighbours.
+    chosen, topk = [], torch.Tensor.topk
+
+    def recorded(*arguments):
+        chosen.append(topk(*arguments))
+        return chosen[-1]
+
+    with mock.patch.object(torch.Tensor, "topk", recorded):
+        before = loss()
     before.backward()
     torch.nn.utils.clip_grad_norm_(network.module.parameters(), 1)
     torch.optim.SGD(network.module.parameters(), 1e-3).step()
-    with torch.no_grad():
+    with torch.no_grad(), mock.patch.object(torch.Tensor, "topk", side_effect=chosen):
         assert loss() < before
 
     network.module.eval().requires_grad_(False)
