@@ -60,16 +60,19 @@ def _spread(
 def _predict(model: _Model, inputs: np.ndarray) -> np.ndarray:
     import torch
 
+    from audit.learning.devices import batch_size
+
     network = trained_network(model.trained, model.modality, model.classes, model.background)
     predicted = np.empty(len(inputs), dtype=int)
     with torch.no_grad():
-        for batch in by_length(model.modality, inputs, 128):
+        for batch in by_length(model.modality, inputs, batch_size(128)):
             predicted[batch] = network.logits(inputs[batch]).argmax(dim=1).cpu()
     return predicted
 
 
 def _attribute(model: _Model, inputs: np.ndarray) -> tuple[np.ndarray, ...] | None:
     from audit.learning.attribution import NoLayerError
+    from audit.learning.devices import batch_size
     from audit.text.network import TextNetwork
 
     network = trained_network(model.trained, model.modality, model.classes, model.background)
@@ -77,7 +80,7 @@ def _attribute(model: _Model, inputs: np.ndarray) -> tuple[np.ndarray, ...] | No
     scores, errors = np.zeros((len(inputs), MAX_LENGTH)), np.zeros(len(inputs))
     predicted = np.empty(len(inputs), dtype=int)
     try:
-        for batch in by_length(model.modality, inputs, 32):
+        for batch in by_length(model.modality, inputs, batch_size(32)):
             predicted[batch] = network.logits(inputs[batch]).argmax(dim=1).cpu()
             found, errors[batch] = network.integrated_gradients(inputs[batch], predicted[batch])
             scores[batch, : found.shape[1]] = found
