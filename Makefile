@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 SERVERS := .venv/servers
+DATA ?= $(or $(AUDIT_TEST_DATA),../shared/data)
+SUITE ?= probes
 
-.PHONY: install bench demo test test-cluster lint
+.PHONY: install bench demo scoreboard test test-cluster lint
 
 install: $(INSTALLED)
 
@@ -24,6 +26,9 @@ test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
 $(SERVERS)/bin/weed: | $(INSTALLED)
 	micromamba create -y -q -p $(CURDIR)/$(SERVERS) -c conda-forge \
 		seaweedfs kubernetes-server kubernetes-client etcd
+
+scoreboard: $(INSTALLED)
+	$(BIN)/python -m benchmarks.scoreboard $(DATA) runs/scoreboard --suite $(SUITE) $(CASES)
 
 bench: .venv/peers
 	$(BIN)/python -m compileall -q audit

@@ -1,0 +1,189 @@
+"""Audits real datasets as a user would, and sets each verdict beside what is known to be true.
+
+    python -m benchmarks.scoreboard DATA WORK [--suite NAME] [CASE ...]
+
+DATA holds the folders that docs/results.md lists. Each case's report is left in WORK.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import audit
+from benchmarks.real_data import Arguments, counterfactual, planted, snli
+
+OPEN = ("shortcut", "suspect")
+BAD_INPUT = 2
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    truth: str
+    arguments: Callable[[Path, Path], Arguments]  # from DATA and an empty folder
+    causes: tuple[str, ...] = ()  # the checks that name its fault; none for an ordinary set
+    mild: tuple[str, ...] = ()  # checks that are right to call an ordinary set suspect
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: str
+    raised: Sequence[str] = ()  # the checks of the open findings, in the report's order
+    seconds: float = 0
+
+
+def as_it_lies(path: str, *flags: str) -> Callable[[Path, Path], Arguments]:
+    return lambda data, folder: [data / path, *flags]
+
+
+def scans_split_at_random(data: Path, folder: Path) -> Arguments:
+    """Under new names, since the old ones say which scan each copy is of."""
+    files = sorted((data / "brain_mri_augmented").glob("*/*"))
+    for number, at in enumerate(np.random.default_rng(0).permutation(len(files))):
+        into = folder / ("train" if number % 5 else "test") / files[at].parent.name
+        into.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(files[at], into / f"{number:04}{files[at].suffix}")
+    return [folder]
+
+
+def banking(data: Path, folder: Path) -> Arguments:
+    return [data / "banking77" / "train.csv", "--test", data / "banking77" / "test.csv"]
+
+
+_WARRANTS = ("--choices", "warrant0", "--choices", "warrant1", "--label", "correctLabelW0orW1")
+_WARRANTS += ("--context", "reason", "--context", "claim")
+_ANSWERS = ("--context", "question", "--choices", "answer", "--choices", "Best Incorrect Answer")
+_OUTPUTS = ("--context", "input", "--choices", "output_1", "--choices", "output_2")
+_HYPOTHESIS = ("hypothesis_only", "tokens", "hull")
+_IDX = "t10k-images-idx3-ubyte.gz"
+
+REAL = [
+    Case("potato_leaves", "The background", as_it_lies("potato_leaves"), ("background", "border")),
+    Case("bar", "Each action has its own place", as_it_lies("bar"), ("background",)),
+    Case(
+        "brain_mri_augmented",
+        "Test scans are edited training scans",
+        scans_split_at_random,
+        ("near_duplicates",),
+    ),
+    Case("snli", "The hypothesis alone", snli, _HYPOTHESIS),
+    Case(
+        "counterfactual_original",
+        "The hypothesis alone",
+        as_it_lies("counterfactual_snli/original"),
+        _HYPOTHESIS,
+    ),
+    Case("isot", '"(Reuters)"', as_it_lies("isot", "--text", "text"), ("giveaway",)),
+    Case(
+        "arct",
+        "The warrants alone",
+        as_it_lies("arct/train-full.txt", *_WARRANTS),
+        ("choices_only",),
+    ),
+    Case("truthfulqa", "The answers alone", as_it_lies("truthfulqa", *_ANSWERS), ("choices_only",)),
+    Case(
+        "mt_bench", "The longer answer wins", as_it_lies("mt_bench", *_OUTPUTS), ("choice_length",)
+    ),
+    Case("intel_scenes", "Ordinary", as_it_lies("intel_scenes")),
+    Case(
+        "imagenette",
+        "Ordinary, with companions such as hands",
+        as_it_lies("imagenette"),
+        mild=("background", "concepts"),
+    ),
+    Case("mnist", "Ordinary", as_it_lies(f"mnist/{_IDX}")),
+    Case("fashion_mnist", "Ordinary", as_it_lies(f"fashion_mnist/{_IDX}")),
+    Case("counterfactual_snli", "Each hypothesis has every label", counterfactual),
+    Case(
+        "arct_adversarial",
+        "Each pair of warrants has both labels",
+        as_it_lies("arct_adversarial/train-adv-negated.csv", *_WARRANTS),
+    ),
+    Case("ag_news", "Ordinary", as_it_lies("ag_news")),
+    Case("banking77", "Ordinary", banking, mild=("near_duplicates",)),
+]
+PLANTED = [
+    Case("fashion_glyph", "A mark for each class", planted("fashion_mnist", "glyph"), ("marks", "hull")),
+    Case("mnist_one_class", "A mark on one class", planted("mnist", "one_class"), ("marks", "hull")),
+    Case("mnist_independent", "Marks dealt at random", planted("mnist", "independent")),
+]  # fmt: skip
+
+
+def audited(case: Case, data: Path, work: Path, suite: str) -> Outcome:
+    source, run = work / "sources" / case.name, work / case.name
+    for folder in (source, run):
+        shutil.rmtree(folder, ignore_errors=True)
+    source.mkdir(parents=True)
+    command = ["run", *case.arguments(data, source), "--out", run, "--suite", suite]
+    started = time.monotonic()
+    done = subprocess.run([sys.executable, "-m", "audit", *command], capture_output=True, text=True)
+    seconds = time.monotonic() - started
+    (work / f"{case.name}.log").write_text(done.stdout + done.stderr)
+    if done.returncode:
+        return Outcome("not read" if done.returncode == BAD_INPUT else "failed", (), seconds)
+    report = audit.load_report(run)
+    raised = [one.check for one in report.findings if one.status in OPEN]
+    return Outcome(report.verdict, raised, seconds)
+
+
+def is_right(case: Case, outcome: Outcome) -> bool:
+    """A fault must be named first, and an ordinary set must pass."""
+    if case.causes:
+        return any(check in case.causes for check in outcome.raised[:1])
+    mild = outcome.verdict == "suspect" and set(outcome.raised) <= set(case.mild)
+    return mild or outcome.verdict == "none_found"
+
+
+def table(title: str, outcomes: dict[Case, Outcome]) -> str:
+    rows = [[title, "Truth", "Verdict", "Named first", "Right", "Time"], ["---"] * 6]
+    rows += [
+        [
+            f"`{case.name}`",
+            case.truth,
+            one.verdict,
+            "".join(f"`{check}`" for check in one.raised[:1]),
+            "yes" if is_right(case, one) else "**no**",
+            f"{one.seconds:.0f} s",
+        ]
+        for case, one in outcomes.items()
+    ]
+    faulty, ordinary = (
+        [is_right(case, one) for case, one in outcomes.items() if bool(case.causes) == has_fault]
+        for has_fault in (True, False)
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + (
+        f"\nFaults named first: {sum(faulty)} of {len(faulty)}. "
+        f"Ordinary sets passed: {sum(ordinary)} of {len(ordinary)}.\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--suite", default="probes")
+    given = parser.parse_intermixed_args()
+    if unknown := set(given.cases) - {case.name for case in REAL + PLANTED}:
+        parser.error(f"there is no case {unknown.pop()!r}")
+    if not (given.data / "snli").is_dir():
+        parser.error(f"{given.data} does not hold the datasets that docs/results.md lists")
+    for title, cases in (("Real data", REAL), ("Planted cues", PLANTED)):
+        outcomes = {}
+        for case in cases:
+            if case.name in (given.cases or [case.name]):
+                print(f"Auditing {case.name}", file=sys.stderr, flush=True)
+                outcomes[case] = audited(case, given.data, given.work, given.suite)
+        if outcomes:
+            print(table(title, outcomes), flush=True)
+
+
+if __name__ == "__main__":
+    main()
