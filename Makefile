@@ -4,8 +4,10 @@ INSTALLED := .venv/installed
 SERVERS := .venv/servers
 DATA ?= $(or $(AUDIT_TEST_DATA),../shared/data)
 SUITE ?= probes
+# One thread, as Ray's workers have, so that both executors give the same figures.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: install bench demo scoreboard test test-cluster lint
+.PHONY: install bench demo scoreboard test test-ray test-slow test-cluster lint
 
 install: $(INSTALLED)
 
@@ -18,7 +20,13 @@ demo: $(INSTALLED)
 	$(BIN)/python jobs/full_audit.py --out runs/demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(PYTEST) -n 2 -m "not slow" tests/audits tests/calibration tests/unit
+
+test-ray: $(INSTALLED)
+	$(PYTEST) tests/on_ray
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -n 2 -m slow
 
 test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
 	PATH="$(CURDIR)/$(BIN):$$PATH:$(CURDIR)/$(SERVERS)/bin" tests/cluster/run

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from audit.checks.hull.check import HULL
+from audit.checks.hull.file import SampleHull, read_hulls
+from audit.data.rows_file import read_rows
 from audit.data.sources import open_source
 from audit.findings.finding import Finding, Verdict
 from audit.report.baseline import read_baseline
 from audit.report.document import read_document
 from audit.report.html import render_html
-from audit.report.hull_file import SampleHull, read_hulls
-from audit.report.progress import Progress
-from audit.report.rows_file import read_rows
+from audit.runs.progress import Progress
 from audit.settings import Config, resolve_settings
 from audit.storage import Location
 
@@ -92,7 +93,7 @@ class Report:
 
     @cached_property
     def _hulls(self) -> dict[str, SampleHull]:
-        return {one.id: one for one in read_hulls(self._folder)} if self._document.hull else {}
+        return {one.id: one for one in read_hulls(self._folder)} if HULL.of(self._document) else {}
 
 
 def run(
@@ -143,8 +144,8 @@ def run(
     )
     opened = open_source(source, validation, test, settings.data)
     folder = Location.parse(out)
-    earlier = None if baseline is None else read_baseline(baseline, folder, opened.kind)
-    from audit.engine.pipeline import run_audit
+    earlier = None if baseline is None else read_baseline(baseline, folder, opened.task.kind)
+    from audit.commands.run import run_audit
 
     run_audit(opened, folder, settings, Progress(progress), address, earlier)
     return load_report(out)
@@ -172,12 +173,12 @@ def stress(
     docs/stress.md lists the kinds of model. Give the data again only if it was in memory, or has
     moved.
     """
-    from audit.stressing.request import request_of
+    from audit.model_tests.request import request_of
 
     request = request_of(
         model, weights, preprocess, predictions, labels, name, _listed(outside), rows
     )
-    from audit.engine.model_stress import stress_model
+    from audit.commands.stress import stress_model
 
     sources = (source, validation, test)
     done = stress_model(Location.parse(run), request, sources, Progress(progress), address)
@@ -200,7 +201,7 @@ def repair(
 
     Give the data again only if it was in memory, or has moved.
     """
-    from audit.engine.repair import repair as repaired
+    from audit.commands.repair import repair as repaired
 
     folders, sources = (Location.parse(run), Location.parse(out)), (source, validation, test)
     summary = repaired(*folders, sources, finding, method, Progress(progress), address)

@@ -156,8 +156,8 @@ def inspect(
 
     inputs = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
     settings = resolve_settings(config, label=label, group=group, encoding=encoding, **inputs)
+    from audit.commands.inspection import describe, inspect_source, settings_file
     from audit.data.sources import open_source
-    from audit.inspection import describe, inspect_source, settings_file
     from audit.storage import Location
 
     found = inspect_source(open_source(source, validation, test, settings.data), settings)
@@ -185,8 +185,8 @@ def topology(
 ) -> None:
     """Loops on a lattice, in three classes that differ in topology."""
     recipe = _topology(level=level, variant=variant, candidates=candidates, keep=keep, seed=seed)
-    from audit.engine.generate import generate
-    from audit.report.progress import Progress
+    from audit.commands.generate import generate
+    from audit.runs.progress import Progress
     from audit.storage import Location
 
     folder = Location.parse(out)
@@ -225,8 +225,8 @@ def ladder(
     recipe = _topology(
         level=0, variant=variant, candidates=candidates, keep=keep, seed=settings.seed
     )
-    from audit.engine.ladder import climb, own_levels, topology_levels
-    from audit.report.progress import Progress
+    from audit.commands.ladder import climb, own_levels, topology_levels
+    from audit.runs.progress import Progress
     from audit.storage import Location
 
     progress = Progress()
@@ -281,8 +281,8 @@ def stress(
     """Test whether a trained model relies on a run's findings, and add that to the report."""
     from audit import api
     from audit.report.terminal import print_stress
+    from audit.report.tested import StressedModel
     from audit.storage import Location
-    from audit.stressing.records import StressedModel
 
     done = api.stress(
         run,
@@ -313,8 +313,8 @@ def repair(
 ) -> None:
     """Write a copy of a run's data with a shortcut taken out, and audit the copy."""
     from audit import api
-    from audit.engine.repair import AUDIT
-    from audit.report.repair import Repair, describe_repair
+    from audit.commands.repair import AUDIT
+    from audit.repairing.summary import Repair, describe_repair
     from audit.storage import Location
 
     summary = Repair.model_validate(
@@ -342,14 +342,13 @@ def fetch(
     settings = resolve_settings(config, suite=suite)
     if out and "://" in out:
         raise InputError("Models are loaded from a mounted folder. Give --out a path, not a URI.")
+    from audit.commands import fetch as fetching
     from audit.data.sources import open_source
-    from audit.engine import fetch as fetching
-    from audit.report.progress import Progress
+    from audit.data.task import IMAGES, PAIRS
+    from audit.runs.progress import Progress
 
-    kinds: Any = (
-        [open_source(source, None, None, settings.data).kind] if source else ["image", "pair"]
-    )
-    downloads = fetching.needed(kinds, settings)
+    tasks = [open_source(source, None, None, settings.data).task] if source else [IMAGES, PAIRS]
+    downloads = fetching.needed(tasks, settings)
     home = Path(out).expanduser().resolve() if out else None
     fetching.fetch(downloads, home, Progress())
     variables = f"HF_HOME={home} HF_HUB_OFFLINE=1" if home else "HF_HUB_OFFLINE=1"

@@ -22,6 +22,7 @@ class Download:
     repository: str  # or the folder of a saved copy
     needs: tuple[Need, ...]
     remedy: str  # a way to do without it
+    optional: bool = False  # the audit says what it skips, and goes on
 
     def problem(self) -> str | None:
         """Why it is neither in the cache nor to be had."""

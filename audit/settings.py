@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -20,12 +20,6 @@ from pydantic import (
 from audit.errors import InputError, without_credentials
 from audit.user_code import UserCode
 
-Check = Literal[
-    "hull", "duplicates", "metadata", "custom",
-    "file_metadata", "size", "brightness", "colour", "sharpness", "noise", "border", "linear",
-    "marks", "geometry", "background",
-    "templates", "hypothesis_only", "premise_only", "surface", "tokens",
-]  # fmt: skip
 BuiltInMethod = Literal["integrated_gradients", "hirescam"]
 Method = BuiltInMethod | Literal["custom"]
 Debias = Literal["product_of_experts", "reweighting"]
@@ -102,8 +96,8 @@ class DataSettings(Section):
 
 class Intent(Section):
     min_extent: Fraction | None = None
-    rule_out: tuple[Check, ...] = ()
-    allow: tuple[Check, ...] = ()
+    rule_out: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _no_check_on_both_sides(self) -> Self:
@@ -211,7 +205,7 @@ class Waiver(Section):
 
 class GateSettings(Section):
     fail_on: Literal["shortcut", "suspect"] | None = None
-    require: tuple[Check, ...] = ()
+    require: tuple[str, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     tolerance: Annotated[float, Field(ge=0, le=1)] = 0.05
 
@@ -325,3 +319,8 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "value_error":
         return f"  {place}: {problem['ctx']['error']}"
     return f"  {place}: {problem['msg']} (got {problem['input']!r})"
+
+
+def with_models(settings: Settings, models: Sequence[ModelSettings]) -> Settings:
+    search = settings.search.model_copy(update={"models": tuple(models)})
+    return settings.model_copy(update={"search": search})

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from audit.checks.text.cue_counts import CueFinder
+from audit.checks.text.cues import cue_table
 from audit.settings import Settings
-from audit.text.cue_counts import CueFinder
-from audit.text.cues import cue_table
 from benchmarks.speed.inputs import sentence_pairs
 
 

@@ -17,8 +17,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from torch import nn
 
 import audit
-from audit.engine.runtime import ray_session
-from audit.report.repair import Repair, describe_repair
+from audit.engine.session import ray_session
+from audit.repairing.summary import Repair, describe_repair
 from benchmarks.real_data import read_idx
 
 

@@ -62,6 +62,7 @@ _WARRANTS += ("--context", "reason", "--context", "claim")
 _ANSWERS = ("--context", "question", "--choices", "answer", "--choices", "Best Incorrect Answer")
 _OUTPUTS = ("--context", "input", "--choices", "output_1", "--choices", "output_2")
 _HYPOTHESIS = ("hypothesis_only", "tokens", "hull")
+_MARK = ("marks", "hull")
 _IDX = "t10k-images-idx3-ubyte.gz"
 
 REAL = [
@@ -110,10 +111,10 @@ REAL = [
     Case("banking77", "Ordinary", banking, mild=("near_duplicates",)),
 ]
 PLANTED = [
-    Case("fashion_glyph", "A mark for each class", planted("fashion_mnist", "glyph"), ("marks", "hull")),
-    Case("mnist_one_class", "A mark on one class", planted("mnist", "one_class"), ("marks", "hull")),
+    Case("fashion_glyph", "A mark for each class", planted("fashion_mnist", "glyph"), _MARK),
+    Case("mnist_one_class", "A mark on one class", planted("mnist", "one_class"), _MARK),
     Case("mnist_independent", "Marks dealt at random", planted("mnist", "independent")),
-]  # fmt: skip
+]
 
 
 def audited(case: Case, data: Path, work: Path, suite: str) -> Outcome:

@@ -16,16 +16,17 @@ from torch import nn
 
 import audit
 from audit.data.sources import open_source
-from audit.engine.pipeline import audit_source
-from audit.engine.planning import plan
-from audit.engine.run_folder import RunFolder
-from audit.engine.runtime import ray_session
+from audit.engine.session import ray_session
+from audit.pipeline.auditing import audit_source
+from audit.pipeline.planning import plan
 from audit.report.baseline import Baseline, gated
-from audit.report.progress import Progress
 from audit.report.terminal import print_stress
+from audit.report.tested import StressedModel
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.progress import Progress
 from audit.settings import resolve_settings
 from audit.storage import Location
-from audit.stressing.records import StressedModel
 from benchmarks.detection.cases import TEXT_BASE, Case, base_rows, build
 from benchmarks.detection.text_cues import word
 from benchmarks.planted import stamped
@@ -122,7 +123,9 @@ def gate(data: Path, work: Path) -> None:
         rows, settings = build(case, data)[0], resolve_settings(suite="probes", seed=seed)
         source = open_source(rows, None, None, settings.data)
         folder = RunFolder(Location.parse(work / f"{case.name}-{seed}"))
-        return audit_source(source, folder, plan(source, settings), Progress(False)).document
+        return audit_source(
+            source, folder, plan(source, settings), Executor(Progress(False))
+        ).document
 
     def failures(after, before, level: str) -> list[str | None]:
         baseline = Baseline.model_validate(before.model_dump())

@@ -1,7 +1,36 @@
 import os
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
+
+from audit import engine
+from audit.runs.executor import Executor
+
+TESTS = Path(__file__).parent
+
+
+def folder_of(item):
+    return item.path.relative_to(TESTS).parts[0]
+
+
+def pytest_itemcollected(item):
+    if folder_of(item) == "slow" or "real_data" in item.fixturenames:
+        item.add_marker("slow")
+
+
+@contextmanager
+def without_ray():
+    """Every command runs its work in this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress)))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def executor(request):
+    with nullcontext() if folder_of(request.node) in ("on_ray", "cluster") else without_ray():
+        yield
 
 
 @pytest.fixture(scope="session")

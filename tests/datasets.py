@@ -2,26 +2,23 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
-from audit.api import load_report
+import audit
+from audit.checks import active
+from audit.cli import main
 from audit.data.index import build_index, index_rows
-from audit.data.parts import likely_group_columns
-from audit.data.rows import raw_shards
-from audit.data.samples import Samples
 from audit.data.sources import open_source
-from audit.engine.ingest import modality_of
-from audit.engine.pipeline import audit_source, publish
-from audit.engine.planning import plan
-from audit.engine.run_folder import RunFolder
-from audit.findings.custom import custom_view
-from audit.findings.judge import judge
-from audit.findings.probes import measure
-from audit.findings.views import metadata_view
-from audit.report.baseline import read_baseline
-from audit.report.progress import Progress
+from audit.findings.judge import decide
+from audit.pipeline.ingest import ingest
+from audit.runs.budget import Budget
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.progress import Progress
 from audit.settings import resolve_settings
 from audit.storage import Location
 
@@ -81,27 +78,18 @@ def noise_images(count, side=16, seed=0):
 
 
 class Loaded:
+    """A source as a probes audit reads it, and any check on it."""
+
     def __init__(self, source, work, validation=None, test=None, side=16, config=None, **flags):
-        self.settings = resolve_settings(config, **flags)
+        self.settings = resolve_settings(config, image_size=side, suite="probes", **flags)
         self.source = open_source(source, validation, test, self.settings.data)
-        self.modality = modality_of(
-            self.source.kind, side, has_objects=self.settings.data.has_objects
+        # A folder of its own each time, so that nothing is taken from an earlier reading.
+        folder = RunFolder(Location.parse(Path(work) / f"{len(list(Path(work).glob('*')))}.run"))
+        self.run = ingest(self.source, folder, self.settings, Executor(Progress(False)), Budget())
+        self.modality, self.samples = self.run.modality, self.run.samples
+        self.index = build_index(
+            index_rows(self.samples.shards), self.settings.seed, self.settings.data
         )
-        folder, shards = Location.parse(work), []
-        for part in self.source.parts:
-            for raw in raw_shards(
-                part,
-                self.source.kind,
-                self.settings.data.metadata,
-                likely_group_columns(self.source),
-            ):
-                shards.append(folder / f"{len(shards)}.parquet")
-                shards[-1].write_table(
-                    self.modality.prepare(raw, part.root, self.settings.custom.views)
-                )
-        self.index = build_index(index_rows(shards), self.settings.seed, self.settings.data)
-        (folder / "index.parquet").write_table(self.index.table)
-        self.samples = Samples(tuple(shards), folder / "index.parquet", tuple(self.index.classes))
         self.ids = self.index.table["id"].to_pylist()
         self.labels = [self.index.classes[label] for label in self.samples.labels]
         self.skipped = {row["id"]: row["reason"] for row in self.index.skipped.to_pylist()}
@@ -109,19 +97,22 @@ class Loaded:
     def column(self, name):
         return self.samples.take(np.arange(len(self.ids)), [name])[name].to_pylist()
 
-    def findings(self, *checks):
-        views = self.modality.views() + list(map(metadata_view, self.settings.data.metadata))
-        views += map(custom_view, self.settings.custom.views)
-        views = [view for view in views if not checks or view.check in checks]
-        measured = [(view, measure(view, self.samples, 0)) for view in views]
-        return {finding.id: finding for finding in judge(measured, self.settings)}
+    def findings(self, *names):
+        checks = [
+            c for c in active(self.source.task, self.settings) if c.name in (names or [c.name])
+        ]
+        pending = [check.measure(self.run) for check in checks]
+        decisions = decide([one for own in pending for one in own.estimates], self.settings)
+        return {one.id: one for own in pending for one in own.describe(decisions).findings}
 
 
-def audit_inline(source, out, baseline=None, config=None, **flags):
-    """A whole probes audit in this process, which is much faster than on Ray."""
-    given, folder = resolve_settings(config, suite="probes", **flags), Location.parse(out)
-    opened = open_source(source, None, None, given.data)
-    earlier = baseline and read_baseline(baseline, folder, opened.kind)
-    with (run := RunFolder(folder)).claimed():
-        publish(audit_source(opened, run, plan(opened, given), Progress(False)), run, earlier)
-    return load_report(out)
+def audit_probes(source, out, baseline=None, config=None, **flags):
+    return audit.run(
+        source, out, baseline=baseline, config=config, suite="probes", progress=False, **flags
+    )
+
+
+def exit_code(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) for argument in arguments])
+    return stopped.value.code

@@ -3,18 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from audit.data.task import IMAGES, PAIRS, TASKS, TEXTS, Task
 from audit.errors import InputError
 from audit.settings import DataSettings
 
-Kind = Literal["image", "pair", "text"]
-
-INPUTS: dict[Kind, tuple[str, ...]] = {
-    "image": ("image",),
-    "pair": ("premise", "hypothesis"),
-    "text": ("text",),
-}
 METADATA_PREFIX = "metadata:"
 OTHER_PREFIX = "other:"
 MASK, MASK_PATH, BOX = "mask", "mask_path", "box"
@@ -58,7 +51,7 @@ _GROUP_COLUMN = re.compile(
 
 @dataclass(frozen=True)
 class Columns:
-    kind: Kind
+    task: Task
     names: dict[str, str]  # the sample table's column -> the file's
     others: tuple[str, ...]  # the file's columns that play no part
 
@@ -72,7 +65,7 @@ def find_columns(
 ) -> Columns:
     """Groups and metadata are required of training files only: outside sets often lack them."""
     lookup = _Header(header, file)
-    kind, names = _find_inputs(lookup, given)
+    task, names = _find_inputs(lookup, given)
     if label := _find_label(lookup, given):
         if len({label, *names.values()}) <= len(names):
             raise lookup.error("one column is named twice", "Give the label and each input its own")
@@ -89,7 +82,7 @@ def find_columns(
     for column in given.metadata:
         if training or lookup.find(column):
             names[METADATA_PREFIX + column] = lookup.named(column, "data.metadata")
-    if given.has_objects and kind != "image":
+    if given.has_objects and not task.has_images:
         raise InputError("data.object_mask and data.object_box are for images. Drop them.")
     if given.object_mask:
         names[MASK] = lookup.named(given.object_mask, "data.object_mask")
@@ -98,7 +91,7 @@ def find_columns(
     if twice := [column for column in names.values() if lookup.names.count(column) > 1]:
         raise lookup.error(f"two columns are called {twice[0]!r}", "Rename one")
     others = [name for name in header if name.strip() and name not in names.values()]
-    return Columns(kind, names, tuple(dict.fromkeys(others)))
+    return Columns(task, names, tuple(dict.fromkeys(others)))
 
 
 def prediction_columns(
@@ -120,7 +113,7 @@ def prediction_columns(
 def header_score(cells: Sequence[str], given: DataSettings) -> int:
     """One point if these cells name a label's column, and one if they name an input's."""
     lookup = _Header(cells, "")
-    named = [getattr(given, part) for parts in INPUTS.values() for part in parts]
+    named = [getattr(given, part) for task in TASKS.values() for part in task.inputs]
     inputs = [
         *filter(None, named),
         *_USUAL["image"],
@@ -161,20 +154,20 @@ class _Header:
         return InputError(f"{self.file}: {cause}. Its columns are {listed}. {remedy}.")
 
 
-def _find_inputs(header: _Header, given: DataSettings) -> tuple[Kind, dict[str, str]]:
-    for kind, parts in INPUTS.items():
-        if getattr(given, parts[0]):
-            return kind, {part: header.named(getattr(given, part), f"--{part}") for part in parts}
+def _find_inputs(header: _Header, given: DataSettings) -> tuple[Task, dict[str, str]]:
+    for task in TASKS.values():
+        if getattr(given, task.inputs[0]):
+            return task, {one: header.named(getattr(given, one), f"--{one}") for one in task.inputs}
     for first, second in _USUAL_PAIRS:
         if (premise := header.find(first)) and (hypothesis := header.find(second)):
-            return "pair", {"premise": premise, "hypothesis": hypothesis}
+            return PAIRS, {"premise": premise, "hypothesis": hypothesis}
     image, text = header.usual("image"), header.usual("text")
     if image and text:
         raise header.error(f"{image!r} or {text!r} could be the input", "Give --image or --text")
     if image:
-        return "image", {"image": image}
+        return IMAGES, {"image": image}
     if text:
-        return "text", {"text": text}
+        return TEXTS, {"text": text}
     raise header.error(
         "no input column was recognised", "Give --premise and --hypothesis, or --text, or --image"
     )

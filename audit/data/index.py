@@ -62,7 +62,7 @@ def index_rows(shards: Sequence[Location]) -> pa.Table:
         tables.append(
             table.append_column("position", pa.array(np.arange(len(table), dtype=np.int32)))
         )
-    return pa.concat_tables(tables)
+    return pa.concat_tables(tables, promote_options="default")
 
 
 def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:

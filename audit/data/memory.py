@@ -20,10 +20,11 @@ from audit.data.parts import (
     Part,
     Source,
     TablePart,
-    require_same_kind,
+    require_same_task,
     table_part,
 )
 from audit.data.pixels import Scale, encoded, is_image_shape
+from audit.data.task import IMAGES
 from audit.errors import InputError
 from audit.settings import DataSettings
 from audit.storage import Location
@@ -81,7 +82,7 @@ def share_one_scale(parts: Sequence[Part]) -> None:
         for part in parts
         if isinstance(part, TablePart)
         and isinstance(part.table, MemoryTable)
-        and part.columns.kind == "image"
+        and part.columns.task.has_images
     ]
     scale = Scale.of(image for table, column in tables for image in table.arrays(column))
     for table, _ in tables:
@@ -96,7 +97,7 @@ def _by_split(data: Mapping, split: str | None, settings: DataSettings) -> Sourc
         if own
     ]
     for source in sources:
-        require_same_kind(sources[0].kind, source.kind, source.name)
+        require_same_task(sources[0].task, source.task, source.name)
     return replace(
         sources[0],
         name=type(data).__name__,
@@ -117,7 +118,7 @@ def _one_split(data: Any, name: str, own: str, split: str | None, settings: Data
     table = MemoryTable(f"The {type(data).__name__}", header, rows)
     part = table_part(table, Location.parse("."), name, own, split, settings)
     title = "arrays" if isinstance(data, tuple) else type(data).__name__
-    return Source(title, part.columns.kind, (part,), stamp=f"{name} {own}")
+    return Source(title, part.columns.task, (part,), stamp=f"{name} {own}")
 
 
 def _image_folder(data: Any, split: str, prefix: str | None, masks: str | None) -> Source:
@@ -130,7 +131,7 @@ def _image_folder(data: Any, split: str, prefix: str | None, masks: str | None) 
     infos = root.filesystem.get_file_info([(root / file.path).path for file in files])
     stamp = ascii([root.path, files, [(info.size, info.mtime_ns) for info in infos]])
     parts = tuple(folder_parts(root, files, f"{prefix}/" if prefix else "", masks))
-    return Source(root.name, "image", parts, stamp, folders=(root,), first_files=(root,))
+    return Source(root.name, IMAGES, parts, stamp, folders=(root,), first_files=(root,))
 
 
 def _table(data: Any) -> tuple[Header, Callable[[], Iterator[Record]]]:

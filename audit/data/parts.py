@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from audit.data.columns import Columns, Kind, find_columns
+from audit.data.columns import Columns, find_columns
 from audit.data.formats.base import Header, Table, TableFile
 from audit.data.tables import explained
+from audit.data.task import Task
 from audit.errors import InputError
 from audit.settings import DataSettings, StoredSettings
 from audit.storage import Location
-
-KIND_NAMES = {"image": "images", "pair": "sentence pairs", "text": "single texts"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ Part = FolderPart | TablePart
 @dataclass(frozen=True)
 class Source:
     name: str
-    kind: Kind
+    task: Task
     parts: tuple[Part, ...]
     stamp: str  # changes when a listed file's path, size or time does
     passed_over: tuple[str, ...] = ()  # files that are no samples
@@ -86,9 +85,8 @@ def without_rows(source: Source) -> InputError:
     return InputError(f"{source.name} has a header but no rows. Check the file.")
 
 
-def require_same_kind(expected: Kind, found: Kind, what: str) -> None:
+def require_same_task(expected: Task, found: Task, what: str) -> None:
     if found != expected:
         raise InputError(
-            f"{what} holds {KIND_NAMES[found]}, but the rest holds {KIND_NAMES[expected]}. "
-            "Audit them separately."
+            f"{what} holds {found.noun}, but the rest holds {expected.noun}. Audit them separately."
         )

@@ -3,43 +3,45 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
-from audit.data.columns import BOX, INPUTS, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX, Kind
+from audit.data.columns import BOX, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX
 from audit.data.formats.base import FAULT, Fault, Record
 from audit.data.groups import NAME_IN_FILE
 from audit.data.index import LISTED_PATH, PROBLEM
 from audit.data.names import split_in_name
 from audit.data.parts import FolderPart, ImageFile, Part, TablePart, is_in_memory
 from audit.data.tables import explained
+from audit.data.task import Task
 from audit.errors import InputError
 from audit.storage import Location
 
 MAX_TEXT = 1_000_000
-_SHARD_ROWS = {"image": 512, "pair": 8192, "text": 8192}
+_SHARD_ROWS = {"image": 512, "text": 8192}
 _SHARD_BYTES = 128 * 2**20
 
 
 def raw_shards(
-    part: Part, kind: Kind, metadata: Sequence[str], others: Sequence[str] = ()
+    part: Part, task: Task, metadata: Sequence[str], others: Sequence[str] = ()
 ) -> Iterator[pa.Table]:
     """`others` are columns to take along where the part has them, and they hold plain values."""
     texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM]
     texts += [METADATA_PREFIX + column for column in metadata]
     texts += [OTHER_PREFIX + column for column in others]
-    texts += ["image_path", MASK_PATH, BOX] if kind == "image" else INPUTS[kind]
+    texts += ["image_path", MASK_PATH, BOX] if task.has_images else task.inputs
     fields = [(name, pa.string()) for name in texts]
     schema = pa.schema(
-        fields + [(name, pa.large_binary()) for name in ("image", MASK) if kind == "image"]
+        fields + [(name, pa.large_binary()) for name in ("image", MASK) if task.has_images]
     )
     batch: list[Record] = []
     size = 0
     for row, _ in raw_rows(part, others):
         batch.append(row)
-        size += sum(len(row.get(name) or "") for name in INPUTS[kind])
-        if len(batch) == _SHARD_ROWS[kind] or size > _SHARD_BYTES:
+        size += sum(len(row.get(name) or "") for name in task.inputs)
+        if len(batch) == _SHARD_ROWS[task.examined.type] or size > _SHARD_BYTES:
             yield pa.Table.from_pylist(batch, schema)
             batch, size = [], 0
     if batch:
@@ -52,16 +54,33 @@ def content_stamp(part: Part) -> str:
     if isinstance(part, FolderPart):
         rows = raw_rows(part) if part.masks else ()
     else:
-        named = is_in_memory(part) or part.columns.kind == "image"
+        named = is_in_memory(part) or part.columns.task.has_images
         rows = raw_rows(part, part.columns.likely_groups) if named else ()
     for row, _ in rows:
         if "image" in row and not (is_in_memory(part) or row.get(MASK_PATH)):
             break  # the file holds its images, so its own stamp covers them
         stamp.update(row.pop("image", b"") + row.pop(MASK, b"") + ascii(row).encode())
         for path in filter(None, (row.get("image_path"), row.get(MASK_PATH))):
-            info = part.root.listed(path).info()
-            stamp.update(ascii((info.size, info.mtime_ns) if info.is_file else None).encode())
+            stamp.update(_file_stamp(part.root, path))
     return stamp.hexdigest()
+
+
+def inputs_stamp(raw: pa.Table, task: Task, root: Location) -> str:
+    """Changes when a shard's inputs do, but not with its labels or other columns."""
+    stamp, paths = hashlib.sha256(), ("image_path", MASK_PATH)
+    for name in (*task.inputs, PROBLEM, *(*paths, MASK, BOX) * task.has_images):
+        for value in raw[name].to_pylist():
+            stamp.update(value if isinstance(value, bytes) else ascii(value).encode())
+            if value and name in paths:
+                stamp.update(root.path.encode() + _file_stamp(root, value))
+    return stamp.hexdigest()[:16]
+
+
+def _file_stamp(root: Location, path: str) -> bytes:
+    with suppress(OSError):  # reading the file will say what is wrong with it
+        info = root.listed(path).info()
+        return ascii((info.size, info.mtime_ns) if info.is_file else None).encode()
+    return b""
 
 
 def raw_rows(
@@ -108,8 +127,8 @@ def _table_row(
             row[OTHER_PREFIX + column] = text_of(record.get(column), column, place)
     if class_names:
         row["label"] = class_names.get(values["label"], row["label"])
-    if part.columns.kind != "image":
-        row |= _text_problem(row, INPUTS[part.columns.kind])
+    if not part.columns.task.has_images:
+        row |= _text_problem(row, part.columns.task.inputs)
     own_id = (row.get("id") or "").strip()
     return row | {
         NAME_IN_FILE: row.get("image_path") or own_id or None,

@@ -1,6 +1,6 @@
 """Reading a sample table: the index in memory, the inputs shard by shard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ class Samples:
     shards: tuple[Location, ...]
     index_file: Location
     classes: tuple[str, ...]
+    derived: Mapping[str, Location]  # the folder of each column that a feature made
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: self.__dict__[name] for name in self.__dataclass_fields__}
@@ -92,12 +93,18 @@ class Samples:
         """The given rows, in the given order."""
         order = np.argsort(rows, kind="stable")
         pieces = [
-            self.shards[self._index["shard"][members[0]]]
-            .read_table(list(columns))
-            .take(self._index["position"][members])
-            for members in self.by_shard(rows[order])
+            self._read(self._index["shard"][at[0]], columns).take(self._index["position"][at])
+            for at in self.by_shard(rows[order])
         ]
         return pa.concat_tables(pieces).take(np.argsort(order))
+
+    def folder_of(self, column: str) -> Location:
+        return self.derived.get(column, self.shards[0].parent)
+
+    def _read(self, shard: int, columns: Sequence[str]) -> pa.Table:
+        files = [self.folder_of(one) / self.shards[shard].name for one in columns]
+        read = [file.read_table([one])[0] for file, one in zip(files, columns, strict=True)]
+        return pa.table(read, list(columns))
 
     def balanced(self, rows: np.ndarray, limit: int, seed: int) -> np.ndarray:
         """At most `limit` of `rows`, ascending, with the classes as even as they can be."""

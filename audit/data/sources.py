@@ -10,9 +10,10 @@ from audit.data.formats.arrays import IDX_LABELS
 from audit.data.listing import Listing, list_files
 from audit.data.memory import open_in_memory, share_one_scale
 from audit.data.names import is_image
-from audit.data.parts import Part, Source, TablePart, require_same_kind
+from audit.data.parts import Part, Source, TablePart, require_same_task
 from audit.data.table_folders import data_tables, has_columns, table_parts
 from audit.data.tables import READERS, suffix_of
+from audit.data.task import IMAGES
 from audit.errors import InputError, some_of, without_credentials
 from audit.settings import DataSettings, StoredSettings, validated
 from audit.storage import Location
@@ -36,7 +37,7 @@ def open_source(source: Any, validation: Any, test: Any, settings: DataSettings)
         if where is None:
             continue
         extra = _open(where, split, settings)
-        require_same_kind(opened.kind, extra.kind, f"--{split}")
+        require_same_task(opened.task, extra.task, f"--{split}")
         joined = ("parts", "passed_over", "notes", "folders", "first_files")
         opened = replace(
             opened,
@@ -79,10 +80,12 @@ def _open(where: Any, split: str | None, settings: DataSettings) -> Source:
     if isinstance(first, TablePart):
         stored = first.header.stored_settings
         # A manifest's images are samples, although they are not read as files of the source.
-        passed_over = [n for n in passed_over if first.columns.kind != "image" or not is_image(n)]
+        passed_over = [
+            n for n in passed_over if not first.columns.task.has_images or not is_image(n)
+        ]
     return Source(
         name=given.name,
-        kind=first.columns.kind if isinstance(first, TablePart) else "image",
+        task=first.columns.task if isinstance(first, TablePart) else IMAGES,
         parts=tuple(parts),
         stamp=hashlib.sha256(ascii([str(given), stamps]).encode()).hexdigest(),
         passed_over=tuple(prefix + name for name in passed_over),

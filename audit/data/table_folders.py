@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from audit.data.columns import header_score
 from audit.data.listing import Listing
 from audit.data.names import split_in_name
-from audit.data.parts import TablePart, require_same_kind, table_part
+from audit.data.parts import TablePart, require_same_task, table_part
 from audit.data.tables import explained, reader_of, suffix_of
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -65,7 +65,7 @@ def table_parts(
         assert reader
         own = splits[name] or "train"
         parts.append(table_part(reader(file, settings), file.parent, name, own, split, settings))
-        require_same_kind(parts[0].columns.kind, parts[-1].columns.kind, str(file))
+        require_same_task(parts[0].columns.task, parts[-1].columns.task, str(file))
     return parts
 
 

@@ -1,9 +1,6 @@
 """What a run may ask of its cluster, and whether the cluster can ever give it."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 import ray
@@ -36,46 +33,20 @@ class Slot:
         return Slot(1, self.limit and max(int(self.limit * self.gpus + 1e-6), 1))
 
 
-@dataclass(frozen=True)
-class Capacity:
-    data: Slot = Slot()
-    model: Slot = Slot()
-
-
-_CURRENT: ContextVar[Capacity] = ContextVar("capacity")
-
-
-def capacity() -> Capacity:
-    return _CURRENT.get(Capacity())
-
-
-@contextmanager
-def within_capacity(settings: Settings) -> Iterator[None]:
-    """Refuses what would wait for ever."""
-    token = _CURRENT.set(_planned(settings))
-    try:
-        yield
-    finally:
-        _CURRENT.reset(token)
-
-
-def at_once(slot: Slot) -> int:
+def fitting_now(slot: Slot) -> int:
     """How many can run together on the nodes that there are now."""
-    held = ray.cluster_resources() if ray.is_initialized() else {}
+    held = ray.cluster_resources()
     fitting = min(int(held.get(name, 0) / amount + 1e-6) for name, amount in slot.bundle.items())
     return max(min(fitting, slot.limit or fitting), 1)
 
 
-def require_cpus() -> None:
+def planned_slots(settings: Settings) -> tuple[Slot, Slot]:
+    """For data and for models. Refuses what would wait for ever."""
+    resources, data = settings.resources, Slot(limit=settings.resources.cpus)
     if not can_hold(Slot()):
         raise InputError(f"The cluster has no CPUs for work. {_MORE_NODES}.")
-
-
-def _planned(settings: Settings) -> Capacity:
-    resources, data = settings.resources, Slot(limit=settings.resources.cpus)
-    require_cpus()
     if settings.suite == "probes":
-        return Capacity(data, data)
+        return data, data
     model = _model_slot(resources) or data
     for one in settings.search.models:
         slot = model.for_ranks(one.workers)
@@ -85,7 +56,7 @@ def _planned(settings: Settings) -> Capacity:
                 f"more than the cluster or the resources settings allow. {_MORE_NODES}, or lower "
                 "that model's workers."
             )
-    return Capacity(data, model)
+    return data, model
 
 
 def _model_slot(resources: Resources) -> Slot | None:

@@ -7,17 +7,16 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from audit.engine.capacity import capacity, use_own_share
+from audit.engine.capacity import Slot, use_own_share
 from audit.errors import ExplainedError, RunError
 
 _LOSSES_OF_A_CALL = 4
 
 
-class Pool:
+class ActorPool:
     """Up to `size` actors that each hold `make()`. Those that find no room yet wait for it."""
 
-    def __init__(self, make: Callable[[], Any], size: int) -> None:
-        slot = capacity().model
+    def __init__(self, make: Callable[[], Any], size: int, slot: Slot) -> None:
         self._class = ray.remote(num_cpus=1, num_gpus=slot.gpus)(_Worker)
         self._make = make
         self._idle: list[Any] = []

@@ -1,14 +1,16 @@
 """Asks the worker nodes whether they see what the driver sees, before any work starts."""
 
+import functools
+import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from audit.downloads import Download, explain
-from audit.engine.run_folder import code_digest
 from audit.errors import InputError
-from audit.report.progress import Progress
+from audit.runs.progress import Progress
 from audit.storage import Location
 
 _SHARE = (
@@ -20,8 +22,6 @@ _SHARE = (
 def check_workers(
     files: Sequence[Location], downloads: Sequence[Download], progress: Progress
 ) -> None:
-    if not ray.is_initialized():
-        return
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     own = ray.get_runtime_context().get_node_id()
     if [node["NodeID"] for node in nodes] == [own]:
@@ -57,3 +57,12 @@ def _problem(files: Sequence[Location], downloads: Sequence[Download], code: str
             return f"{node} cannot see {shown} ({error}). {_SHARE}"
     problems = {one: problem for one in downloads if (problem := one.problem())}
     return f"{node}: {explain(problems)}" if problems else None
+
+
+@functools.cache
+def code_digest() -> str:
+    """Workers with other code would give other results."""
+    package = Path(__file__).parents[1]
+    files = sorted(path for path in package.rglob("*.py") if path.parent.name != "report")
+    code = b"".join(path.read_bytes() for path in files)
+    return hashlib.sha256(code).hexdigest()

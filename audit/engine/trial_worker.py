@@ -4,44 +4,23 @@ import pickle
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
 
-import numpy as np
 from ray import tune
 
-from audit.data.samples import Samples, from_vectors
 from audit.engine.capacity import Slot, can_hold, use_own_share
-from audit.engine.run_folder import Stage
 from audit.errors import ExplainedError
-from audit.learning.trials import Trial
-from audit.modality import Modality
-from audit.storage import Location
+from audit.runs.executor import Training
 
-WEIGHTS = "weights.safetensors"
-CHECKPOINT = "checkpoint.safetensors"
 _SECONDS_BETWEEN_REPORTS = 3
 
 
-@dataclass(frozen=True)
-class Work:
-    trial: Trial
-    stage: Stage
-    modality: Modality
-    samples: Samples
-    background: np.ndarray
-    slot: Slot
-    bias: Location | None
-    seconds: float | None = None  # that it may train for
-
-
-def run_trial(config: dict[str, int], todo: list[Work]) -> None:
+def run_trial(config: dict[str, int], todo: list[Training], slot: Slot) -> None:
     """What it raises, Tune tries again. What another try cannot mend, it reports."""
     work = todo[config["trial"]]
-    spans = work.trial.model.workers > 1
+    spans = work.ranks > 1
     try:
         if not work.stage.done():  # it may have been lost just after it finished
-            (_on_ranks if spans else _alone)(work)
+            _on_ranks(work, slot) if spans else _alone(work)
     except Exception as error:
         causes = [error, *getattr(error, "worker_failures", {}).values()]
         explained = next((one for one in causes if isinstance(one, ExplainedError)), None)
@@ -59,7 +38,7 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 
-def _alone(work: Work) -> None:
+def _alone(work: Training) -> None:
     reported = time.monotonic()
 
     def report(share: float) -> None:
@@ -68,17 +47,17 @@ def _alone(work: Work) -> None:
             tune.report({"share_done": share})
             reported = time.monotonic()
 
-    _train(work, report)
+    use_own_share()
+    work.run(report)
 
 
-def _on_ranks(work: Work) -> None:
+def _on_ranks(work: Training, slot: Slot) -> None:
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
     from ray.tune.integration.ray_train import TuneReportCallback
 
     # Fewer ranks train on the same batches, so a lost node need not be waited for.
-    slot = work.slot
-    ranks = next((n for n in range(work.trial.model.workers, 1, -1) if can_hold(slot, n)), 1)
+    ranks = next((n for n in range(work.ranks, 1, -1) if can_hold(slot, n)), 1)
     with tempfile.TemporaryDirectory() as scratch:
         TorchTrainer(
             _rank,
@@ -90,7 +69,7 @@ def _on_ranks(work: Work) -> None:
         ).fit()
 
 
-def _rank(config: dict[str, Work]) -> None:
+def _rank(config: dict[str, Training]) -> None:
     import ray.train
 
     reported = 0
@@ -102,28 +81,5 @@ def _rank(config: dict[str, Work]) -> None:
             reported = int(20 * share)
             ray.train.report({"share_done": share})
 
-    _train(config["work"], report)
-
-
-def _train(work: Work, report: Callable[[float], None]) -> None:
-    from audit.learning.ranks import rank_and_count
-    from audit.learning.training import train
-
     use_own_share()
-    folder = work.stage.folder
-    bias = from_vectors(work.bias.read_table()[0]) if work.bias else None
-    outcome, weights = train(
-        work.trial,
-        work.modality,
-        work.samples,
-        work.background,
-        report,
-        folder / CHECKPOINT,
-        bias,
-        work.seconds,
-    )
-    if rank_and_count()[0] == 0:
-        if weights is not None:
-            (folder / WEIGHTS).write_bytes(weights)
-        work.stage.commit(outcome.model_dump(mode="json"))
-        (folder / CHECKPOINT).remove()
+    config["work"].run(report)

@@ -1,1 +1,1 @@
-"""Scores, intervals, statuses and the verdict."""
+"""Views and their probes, findings, the verdict and the release gate."""

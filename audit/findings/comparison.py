@@ -7,24 +7,25 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from audit.findings.finding import OPEN, Figure, Finding, Record, Status
-from audit.findings.scoring import Z, holm
+from audit.findings.finding import OPEN, Figure, Finding, Status
+from audit.records import Record, Shared
+from audit.stats.scoring import Z, holm
 
 Trend = Literal["new", "worse", "same", "better", "not checked"]
 
 
 class Side(Record):
-    status: Status
+    status: Shared[Status]
     strength: float | None
 
 
 class Compared(Record):
-    id: str
+    id: Shared[str]
     before: Side | None
     after: Side | None
-    trend: Trend
-    status: Status | None = None  # of the view or class that is new or worse
-    detail: str = ""
+    trend: Shared[Trend]
+    status: Shared[Status | None] = None  # of the view or class that is new or worse
+    detail: Shared[str] = ""
 
 
 @dataclass(frozen=True)

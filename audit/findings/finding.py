@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
-
-from audit.findings.scoring import Score
+from audit.records import Record, Shared
+from audit.stats.scoring import Score
 
 Status = Literal["shortcut", "suspect", "inconclusive", "clear", "skipped"]
 Verdict = Literal["shortcut", "suspect", "inconclusive", "none_found"]
@@ -13,22 +12,16 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 OPEN = ("shortcut", "suspect")
 
 
-class Record(BaseModel):
-    """Part of report.json. Fields that a later release adds are kept."""
-
-    model_config = ConfigDict(extra="allow")
-
-
 class Figure(Record):
     """The score of a class, a split, a model or another view."""
 
-    name: str
+    name: Shared[str]
     accuracy: float
     interval: tuple[float, float]
     chance: float
     strength: float
     rows: int
-    status: Status | None = None
+    status: Shared[Status | None] = None
 
     @classmethod
     def of(cls, name: str, score: Score, status: Status | None = None) -> "Figure":
@@ -37,26 +30,26 @@ class Figure(Record):
 
 
 class Finding(Record):
-    id: str
-    check: str
-    status: Status
-    summary: str
-    next_step: str = ""
-    view: str | None = None
+    id: Shared[str]
+    check: Shared[str]
+    status: Shared[Status]
+    summary: Shared[str]
+    next_step: Shared[str] = ""
+    view: Shared[str | None] = None
     accuracy: float | None = None
     interval: tuple[float, float] | None = None
     chance: float | None = None
     strength: float | None = None
     share: float | None = None
-    share_of: str | None = None
+    share_of: Shared[str | None] = None
     p_value: float | None = None
     rows: int | None = None
     rate_interval: tuple[float, float] | None = None  # of copies across splits
-    within: str | None = None  # the slice that it was found in
-    classes: list[Figure] = []
-    splits: list[Figure] = []
-    other_views: list[Figure] = []
-    medians: dict[str, dict[str, float]] = {}  # feature -> class -> median
+    within: Shared[str | None] = None  # the slice that it was found in
+    classes: Shared[list[Figure]] = []
+    splits: Shared[list[Figure]] = []
+    other_views: Shared[list[Figure]] = []
+    medians: Shared[dict[str, dict[str, float]]] = {}  # feature -> class -> median
     examples: list[list[str]] = []  # sets of sample ids
 
 

@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 
 from audit.findings.comparison import Compared
-from audit.findings.finding import Finding, Record, Verdict
+from audit.findings.finding import Finding, Verdict
+from audit.records import Record, Shared
 from audit.settings import Settings
 
 
 class Failure(Record):
-    id: str | None  # of the finding; None for the audit as a whole
-    reason: str
+    id: Shared[str | None]  # of the finding; None for the audit as a whole
+    reason: Shared[str]
 
 
 class Waived(Record):
-    id: str
-    reason: str
+    id: Shared[str]
+    reason: Shared[str]
     used: bool
 
 
 class Gate(Record):
-    fail_on: str
+    fail_on: Shared[str]
     passed: bool
-    failures: list[Failure]
+    failures: Shared[list[Failure]]
 
 
 def waivers_of(findings: Sequence[Finding], settings: Settings) -> list[Waived]:
@@ -31,7 +32,7 @@ def waivers_of(findings: Sequence[Finding], settings: Settings) -> list[Waived]:
     ]
 
 
-def decide(
+def gate_of(
     findings: Sequence[Finding],
     verdict: Verdict,
     learned: bool,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.findings.finding import STATUSES, Figure, Finding, Status, capped, worst
-from audit.findings.scoring import Score, holm
+from audit.findings.finding import OPEN, STATUSES, Figure, Finding, Status, capped, worst
 from audit.findings.views import Measurement, View
 from audit.settings import Intent, Settings, Thresholds
+from audit.stats.scoring import Score, holm
 
 # How well the corners must be told from the interior to count as background.
 BACKGROUND_ACCURACY = 0.85
@@ -63,18 +63,31 @@ def with_share(finding: Finding, reference: Figure | None) -> Finding:
     return finding.model_copy(update={"share": share, "share_of": reference.name})
 
 
-def judge(measured: Sequence[Measured], settings: Settings) -> list[Finding]:
-    """One finding for each id. Holm's correction spans every view and class."""
+Estimate = Measured
+Decisions = dict[int, _Judged]
+
+
+def decide(measured: Sequence[Measured], settings: Settings) -> Decisions:
+    """Holm's correction spans every view and class."""
     tests = [[m.held_out.overall, *m.held_out.per_class.values()] for _, m in measured]
     adjusted = holm(np.array([test.p_value for family in tests for test in family]))
     families = np.split(adjusted, np.cumsum([len(family) for family in tests])[:-1])
+    return {id(m): _judge(v, m, p, settings) for (v, m), p in zip(measured, families, strict=True)}
+
+
+def judge(measured: Sequence[Measured], settings: Settings) -> list[Finding]:
+    return findings_of(measured, decide(measured, settings))
+
+
+def findings_of(measured: Sequence[Measured], decisions: Decisions) -> list[Finding]:
+    """One for each id."""
     by_id: dict[str, list[_Judged]] = {}
-    for (view, measurement), p_values in zip(measured, families, strict=True):
-        by_id.setdefault(view.id, []).append(_judge(view, measurement, p_values, settings))
+    for view, measurement in measured:
+        by_id.setdefault(view.id, []).append(decisions[id(measurement)])
     asides = [name for name in by_id if by_id[name][0].view.aside]
     findings = {name: _finding(views) for name, views in by_id.items()}
     for name in asides:
-        if findings[name].status not in ("shortcut", "suspect"):
+        if findings[name].status not in OPEN:
             (judged,), quiet = by_id[name], findings.pop(name)
             figure = Figure.of(judged.view.name, judged.measurement.held_out.overall, quiet.status)
             if quiet.check in findings:

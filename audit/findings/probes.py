@@ -17,13 +17,13 @@ from sklearn.tree import DecisionTreeClassifier
 from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
 from audit.errors import InputError
-from audit.findings.scoring import (
+from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
+from audit.stats.scoring import (
     CROSS_FIT_INFLATION,
     balanced_accuracy,
     score,
     score_classes,
 )
-from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
 
 CROSS_FIT_BELOW = 20_000
 _ENOUGH_SCORED = 3_600
@@ -120,7 +120,7 @@ def _forest(
         for _ in range(40 if features.shape[1] > 3 else 12):
             drawn = np.bincount(random.randint(len(labels), size=len(labels)), None, len(labels))
             tree.fit(features, labels, drawn.astype(float), check_input=False)
-            votes = votes + tree.tree_.predict(new)
+            votes = votes + tree.predict_proba(new, check_input=False)
     return np.asarray(votes)
 
 

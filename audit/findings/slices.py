@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.errors import some_of
-from audit.findings.finding import OPEN, STATUSES, Figure, Finding, Record
+from audit.findings.finding import OPEN, STATUSES, Figure, Finding
+from audit.records import Record, Shared
 
 MIN_CLASS_ROWS = 10
 _MIN_VALUE_ROWS = 5  # or a column of serial numbers would tell every class apart
@@ -13,18 +14,18 @@ _PURE = 0.98
 
 
 class Slice(Record):
-    value: str
+    value: Shared[str]
     rows: int
-    classes: dict[str, int]
-    skipped: str | None = None  # why
-    findings: list[Figure] = []  # each named by its finding's id
+    classes: Shared[dict[str, int]]
+    skipped: Shared[str | None] = None  # why
+    findings: Shared[list[Figure]] = []  # each named by its finding's id
 
 
 class Slicing(Record):
-    column: str
-    slices: list[Slice]  # of the commonest values
+    column: Shared[str]
+    slices: Shared[list[Slice]]  # of the commonest values
     other_values: int
-    confounded: list[str]  # a sentence for each class that cannot be told from the column
+    confounded: Shared[list[str]]  # a sentence for each class that cannot be told from the column
 
 
 def sliced_id(finding: str, column: str, value: str) -> str:

@@ -1,4 +1,4 @@
-"""A view is a restricted look at a sample. These are the ones that any modality has."""
+"""A view is a restricted look at a sample."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from audit.data.columns import METADATA_PREFIX
 from audit.data.samples import from_vectors
 from audit.findings.finding import Finding, Status
-from audit.findings.scoring import Score, Scores
+from audit.stats.scoring import Score, Scores
 
 Probe = Literal["forest", "logistic", "words", "column"]
 
@@ -32,8 +31,9 @@ class View:
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
     often_honest: bool = False  # most honest classes differ a little in it
-    learned: bool = False  # from labels, so only the held-out rows can score it
+    learned: str = ""  # the key of the stage that made it from labels
     aside: bool = False  # it has a finding of its own only if it finds something
+    version: int = 1  # raise it when `encode` changes
 
     @property
     def check(self) -> str:
@@ -65,16 +65,3 @@ def _vectors(column: str, table: pa.Table) -> np.ndarray:
 def values_in(table: pa.Table) -> np.ndarray:
     columns = [column.fill_null("").to_pylist() for column in table.columns]
     return np.array(columns, dtype=object).T
-
-
-def metadata_view(column: str) -> View:
-    return View(
-        id=METADATA_PREFIX + column,
-        name=f"the column {column!r}",
-        ceiling="shortcut",
-        remedy="Collect or resample rows so that each class is spread alike over this column, "
-        "and report accuracy for each of its values.",
-        probe="column",
-        columns=(METADATA_PREFIX + column,),
-        encode=values_in,
-    )

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,37 +10,33 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from audit.data.columns import MASK
-from audit.data.index import DIGEST, PROBLEM, digest
-from audit.data.samples import Samples, from_vectors, to_vectors
+from audit.data.features import Feature, Item
+from audit.data.index import DIGEST, digest
+from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
 from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download
 from audit.errors import InputError
-from audit.findings.custom import Extracted, Extractors
-from audit.findings.judge import ceiling_of
-from audit.findings.views import View
-from audit.hull.confirmation import Claim
 from audit.images import suites
-from audit.images.decoding import FILE_FACTS, Decoded, load_image
-from audit.images.features import NAMES, describe
-from audit.images.objects import (
-    BACKGROUND,
-    BACKGROUND_NAMES,
-    OBJECT,
-    background_features,
-    given_object,
-)
-from audit.images.templates import MAX_COLOURS, colours_of
-from audit.images.views import FILE_PREFIX, PIXELS, image_views, pixels_of
+from audit.images.decoding import Decoded, load_image
+from audit.images.objects import OBJECT, given_object
+from audit.images.pixels import PIXELS, pixels_of
+from audit.learning.modality import Modality, Network, Part
 from audit.learning.origins import built_in, with_defaults
-from audit.modality import Network, Part
-from audit.settings import Intent, ModelSettings
+from audit.settings import ModelSettings
 from audit.storage import Location
 
-DEFAULT_EXTENT = 0.03
+ORIGINAL = "original"  # height and width
 USUAL_SIDE = 64  # the most that images are stored at, but for the paper suite
 _SAMPLES_SEEN = 60_000
-_PIXELS_AT_ONCE = 50_000
+
+
+@dataclass
+class Picture:
+    id: str
+    given: Image.Image
+    shape: tuple[int, ...]
+    decoded: Decoded
+    inside: np.ndarray | None  # the object, where the user marked it
 
 
 @dataclass(frozen=True)
@@ -50,76 +46,30 @@ class Images:
     has_objects: bool = False
     hidden: tuple[int, ...] = ()  # pixels that networks are not shown
 
-    def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
-        count, extracted = len(rows), Extracted(custom, rows)
-        pixels = np.zeros((count, self.side, self.side, 3), dtype=np.uint8)
-        features = {name: np.zeros((count, len(NAMES[name])), np.float32) for name in NAMES}
-        facts: dict[str, list[str | None]] = {name: [None] * count for name in FILE_FACTS}
-        problems: list[str | None] = [None] * count
-        digests = np.zeros(count, dtype=np.int64)
-        objects = np.zeros((count, self.side, self.side), dtype=bool)
-        backgrounds = np.zeros((count, len(BACKGROUND_NAMES)), dtype=np.float32)
-        waiting: dict[int, Decoded] = {}
-
-        def describe_waiting() -> None:
-            for name, values in describe(list(waiting.values())).items() if waiting else ():
-                features[name][list(waiting)] = values
-            waiting.clear()
-
-        for row in range(count):
-            decoded = load_image(rows, row, root)
-            if isinstance(decoded, str):
-                problems[row] = decoded
+    def open(self, raw: pa.Table, root: Location) -> Iterator[Item | str]:
+        for row, name in enumerate(raw["id"].to_pylist()):
+            if isinstance(decoded := load_image(raw, row, root), str):
+                yield decoded
                 continue
+            inside = given_object(raw, row, root, decoded) if self.has_objects else None
             image = decoded.image
-            if self.has_objects:
-                if isinstance(inside := given_object(rows, row, root, decoded), str):
-                    problems[row] = inside
-                    continue
-                objects[row] = Image.fromarray(inside).resize((self.side, self.side))
-                backgrounds[row] = background_features(image, inside)
-            pixels[row] = np.asarray(image.resize((self.side, self.side), Image.Resampling.BOX))
-            digests[row] = digest(repr(image.size).encode() + image.tobytes())
-            # Small images of one size are described together, which is many times faster.
-            first = next(iter(waiting.values()), decoded).image
-            if (
-                first.size != image.size
-                or len(waiting) * image.width * image.height > _PIXELS_AT_ONCE
-            ):
-                describe_waiting()
-            waiting[row] = decoded
-            for name, value in decoded.facts.items():
-                facts[name][row] = value
-            extracted.add(row, image)
-        describe_waiting()
-        columns = {PIXELS: to_vectors(pixels), DIGEST: pa.array(digests)}
-        columns[PROBLEM] = pa.array(problems, pa.string())
-        columns |= {name: to_vectors(values) for name, values in features.items()}
-        columns |= {FILE_PREFIX + name: pa.array(one, pa.string()) for name, one in facts.items()}
-        if self.has_objects:
-            columns |= {OBJECT: to_vectors(objects), BACKGROUND: to_vectors(backgrounds)}
-        rows = rows.drop_columns(["image", MASK])
-        return pa.table(
-            dict(zip(rows.column_names, rows.columns, strict=True)) | columns | extracted.columns()
-        )
+            yield (
+                inside
+                if isinstance(inside, str)
+                else Picture(name, image, image.size, decoded, inside)
+            )
 
-    def views(self) -> list[View]:
-        return image_views(self.few_colours, self.has_objects)
+    def stored(self) -> Feature:
+        columns = (PIXELS, DIGEST, ORIGINAL, *[OBJECT] * self.has_objects)
+        return Feature("images", f"1 {self.side}", columns, self._stored)
 
-    def reference_views(self) -> list[View]:
-        return []
-
-    def examined_view(self) -> View | None:
-        return None
-
-    def claim(self, intent: Intent) -> Claim:
-        return Claim(
-            ceiling=ceiling_of("hull", "shortcut", intent),
-            extent=intent.min_extent or DEFAULT_EXTENT,
-            units="pixels",
-            remedy="Look at the gallery. If the marked pixels are not what the label is about, "
-            "crop or mask them in every image. If they are, lower intent.min_extent.",
-        )
+    def _stored(self, items: Sequence[Picture]) -> Iterator[Any]:
+        size = (self.side, self.side)
+        yield np.array([one.given.resize(size, Image.Resampling.BOX) for one in items])
+        yield [digest(repr(one.shape).encode() + one.given.tobytes()) for one in items]
+        yield np.array([(one.decoded.height, one.decoded.width) for one in items])
+        if masks := [one.inside for one in items if one.inside is not None]:
+            yield np.array([Image.fromarray(one).resize(size) for one in masks])
 
     def columns(self, part: Part) -> list[str]:
         return [PIXELS]
@@ -136,9 +86,9 @@ class Images:
         return np.full((len(inputs), 2), self.side)
 
     def original_shapes(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
-        return from_vectors(samples.take(rows, ["size"])["size"])[:, [1, 0]].astype(int)
+        return from_vectors(samples.take(rows, [ORIGINAL])[0])
 
-    def background(self, samples: Samples) -> np.ndarray:
+    def profile(self, samples: Samples) -> np.ndarray:
         # Even classes, so that the mean does not itself look like the commonest one.
         fitted = samples.rows(Role.FIT)
         rarest = max(np.bincount(samples.labels[fitted]).min(), 10)
@@ -148,8 +98,8 @@ class Images:
         ]
         return np.rint(np.sum(sums, axis=0) / len(rows)).astype(np.uint8)
 
-    def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
-        return np.where(kept.reshape(-1, self.side, self.side, 1), inputs, background)
+    def keep(self, inputs: np.ndarray, kept: np.ndarray, profile: np.ndarray) -> np.ndarray:
+        return np.where(kept.reshape(-1, self.side, self.side, 1), inputs, profile)
 
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         paper = suites.PAPER | (suites.PAPER_EVALUATION if evaluation else {})
@@ -180,24 +130,19 @@ class Images:
             return 5
         return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 30))
 
-    def network(self, model: ModelSettings, classes: int, background: np.ndarray) -> Network:
+    def network(self, model: ModelSettings, classes: int, profile: np.ndarray) -> Network:
         from audit.images.network import ImageNetwork
 
-        return ImageNetwork(model, classes, background)
+        return ImageNetwork(model, classes, profile)
 
 
-def palette_of(prepared: pa.Table) -> set[int]:
-    """A shard's colours, or enough of them to show that they are not few."""
-    pixels = pixels_of(prepared)[prepared[PROBLEM].is_null().to_numpy()]
-    for sample in (pixels[:4], pixels):
-        palette = np.unique(colours_of(sample))
-        if len(palette) > MAX_COLOURS:
-            break
-    return set(palette[: MAX_COLOURS + 1].tolist())
+def is_drawing(modality: Modality) -> bool:
+    return isinstance(modality, Images) and modality.few_colours
 
 
-def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
+def natural_side(shard: Location, root: Location, limit: int) -> int:
     """The usual longer side of a shard's first images, so that small ones are not resampled."""
+    rows = shard.read_table()
     loaded = (load_image(rows, row, root) for row in range(len(rows)))
     images = itertools.islice((one for one in loaded if isinstance(one, Decoded)), 25)
     sides = sorted(max(one.width, one.height) for one in images) or [limit]

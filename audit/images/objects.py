@@ -12,17 +12,7 @@ from audit.images.decoding import Decoded, decode
 from audit.storage import Location
 
 OBJECT = "object"
-BACKGROUND = "background"
-BACKGROUND_NAMES = (
-    *(
-        f"{level} {hue}"
-        for level in ("dark", "middle", "light")
-        for hue in ("red", "green", "blue")
-    ),
-    "texture",
-    "strong texture",
-)
-_WORKING_SIDE = 256
+WORKING_SIDE = 256
 
 
 def given_object(rows: pa.Table, row: int, root: Location, decoded: Decoded) -> np.ndarray | str:
@@ -55,23 +45,10 @@ def object_of(
     return values > min(values.max() // 2, 16)
 
 
-def background_features(image: Image.Image, inside: np.ndarray) -> np.ndarray:
-    """Nothing of the outline or the area, since an object's shape belongs to it."""
-    step = -(-max(image.size) // _WORKING_SIDE)
-    pixels = np.asarray(image, dtype=np.float32)[::step, ::step]
-    # Masks are seldom exact, and texture is measured across neighbours.
-    outside = ~ndimage.maximum_filter(inside[::step, ::step], 3 + 2 * (len(pixels) // 64))
-    if outside.sum() < 4:
-        return np.zeros(len(BACKGROUND_NAMES), dtype=np.float32)
-    texture = np.abs(ndimage.laplace(pixels.mean(axis=2)))[outside]
-    colours = np.percentile(pixels[outside], [10, 50, 90], axis=0).ravel()
-    return np.array([*colours, *np.percentile(texture, [50, 90])], dtype=np.float32)
-
-
 def guessed_object(image: Image.Image) -> np.ndarray:
     """For one object on a plain ground: what differs in hue from the edge, or else in shade."""
     small = image.copy()
-    small.thumbnail((_WORKING_SIDE, _WORKING_SIDE))
+    small.thumbnail((WORKING_SIDE, WORKING_SIDE))
     pixels = ndimage.gaussian_filter(
         np.asarray(small, dtype=np.float32), (small.width / 200,) * 2 + (0,)
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from audit.data.samples import Samples
-from audit.modality import Modality, Part
+from audit.learning.modality import Modality, Part
 
 Batch = tuple[np.ndarray, np.ndarray]  # inputs, and their rows
 

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from audit.hull.masks import displace, mass_masks, real_units, top_units
-from audit.hull.panel import Attribution
 from audit.learning.attribution import NoLayerError, centred
 from audit.learning.batches import by_length
 from audit.learning.devices import batch_size
-from audit.modality import Modality, Network
+from audit.learning.masks import displace, mass_masks, real_units, top_units
+from audit.learning.modality import Modality, Network
+from audit.learning.panel import Attribution
 from audit.settings import Method
 from audit.user_code import UserCode
 
@@ -22,12 +22,12 @@ class Examiner:
         self,
         network: Network,
         modality: Modality,
-        background: np.ndarray,
+        profile: np.ndarray,
         inputs: dict[str, np.ndarray],
         seed: int,
         custom: UserCode | None = None,
     ) -> None:
-        self.network, self.modality, self.background = network, modality, background
+        self.network, self.modality, self.profile = network, modality, profile
         self.inputs, self.seed, self.custom = inputs, seed, custom
 
     def attribute(
@@ -51,7 +51,7 @@ class Examiner:
             return None
 
         def support_without(mask: np.ndarray) -> np.ndarray:
-            rest = self.modality.keep(inputs, everything & ~mask, self.background)
+            rest = self.modality.keep(inputs, everything & ~mask, self.profile)
             return centred(self._logits(rest)).numpy()[np.arange(len(inputs)), targets]
 
         top = top_units(maps, shapes, _DELETED_SHARE)
@@ -60,7 +60,7 @@ class Examiner:
 
     def probabilities(self, rows: str, kept: np.ndarray, donors: np.ndarray | None) -> np.ndarray:
         inputs = self.inputs[rows] if donors is None else self.inputs[rows][donors]
-        return self._logits(self.modality.keep(inputs, kept, self.background)).softmax(1).numpy()
+        return self._logits(self.modality.keep(inputs, kept, self.profile)).softmax(1).numpy()
 
     def _logits(self, inputs: np.ndarray) -> torch.Tensor:
         batches = by_length(self.modality, inputs, batch_size(4 * _BATCH))

@@ -7,8 +7,8 @@ from torch.nn import functional
 
 from audit.data.samples import Samples
 from audit.data.splits import Role
-from audit.findings.scoring import balanced_accuracy
 from audit.learning.trials import Trial
+from audit.stats.scoring import balanced_accuracy
 
 _SMOOTHING = 0.02  # a forest can give a class no probability at all
 

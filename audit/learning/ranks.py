@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from torch import Tensor, distributed, nn
 
-from audit.modality import Network
+from audit.learning.modality import Network
 
 Value = TypeVar("Value")
 

@@ -10,14 +10,14 @@ import torch
 
 from audit.data.samples import Samples
 from audit.data.splits import Role
-from audit.findings.scoring import Score, score, score_classes
 from audit.learning.batches import Batches
 from audit.learning.checkpoints import Checkpoint, Fit, copied
 from audit.learning.devices import batch_size, device, half_type, mixed_precision
+from audit.learning.modality import Modality, Network
 from audit.learning.objective import Objective
 from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
 from audit.learning.trials import Epoch, Outcome, Trial
-from audit.modality import Modality, Network
+from audit.stats.scoring import Score, score, score_classes
 from audit.storage import Location
 
 _SCORING_BATCH = 128
@@ -52,7 +52,7 @@ def train(
     trial: Trial,
     modality: Modality,
     samples: Samples,
-    background: np.ndarray,
+    profile: np.ndarray,
     on_progress: Callable[[float], None] = lambda share: None,
     checkpoint: Location | None = None,
     bias: np.ndarray | None = None,
@@ -61,7 +61,7 @@ def train(
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
     torch.manual_seed(trial.seed)
-    network = modality.network(trial.model, len(samples.classes), background)
+    network = modality.network(trial.model, len(samples.classes), profile)
     network.module.to(device())
     if trial.model.compile:
         network.module.compile()

@@ -1,13 +1,14 @@
-"""A trial is one model at one learning rate. The gate says which trials join the hull."""
+"""A trial is one model at one learning rate. Admission says which trials join the hull."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from audit.findings.finding import Record
-from audit.findings.scoring import Score, Scores
-from audit.modality import Part
+from audit.findings.finding import Figure
+from audit.learning.modality import Part
+from audit.records import Record, Shared
 from audit.settings import Debias, ModelSettings
+from audit.stats.scoring import Score, Scores
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ def best_of_each_model(outcomes: Sequence[Outcome], part: Part) -> list[Outcome]
 
 
 def admit(
-    outcomes: Sequence[Outcome], gate: float, alpha: float, min_accuracy: float = 0.0
+    outcomes: Sequence[Outcome], share: float, alpha: float, min_accuracy: float = 0.0
 ) -> list[Outcome]:
-    """The models that are clearly above chance, and have `gate` of the best one's strength."""
+    """The models that are clearly above chance, and have `share` of the best one's strength."""
     best = best_of_each_model(outcomes, "examined")
     # Each is the best of many checkpoints, which flatters it.
     looks = sum(len(one.curve) for one in outcomes if one.part == "examined")
@@ -80,5 +81,31 @@ def admit(
         if one.validation
         and one.validation.p_value * looks < alpha
         and one.accuracy >= min_accuracy
-        and one.validation.strength >= gate * strongest
+        and one.validation.strength >= share * strongest
     ]
+
+
+class TrialRecord(Record):
+    model: Shared[str]
+    part: Shared[str]
+    learning_rate: float
+    weights: Shared[str]
+    seconds: float
+    curve: Shared[list[Epoch]]
+    failure: Shared[str | None]
+    resumed_after: int | None = None
+    share_trained: float | None = None
+    validation: float | None
+    held_out: float | None
+    splits: Shared[list[Figure]]
+    admitted: bool
+
+    @classmethod
+    def of(cls, outcome: Outcome, admitted: bool) -> "TrialRecord":
+        return cls(
+            **outcome.model_dump(exclude={"validation", "held_out", "supplied", "row_seconds"}),
+            validation=outcome.validation.accuracy if outcome.validation else None,
+            held_out=outcome.held_out.overall.accuracy if outcome.held_out else None,
+            splits=[Figure.of(*split) for split in outcome.supplied.items()],
+            admitted=admitted,
+        )

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
+from audit.checks import check_of
+from audit.checks.base import Check, Method
+from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
 
-Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate"]
-
 OF_THE_SOURCE = ("metadata", "file_metadata", "size")
-_IN_PLACES = ("marks", "background", "border", "hull")
-_IN_WORDS = ("hypothesis_only", "premise_only", "tokens", "surface")
 _WHY: dict[Method, str] = {
     "mask": "The cue lies in pixels of its own, so it can be hidden without losing a row.",
     "crop": "The cue lies near the edge, so it can be cut off without losing a row.",
@@ -39,7 +38,7 @@ class Choice:
 
 
 def candidates(
-    findings: Sequence[Finding], kind: str, named: str | None, method: str | None
+    findings: Sequence[Finding], task: Task, named: str | None, method: str | None
 ) -> list[Choice]:
     """The shortcuts that the method suits, the one to repair first."""
     if method not in (None, *get_args(Method)):
@@ -50,38 +49,20 @@ def candidates(
         problem = f"{named!r} is no open finding" if named else "The run found no shortcut"
         remedy = f"Name one with --finding: {some_of([one.id for one in opened], 12)}"
         raise InputError(f"{problem}. {remedy if opened else 'There is nothing to repair'}.")
-    order = (*_IN_PLACES, *_IN_WORDS) if kind == "image" else _IN_WORDS
-    chosen.sort(key=lambda one: order.index(one.check) if one.check in order else len(order))
+    chosen.sort(key=lambda one: (check_of(one) or Check).repair_rank)
     choices = [
         Choice(one, suited)
         for one in chosen
-        for suited in [m for m in _methods(one, kind) if method in (None, m)][:1]
+        for suited in [m for m in methods_for(one, task) if method in (None, m)][:1]
     ]
     if not choices:
-        methods = ", ".join(_methods(chosen[0], kind)) or "no method: name another --finding"
+        methods = ", ".join(methods_for(chosen[0], task)) or "no method: name another --finding"
         raise InputError(f"That cannot be repaired so. {chosen[0].id!r} takes {methods}.")
     return choices
 
 
-def _methods(finding: Finding, kind: str) -> list[Method]:
-    """The best first."""
-    if finding.within:
-        return []
-    if finding.check == "duplicates":
-        return ["deduplicate"]
-    if finding.check == "hull":
-        return ["mask", "crop"] if kind == "image" and finding.id == "hull" else []
-    if finding.check == "custom":
-        return []  # a run folder's code is never run
-    if finding.check in _IN_PLACES:
-        return ["mask", "crop", "weights", "thin", "aflite"]
-    if finding.check in _IN_WORDS:
-        return (
-            ["thin", "aflite", "weights"]
-            if finding.check == "surface"
-            else ["thin", "aflite", "z-filter", "weights"]
-        )
-    return ["weights", "thin", "aflite"]
+def methods_for(finding: Finding, task: Task) -> tuple[Method, ...]:
+    return check.repairs(finding, task) if (check := check_of(finding)) else ()
 
 
 def inseparable(probabilities: np.ndarray, labels: np.ndarray) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse, special
 
-from audit.findings.scoring import balanced_accuracy
+from audit.stats.scoring import balanced_accuracy
 
 # Rows and their folds -> each row's class probabilities, from the other folds.
 OutOfFold = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -13,8 +13,8 @@ from audit.data.rows import raw_rows
 from audit.data.writers import write_records
 from audit.images.decoding import decode
 from audit.images.drawing import png
+from audit.images.editing import Edit
 from audit.images.objects import object_of
-from audit.repairing.editing import Edit
 from audit.storage import Location
 
 WEIGHT = "weight"

@@ -6,10 +6,12 @@ from pydantic import ValidationError
 
 from audit.errors import InputError
 from audit.findings.comparison import compare
-from audit.findings.finding import Finding, Record, Verdict
-from audit.findings.gate import decide, waivers_of
+from audit.findings.finding import Finding, Verdict
+from audit.findings.gate import gate_of, waivers_of
 from audit.findings.slices import Slicing, figures_by_id
-from audit.report.document import REPORT_JSON, Comparison, Document, require_known_format
+from audit.records import Record
+from audit.report.document import REPORT_JSON, Comparison, Document
+from audit.runs.folder import require_known_format
 from audit.settings import Settings
 from audit.storage import Location
 
@@ -72,7 +74,7 @@ def gated(document: Document, baseline: Baseline | None, settings: Settings) -> 
             settings.thresholds.alpha,
         ),
     )
-    gate = decide(
+    gate = gate_of(
         document.findings,
         document.verdict,
         document.reference is not None,

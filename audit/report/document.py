@@ -2,76 +2,25 @@
 
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
+from audit.checks import sections
+from audit.data.dataset import Dataset
 from audit.errors import InputError
 from audit.findings.comparison import Compared
-from audit.findings.finding import Figure, Finding, Record, Verdict
+from audit.findings.finding import Figure, Finding, Verdict
 from audit.findings.gate import Gate, Waived
 from audit.findings.slices import Slicing
-from audit.hull.diagnosis import HullSummary
-from audit.images.marks.account import RecurringMark
-from audit.images.templates import Templates
-from audit.learning.trials import Epoch, Outcome
+from audit.learning.debiasing import Debiasing
+from audit.learning.trials import TrialRecord
+from audit.records import Record, Shared, redacted
+from audit.report.tested import StressedModel
+from audit.runs.budget import Spent
+from audit.runs.folder import FORMAT_VERSION, require_known_format
 from audit.storage import Location
-from audit.stressing.records import StressedModel
-from audit.text.cues import Cue
-from audit.text.hull_words import HullWord
-from audit.text.reliance import Reliance
-from audit.text.stress import StressSplit
 
-FORMAT_VERSION = 1
 REPORT_JSON = "report.json"
 WHOLE_JSON = "private.json"  # with what a private report leaves out
-
-
-class Dataset(Record):
-    name: str
-    kind: str
-    rows: int
-    skipped: int
-    skipped_by_reason: dict[str, int]
-    other_files: int
-    classes: dict[str, int]
-    roles: dict[str, int]
-    groups: int
-    image_size: int | None
-    fingerprint: str
-    texts_cut: int = 0
-    sampled_from: int | None = None  # all the rows, if only a sample was read
-    notes: list[str] = []
-
-
-class Hull(HullSummary):
-    sample_ids: list[str]
-    words: list[HullWord] = []
-    outside_object: float | None = None  # the share of its pixels
-
-
-class TrialRecord(Record):
-    model: str
-    part: str
-    learning_rate: float
-    weights: str
-    seconds: float
-    curve: list[Epoch]
-    failure: str | None
-    resumed_after: int | None = None
-    share_trained: float | None = None
-    validation: float | None
-    held_out: float | None
-    splits: list[Figure]
-    admitted: bool
-
-    @classmethod
-    def of(cls, outcome: Outcome, admitted: bool) -> "TrialRecord":
-        return cls(
-            **outcome.model_dump(exclude={"validation", "held_out", "supplied", "row_seconds"}),
-            validation=outcome.validation.accuracy if outcome.validation else None,
-            held_out=outcome.held_out.overall.accuracy if outcome.held_out else None,
-            splits=[Figure.of(*split) for split in outcome.supplied.items()],
-            admitted=admitted,
-        )
 
 
 class Rung(Record):
@@ -79,88 +28,52 @@ class Rung(Record):
 
     level: int
     linear: Figure
-    results: list[Figure]  # each climbing model's best trial
-    learned: list[str]
-    trials: list[TrialRecord]
+    results: Shared[list[Figure]]  # each climbing model's best trial
+    learned: Shared[list[str]]
+    trials: Shared[list[TrialRecord]]
 
 
 class Ladder(Record):
     needed: float  # the accuracy at which a level counts as learned
     top: int
-    rungs: list[Rung]
-    highest: dict[str, int | None]
+    rungs: Shared[list[Rung]]
+    highest: Shared[dict[str, int | None]]
     diagnostic_passed: bool
-
-
-class Twins(Record):
-    """One checkpoint and recipe, trained on both sentences and on the hypothesis alone."""
-
-    model: str
-    split: str
-    pair: Figure
-    hypothesis: Figure
-    share: float | None
-    held_out: Figure  # the hypothesis model, on the rows that the findings use
-
-
-class Study(Record):
-    model: str  # the one that is attributed and stressed
-    twins: list[Twins]
-    reliance: Reliance | None
-    stress: list[StressSplit]
-
-
-class Debiased(Record):
-    method: str
-    overall: Figure
-    misled: Figure | None  # on the rows where the cue speaks against the label
-
-
-class Debiasing(Record):
-    model: str
-    against: str  # a finding's id
-    split: str
-    results: list[Debiased]
 
 
 class Comparison(Record):
     """With the baseline, which the first three fields describe."""
 
-    name: str
-    verdict: Verdict
+    name: Shared[str]
+    verdict: Shared[Verdict]
     rows: int
-    notes: list[str]
-    findings: list[Compared]
-
-
-class Spent(Record):
-    minutes: float
-    minutes_used: float
-    costs: list[str]  # what was given up, in words
+    notes: Shared[list[str]]
+    findings: Shared[list[Compared]]
 
 
 class Document(Record):
     format_version: int = FORMAT_VERSION
-    verdict: Verdict
+    verdict: Shared[Verdict]
     dataset: Dataset
-    findings: list[Finding]
-    hull: Hull | None
+    findings: Shared[list[Finding]]
     reference: Figure | None  # the full-input model that shares are measured against
-    cues: list[Cue]
-    search: list[TrialRecord]
-    study: Study | None = None
-    templates: Templates | None = None
+    search: Shared[list[TrialRecord]]
     ladder: Ladder | None = None
-    marks: list[RecurringMark] = []
     debiasing: Debiasing | None = None
-    slices: list[Slicing] = []
+    slices: Shared[list[Slicing]] = []
     baseline: Comparison | None = None
     gate: Gate | None = None
-    waivers: list[Waived] = []
-    stress: list[StressedModel] = []
+    waivers: Shared[list[Waived]] = []
+    stress: Shared[list[StressedModel]] = []
     budget: Spent | None = None
-    settings: dict[str, Any]
-    versions: dict[str, str]
+    settings: Shared[dict[str, Any]]
+    versions: Shared[dict[str, str]]
+
+    @model_validator(mode="after")
+    def _with_the_checks_sections(self) -> "Document":
+        for section in sections():
+            setattr(self, section.key, section.parsed(getattr(self, section.key, None)))
+        return self
 
 
 def read_document(run: Location, whole: bool = False) -> Document:
@@ -185,10 +98,13 @@ def read_document(run: Location, whole: bool = False) -> Document:
         raise InputError(f"{file} is not a shortcut-audit report. Check the folder.") from error
 
 
-def require_known_format(content: dict[str, Any], run: Location) -> None:
-    version = content.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{run} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade shortcut-audit."
-        )
+def is_private(document: Document) -> bool:
+    return bool(document.settings.get("report", {}).get("private"))
+
+
+def shareable(document: Document) -> Document:
+    """Of a private report, only what holds nothing of any sample."""
+    if not is_private(document):
+        return document
+    details = {one.key: redacted(one.of(document), one.shared) for one in sections()}
+    return redacted(document).model_copy(update=details)

@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from audit.checks.hull.hierarchies import Step
+from audit.checks.image.patterns import Exclusive
+from audit.checks.nli_study.reliance import LiftBin
 from audit.findings.finding import Figure as Scored
-from audit.hull.hierarchies import Step
-from audit.images.templates import Exclusive
-from audit.report.document import TrialRecord
-from audit.text.reliance import LiftBin
+from audit.learning.trials import TrialRecord
 
 COLOURS = ("#2563a8", "#c2570c", "#2c7a4b", "#8b46a8", "#a8324a", "#5c6470", "#0e8a94", "#8a7a0e")
 _STYLE: Any = {

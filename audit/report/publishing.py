@@ -1,9 +1,8 @@
 """The files that people read and share."""
 
-from audit.report.document import REPORT_JSON, WHOLE_JSON, Document
+from audit.report.document import REPORT_JSON, WHOLE_JSON, Document, is_private, shareable
 from audit.report.html import REPORT_HTML, render_html
 from audit.report.markdown import SUMMARY_MD, render_markdown
-from audit.report.privacy import is_private, shareable
 from audit.storage import Location
 
 REPORT_FILES = (REPORT_JSON, REPORT_HTML, SUMMARY_MD, WHOLE_JSON)

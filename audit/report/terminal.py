@@ -8,8 +8,8 @@ from audit.errors import printable
 from audit.report import wording
 from audit.report.document import Document
 from audit.report.html import REPORT_HTML
+from audit.report.tested import StressedModel
 from audit.storage import Location
-from audit.stressing.records import StressedModel
 
 _COLOURS = {"shortcut": "red", "suspect": "yellow", "inconclusive": "blue", "none_found": "green"}
 _FINDINGS_SHOWN = 5

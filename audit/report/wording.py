@@ -1,10 +1,11 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
+from audit.checks.hull.check import HULL
+from audit.checks.nli_study.reliance import Reliance
 from audit.findings.comparison import Side
 from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
-from audit.stressing.records import StressedModel
-from audit.text.reliance import Reliance
+from audit.report.tested import StressedModel
 
 HEADLINES = {
     "shortcut": "The labels can be predicted for the wrong reason",
@@ -67,10 +68,10 @@ def highest_level(ladder: Ladder, model: str) -> str:
 
 
 def local_answer(document: Document) -> str:
-    if document.hull is None or document.hull.local is None:
+    if (hull := HULL.of(document)) is None or hull.local is None:
         return "Not known: see the hull's finding."
-    limit = f"{document.hull.min_extent:.0%} of the pixels"
-    if document.hull.local:
+    limit = f"{hull.min_extent:.0%} of the pixels"
+    if hull.local:
         return f"Yes. A confirmed hull within {limit} predicts the label."
     return f"None was found. No hull within {limit} predicts the label."
 

@@ -2,27 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from audit.data.features import Feature, Item
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, digest
-from audit.data.samples import Samples, to_vectors
+from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download
 from audit.errors import InputError
-from audit.findings.custom import Extracted, Extractors
-from audit.findings.judge import ceiling_of
-from audit.findings.views import View, values_in
-from audit.hull.confirmation import Claim
+from audit.findings.views import values_in
+from audit.learning.modality import Network, Part
 from audit.learning.origins import built_in, with_defaults
-from audit.modality import Network, Part
-from audit.settings import Intent, ModelSettings
+from audit.settings import ModelSettings
 from audit.storage import Location
-from audit.text import views
 from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 
 TOO_LONG = "too_long"
@@ -48,56 +45,27 @@ _VOCABULARY = 20_000
 _VOCABULARY_ROWS = 200_000
 
 
+@dataclass
+class Writing:
+    id: str
+    given: str | tuple[str, ...]
+    sentences: tuple[str, ...]
+    shape: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True)
 class Texts:
     sentences: tuple[str, ...]  # the input columns; the last is the examined one
 
-    @property
-    def paired(self) -> bool:
-        return len(self.sentences) == 2
+    def open(self, raw: pa.Table, root: Location) -> Iterator[Item | str]:
+        columns = (raw[name].to_pylist() for name in ("id", PROBLEM, *self.sentences))
+        for name, problem, *texts in zip(*columns, strict=True):
+            given = () if problem else tuple(text.strip() for text in texts)
+            yield problem or Writing(name, given if len(given) > 1 else given[0], given)
 
-    def prepare(self, rows: pa.Table, root: Location, custom: Extractors) -> pa.Table:
-        texts = [
-            [(text or "").strip() for text in rows[name].to_pylist()] for name in self.sentences
-        ]
-        canonicals = [[canonical(text) for text in column] for column in texts]
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns |= {name: pa.array(one) for name, one in zip(self.sentences, texts, strict=True)}
-        pieces = [sum(text.count(" ") + 1 for text in row) for row in zip(*canonicals, strict=True)]
-        columns[TOO_LONG] = pa.array(np.array(pieces) > MAX_LENGTH)
-        columns[DIGEST] = _digests(["\n".join(row) for row in zip(*canonicals, strict=True)])
-        columns["style"] = _vectors([views.style_features(text) for text in texts[-1]])
-        if self.paired:
-            cut = [list(map(words, column)) for column in texts]
-            columns["overlap"] = _vectors(list(map(views.overlap_features, *cut)))
-            columns["copied"] = _vectors(list(map(views.copied_features, *cut)))
-            for name, column in zip(self.sentences, canonicals, strict=True):
-                columns[SENTENCE_PREFIX + name] = _digests(column)
-        extracted = Extracted(custom, rows)
-        for row, sentences in enumerate(zip(*texts, strict=True)):
-            if not rows[PROBLEM][row].is_valid:
-                extracted.add(row, sentences if self.paired else sentences[0])
-        return pa.table(columns | extracted.columns())
-
-    def views(self) -> list[View]:
-        return views.pair_views() if self.paired else views.single_views()
-
-    def reference_views(self) -> list[View]:
-        return [views.whole_view(self.sentences)]
-
-    def examined_view(self) -> View | None:
-        return views.sentence_view("hypothesis") if self.paired else None
-
-    def claim(self, intent: Intent) -> Claim:
-        # No part of a hypothesis should be enough, however large. A single text has no default.
-        ruled_out = self.paired or intent.min_extent is not None
-        return Claim(
-            ceiling=ceiling_of("hull", "shortcut" if ruled_out else "suspect", intent),
-            extent=None if self.paired else intent.min_extent,
-            units="words",
-            remedy="Read the hull words. Where they are not what the label is about, add rows "
-            "that use them with the other labels.",
-        )
+    def stored(self) -> Feature:
+        hashes = [SENTENCE_PREFIX + name for name in self.sentences if len(self.sentences) > 1]
+        return Feature("texts", 1, (*self.sentences, TOO_LONG, DIGEST, *hashes), _stored)
 
     def columns(self, part: Part) -> list[str]:
         return list(self.sentences if part == "whole" else self.sentences[-1:])
@@ -115,7 +83,7 @@ class Texts:
         texts = samples.take(rows, self.sentences[-1:])[0].to_pylist()
         return np.array([(1, len(spans(text))) for text in texts])
 
-    def background(self, samples: Samples) -> np.ndarray:
+    def profile(self, samples: Samples) -> np.ndarray:
         counts: Counter[str] = Counter()
         rows = samples.balanced(samples.rows(Role.FIT), _VOCABULARY_ROWS, seed=0)
         for part in samples.by_shard(rows):
@@ -124,7 +92,7 @@ class Texts:
         ranked = sorted(counts, key=lambda word: (-counts[word], word))[:_VOCABULARY]
         return np.array([word for word in ranked if counts[word] > 1], dtype=object)
 
-    def keep(self, inputs: np.ndarray, kept: np.ndarray, background: np.ndarray) -> np.ndarray:
+    def keep(self, inputs: np.ndarray, kept: np.ndarray, profile: np.ndarray) -> np.ndarray:
         texts = list(map(only_words, inputs[:, -1], kept.tolist()))
         return np.array(texts, dtype=object)[:, None]
 
@@ -153,17 +121,18 @@ class Texts:
             return 3
         return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 6))
 
-    def network(self, model: ModelSettings, classes: int, background: np.ndarray) -> Network:
+    def network(self, model: ModelSettings, classes: int, profile: np.ndarray) -> Network:
         from audit.text.network import HubNetwork, WordNetwork
 
         if model.huggingface:
             return HubNetwork(model, model.huggingface, classes)
-        return WordNetwork(model, classes, background)
+        return WordNetwork(model, classes, profile)
 
 
-def _digests(texts: list[str]) -> pa.Array:
-    return pa.array([digest(text.encode()) for text in texts], pa.int64())
-
-
-def _vectors(rows: list[list[float]]) -> pa.Array:
-    return to_vectors(np.array(rows, dtype=np.float32))
+def _stored(items: Sequence[Writing]) -> Iterator[Sequence]:
+    yield from zip(*(one.sentences for one in items), strict=True)
+    rows = [list(map(canonical, one.sentences)) for one in items]
+    yield [sum(text.count(" ") + 1 for text in row) > MAX_LENGTH for row in rows]
+    yield [digest("\n".join(row).encode()) for row in rows]
+    for column in zip(*rows, strict=True) if len(rows[0]) > 1 else ():
+        yield [digest(text.encode()) for text in column]

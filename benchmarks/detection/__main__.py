@@ -15,14 +15,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import audit
+from audit.checks.hull.file import read_hulls
+from audit.checks.marks.stage import MARKS_CSV
 from audit.data.sources import open_source
-from audit.engine.marks import MARKS_CSV
-from audit.engine.pipeline import audit_source
-from audit.engine.planning import plan
-from audit.engine.run_folder import RunFolder
-from audit.engine.runtime import ray_session
-from audit.report.hull_file import read_hulls
-from audit.report.progress import Progress
+from audit.engine.session import ray_session
+from audit.pipeline.auditing import audit_source
+from audit.pipeline.planning import plan
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.progress import Progress
 from audit.settings import resolve_settings
 from audit.storage import Location
 from benchmarks.detection import plans, tables
@@ -38,7 +39,7 @@ def probes(case: Case, data: Path, run: Path) -> dict:
     given = resolve_settings(CONFIG, suite="probes")
     source, folder = open_source(rows, None, None, given.data), RunFolder(Location.parse(run))
     with threadpool_limits(1):
-        done = audit_source(source, folder, plan(source, given), Progress(False))
+        done = audit_source(source, folder, plan(source, given), Executor(Progress(False)))
     fields = {"check", "status", "strength", "interval", "chance"}
     findings = {
         one.id: one.model_dump(mode="json", include=fields) for one in done.document.findings
@@ -46,7 +47,7 @@ def probes(case: Case, data: Path, run: Path) -> dict:
     result: dict = {"findings": findings}
     if marked is not None and marked.any():
         found = np.zeros_like(marked)
-        listed = done.files[MARKS_CSV]
+        listed = done.files.get(MARKS_CSV)
         for line in listed.read_bytes().decode().splitlines()[1:] if listed else []:
             name, _, top, left, bottom, right = line.split(",")
             found[_row(name), int(top) : int(bottom), int(left) : int(right)] = True

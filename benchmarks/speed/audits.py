@@ -16,13 +16,16 @@ from unittest import mock
 
 import audit
 from audit.data.sources import open_source
-from audit.engine import actors, search, trial_worker
-from audit.engine.ingest import ingest
-from audit.engine.pipeline import audit_source
-from audit.engine.planning import plan
-from audit.engine.run_folder import RunFolder
-from audit.engine.runtime import ray_session
-from audit.report.progress import Progress
+from audit.engine import tuning
+from audit.engine.executor import RayExecutor
+from audit.engine.session import ray_session
+from audit.pipeline.auditing import audit_source
+from audit.pipeline.ingest import ingest
+from audit.pipeline.planning import plan
+from audit.runs.budget import Budget
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.progress import Progress
 from audit.settings import Settings
 from audit.storage import Location
 from benchmarks.speed.inputs import write_images
@@ -81,17 +84,16 @@ def suite_search(data: Path | None, work: Path) -> Iterator[Row]:
     source = open_source(
         write_images(work / "images", data, _SMALL_ROWS), None, None, Settings().data
     )
-    settings, config = plan(source, Settings(search={"epochs": 6})), search.tune.TuneConfig
+    settings, config = plan(source, Settings(search={"epochs": 6})), tuning.tune.TuneConfig
 
     def admitted(reuse: bool) -> list[str]:
-        context = ingest(
-            source, RunFolder(Location.parse(fresh(work / "run"))), settings, Progress(False)
-        )[0]
+        folder = RunFolder(Location.parse(fresh(work / "run")))
+        executor = RayExecutor(Progress(False), settings)
+        run = ingest(source, folder, settings, executor, Budget())
         with mock.patch.object(
-            search.tune, "TuneConfig", lambda **given: config(**given | {"reuse_actors": reuse})
+            tuning.tune, "TuneConfig", lambda **given: config(**given | {"reuse_actors": reuse})
         ):
-            trained = search.search(context, context.parts)
-        return [one.outcome.model for one in search.admitted_of(context, trained)]
+            return [one.outcome.model for one in run.suite.admitted]
 
     with ray_session():
         (own, other), (found, expected) = medians(partial(admitted, True), partial(admitted, False))
@@ -132,35 +134,14 @@ def whole(data: Path | None, work: Path) -> Iterator[Row]:
     )
 
 
-class _PlainPool:
-    def __init__(self, make, size: int) -> None:
-        self._held = make()
-
-    def map(self, method: str, calls) -> list:
-        return [getattr(self._held, method)(*call) for call in calls]
-
-    def close(self) -> None:
-        del self._held
-
-
 def _without_ray(folder: Path, work: Path) -> tuple[float, dict[str, str]]:
     import torch._dynamo  # noqa: F401  (optimizers import it)
 
     import audit.findings.probes  # noqa: F401
 
-    def plain_search(todo, advance) -> dict:
-        for one in todo:
-            trial_worker._train(one, lambda share: None)
-        return {}
-
     started, source = time.perf_counter(), open_source(folder, None, None, Settings().data)
-    with (
-        mock.patch.object(search, "_tune", plain_search),
-        mock.patch.object(actors, "Pool", _PlainPool),
-        mock.patch.object(trial_worker, "use_own_share"),
-    ):
-        run = RunFolder(Location.parse(fresh(work)))
-        done = audit_source(source, run, plan(source, Settings()), Progress(False))
+    run = RunFolder(Location.parse(fresh(work)))
+    done = audit_source(source, run, plan(source, Settings()), Executor(Progress(False)))
     return time.perf_counter() - started, {one.id: one.status for one in done.document.findings}
 
 

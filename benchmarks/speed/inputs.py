@@ -9,11 +9,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from audit.data.index import build_index, index_rows
-from audit.data.rows import raw_shards
 from audit.data.samples import Samples
 from audit.data.sources import open_source
-from audit.settings import DataSettings
+from audit.pipeline.ingest import ingest
+from audit.runs.budget import Budget
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.progress import Progress
+from audit.settings import Settings
 from audit.storage import Location
 from benchmarks.planted import digits
 from benchmarks.real_data import read_idx
@@ -77,17 +80,8 @@ def write_images(folder: Path, data: Path | None, count: int, dark: int | None =
     return folder
 
 
-def prepared(source, modality, work: Path) -> Samples:
+def prepared(source, work: Path) -> Samples:
     """A sample table, made without Ray."""
-    opened, folder, shards = (
-        open_source(source, None, None, DataSettings()),
-        Location.parse(work),
-        [],
-    )
-    for part in opened.parts:
-        for raw in raw_shards(part, opened.kind, ()):
-            shards.append(folder / f"{len(shards)}.parquet")
-            shards[-1].write_table(modality.prepare(raw, part.root, {}))
-    index = build_index(index_rows(shards), 0, DataSettings())
-    (folder / "index.parquet").write_table(index.table)
-    return Samples(tuple(shards), folder / "index.parquet", tuple(index.classes))
+    settings, folder = Settings(suite="probes"), RunFolder(Location.parse(work))
+    opened = open_source(source, None, None, settings.data)
+    return ingest(opened, folder, settings, Executor(Progress(False)), Budget()).samples

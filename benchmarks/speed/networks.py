@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 import torch
 
 from audit.data.splits import Role
-from audit.findings.scoring import balanced_accuracy
 from audit.images.modality import Images
 from audit.learning.attribution import centred
 from audit.learning.batches import by_length
@@ -20,6 +19,7 @@ from audit.learning.devices import batch_size, device, half_type
 from audit.learning.training import load_weights, train
 from audit.learning.trials import Trial
 from audit.settings import ModelSettings
+from audit.stats.scoring import balanced_accuracy
 from audit.text.modality import Texts
 from audit.text.network import merge_pieces
 from audit.topology.dataset import Topology, best_ranks, deal, shard
@@ -71,7 +71,7 @@ def text(data: Path | None, work: Path) -> Iterator[Row]:
         for (first, second), label in zip(inputs, labels.tolist(), strict=True)
     ]
     texts = Texts(("premise", "hypothesis"))
-    samples, model = prepared(rows, texts, work), texts.complete(ModelSettings(name="bert"))
+    samples, model = prepared(rows, work / "pairs"), texts.complete(ModelSettings(name="bert"))
     trial, fitted = Trial(model, "whole", _RATE, 1, 0), len(samples.rows(Role.FIT))
     texts.network(model, 3, np.empty(0))  # imports and downloads
     (own, other), ((outcome, _), accuracy) = medians(
@@ -231,12 +231,12 @@ def resnet50(data: Path | None, work: Path) -> Iterator[Row]:
     for split, rows in deal(topology, ranks).items():
         pq.write_table(shard(topology, split, rows), work / f"{split}.parquet")
     images = Images(29)
-    samples = prepared(work / "t*.parquet", images, work / "samples")
+    samples = prepared(work / "t*.parquet", work / "samples")
     for compiled in (False, True) if on_gpu else (False,):
         model = images.complete(ModelSettings(name="ResNet-50", compile=compiled))
         trial = Trial(model, "examined", 0.01, images.epochs(model, 0), 0)
         outcome, _ = train(
-            trial, images, samples, images.background(samples), seconds=None if on_gpu else 1
+            trial, images, samples, images.profile(samples), seconds=None if on_gpu else 1
         )
         told = f"{outcome.supplied['test'].accuracy:.1%} right after {len(outcome.curve)} epochs"
         yield Row(

@@ -47,9 +47,10 @@ def candidates(data: Path | None, work: Path) -> Iterator[Row]:
 
 
 def generation(data: Path | None, work: Path) -> Iterator[Row]:
-    from audit.engine.generate import winners
-    from audit.engine.runtime import ray_session
-    from audit.report.progress import Progress
+    from audit.commands.generate import winners
+    from audit.engine import on_ray
+    from audit.runs.progress import Progress
+    from audit.settings import Settings
 
     topology, cores, size = Topology(level=0), len(os.sched_getaffinity(0)), 125_000
     pieces = [
@@ -60,9 +61,12 @@ def generation(data: Path | None, work: Path) -> Iterator[Row]:
         found = list(mapper(best_ranks, *zip(*pieces, strict=True)))
         return [merge_ranks(topology, *half) for half in np.split(np.array(found), 2)]
 
-    with ProcessPoolExecutor(cores, get_context("spawn")) as pool, ray_session():
+    with (
+        ProcessPoolExecutor(cores, get_context("spawn")) as pool,
+        on_ray(None, Settings(), Progress(False)) as executor,
+    ):
         rivals = [
-            partial(winners, topology, Progress(False)),
+            partial(winners, topology, executor),
             *(partial(plain, one) for one in (map, pool.map)),
         ]
         medians(*rivals, repeats=1)

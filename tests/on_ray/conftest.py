@@ -1,81 +1,11 @@
-"""Whole audits, which share one embedded Ray."""
-
-import shutil
+"""What only Ray can break. These tests share one embedded Ray."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-import audit
-from audit.engine.runtime import ray_session
-from benchmarks.planted import digits, stamped
-from tests.datasets import pairs, write_folders, write_rows
-
-HOSTILE = "<img src=x onerror=alert(1)> $x$ [red] {{7*7}}"
-
-
-def one_rate(*names, rate=0.005):
-    return [{"name": name, "learning_rates": [5e-4 if name == "bert" else rate]} for name in names]
-
-
-IMAGE_CONFIG = {
-    "search": {"epochs": 6, "models": one_rate("cnn", "vit", "mixer")},
-    "hull": {"rows": 200, "second_look": False},
-}
+from audit.engine.session import ray_session
 
 
 @pytest.fixture(scope="package", autouse=True)
 def cluster():
     with ray_session():
         yield
-
-
-@pytest.fixture(scope="package")
-def image_run(cluster, tmp_path_factory):
-    """Digits with a glyph that gives the class. One class has markup for a name."""
-    folder, (images, labels) = tmp_path_factory.mktemp("images"), digits()
-    names = [HOSTILE if label == 3 else label for label in labels]
-    write_folders(folder / "data", stamped(images, labels), names)
-    audit.run(folder / "data", folder / "run", config=IMAGE_CONFIG)
-    return folder / "run"
-
-
-@pytest.fixture(scope="package")
-def text_run(cluster, tmp_path_factory):
-    """Pairs with a word that gives the label, and markup in every hypothesis."""
-    folder = tmp_path_factory.mktemp("pairs")
-    for name, count, seed in (("train.jsonl", 1200, 0), ("dev.jsonl", 150, 1)):
-        rows = [
-            r | {"hypothesis": r["hypothesis"] + " </td><script>"}
-            for r in pairs(count, "label", seed)
-        ]
-        write_rows(folder / name, [*rows, rows[0] | {"label": "-"}])
-    folded = [
-        row | {"label": "entailment" if n % 3 == 0 else "non-entailment", "heuristic": "ab"[n % 2]}
-        for n, row in enumerate(pairs(60, "label", 2))
-    ]
-    write_rows(folder / "hans.tsv", folded)
-    config = {
-        "search": {"epochs": 3, "models": one_rate("bert", "lstm", "bag")},
-        "hull": {"rows": 150},
-        "text": {"fluency_model": "distilbert/distilgpt2", "paraphrase_rows": 40},
-    }
-    audit.run(
-        folder / "train.jsonl",
-        folder / "run",
-        test=folder / "dev.jsonl",
-        outside=folder / "hans.tsv",
-        config=config,
-    )
-    return folder / "run"
-
-
-@pytest.fixture
-def page():
-    """A page without JavaScript or a network."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on the PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        yield browser.new_context(java_script_enabled=False, offline=True).new_page()
-        browser.close()

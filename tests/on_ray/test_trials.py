@@ -8,9 +8,8 @@ import pytest
 import safetensors.numpy
 
 import audit
-from audit.engine.capacity import within_capacity
-from audit.engine.tasks import map_tasks
-from audit.report.progress import Progress
+from audit import engine
+from audit.runs.progress import Progress
 from audit.settings import resolve_settings
 from tests.datasets import pairs, write_rows
 
@@ -92,6 +91,6 @@ def _span():
 
 
 def test_a_cap_of_one_cpu_runs_one_task_at_a_time():
-    with within_capacity(resolve_settings({"resources": {"cpus": 1}})):
-        spans = sorted(map_tasks(_span, [()] * 6, Progress(False), ""))
+    with engine.on_ray(None, resolve_settings({"resources": {"cpus": 1}}), Progress(False)) as ray:
+        spans = sorted(ray.map(_span, [()] * 6, ""))
     assert all(first[1] <= second[0] for first, second in itertools.pairwise(spans))

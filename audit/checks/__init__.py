@@ -1,0 +1,76 @@
+"""Every check. Settings, planning, the report, `stress` and `repair` all read this one list."""
+
+from audit.checks.base import Check, Cue, Section
+from audit.checks.common.custom import CustomViews
+from audit.checks.common.duplicates import Duplicates
+from audit.checks.common.metadata import Metadata
+from audit.checks.hull.check import HullCheck
+from audit.checks.image import statistics
+from audit.checks.image.background import BackgroundCheck, Border
+from audit.checks.image.file_metadata import FileMetadata
+from audit.checks.image.linear import Linear
+from audit.checks.image.templates import TemplateCheck
+from audit.checks.marks.check import Marks
+from audit.checks.nli_study.check import NliStudy
+from audit.checks.text.partial_input import PartialInput
+from audit.checks.text.surface import Surface
+from audit.checks.text.tokens import Tokens
+from audit.data.task import Task
+from audit.errors import InputError, some_of
+from audit.findings.finding import Finding
+from audit.learning.run import Run
+from audit.records import Record
+from audit.settings import Settings
+from audit.storage import Location
+
+# In the order of their sections. Those from the study on may ask for trained networks.
+CHECKS: list[Check] = [
+    Duplicates(),
+    Metadata(),
+    CustomViews(),
+    FileMetadata(),
+    *statistics.CHECKS,
+    Border(),
+    BackgroundCheck(),
+    Linear(),
+    Marks(),
+    TemplateCheck(),
+    Surface(),
+    Tokens(),
+    NliStudy(),  # before the hull, whose actors then find the models imported
+    PartialInput("hypothesis", repair_rank=4),
+    PartialInput("premise", repair_rank=5),
+    HullCheck(),
+]
+
+
+def sections() -> list[Section]:
+    return [check.section for check in CHECKS if check.section]
+
+
+def active(task: Task, settings: Settings) -> list[Check]:
+    return [c for c in CHECKS if c.applies(task, settings) and not c.skipped(task, settings)]
+
+
+def check_of(finding: Finding) -> Check | None:
+    """None for one of a slice, which has no cue of the whole data, or of a later release."""
+    return next((one for one in CHECKS if one.name == finding.check and not finding.within), None)
+
+
+def cue_of(finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+    return check.cue(finding, run, document, folder) if (check := check_of(finding)) else Cue()
+
+
+def require_known_checks(settings: Settings, task: Task | None = None) -> None:
+    """With a task, also refuses to rule out what cannot run, which would pass in silence."""
+    known = sorted(check.name for check in CHECKS if check.gives_findings)
+    usable = [one.name for one in active(task, settings)] if task else known
+    named = {"intent.rule_out": settings.intent.rule_out, "gate.require": settings.gate.require}
+    for setting, names in (named | {"intent.allow": settings.intent.allow}).items():
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"{setting}: no check {unknown[0]!r}. Use {some_of(known, 50)}.")
+        if setting in named and (idle := [name for name in names if name not in usable]):
+            raise InputError(
+                f"{setting} names {idle[0]!r}, which does not apply to this data. Its checks are "
+                f"{', '.join(name for name in known if name in usable)}."
+            )

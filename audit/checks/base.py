@@ -1,0 +1,133 @@
+"""What a check is. docs/development.md shows how to add one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar, get_origin
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from audit.checks.handles import Handle, Sample
+from audit.data.features import Feature
+from audit.data.parts import Source
+from audit.data.task import Task
+from audit.downloads import Download
+from audit.findings.finding import Finding
+from audit.findings.judge import Decisions, Estimate, Measured, findings_of
+from audit.findings.probing import measure_views
+from audit.findings.views import View, view_of
+from audit.images.editing import Edit
+from audit.learning.run import Run
+from audit.records import Record
+from audit.runs.progress import Progress
+from audit.settings import Intent, Settings
+from audit.storage import Location
+
+Detail = TypeVar("Detail")
+Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate"]
+BY_ROWS: tuple[Method, ...] = ("weights", "thin", "aflite")
+IN_PIXELS: tuple[Method, ...] = ("mask", "crop", *BY_ROWS)
+
+
+@dataclass(frozen=True)
+class Section(Generic[Detail]):
+    """A check's own part of the report."""
+
+    key: str  # in report.json
+    record: Any  # a `Record`, or a list of them
+    template: str  # its path in the package `audit`
+    files: tuple[str, ...] = ()  # that the check may put in the run folder
+    link: str = ""  # from its finding on the page
+    shared: bool = False  # for a list: whether a private report has its records at all
+    extras: Callable[[Location, Any], dict] = lambda run, document: {}  # for the template
+
+    def of(self, document: Record) -> Detail:
+        return getattr(document, self.key)
+
+    def parsed(self, content: Any) -> Any:
+        if content is None:
+            return [] if get_origin(self.record) is list else None
+        return TypeAdapter(self.record).validate_python(content)
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: Sequence[Finding] = ()
+    detail: Any = None  # for its section
+    files: Mapping[str, Location] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What a check measured. It describes that once the whole audit's statuses are decided."""
+
+    estimates: Sequence[Estimate]
+    describe: Callable[[Decisions], Result]
+
+
+def settled(result: Result) -> Pending:
+    return Pending((), lambda decisions: result)
+
+
+@dataclass(frozen=True)
+class Cue:
+    """How `stress` and `repair` take hold of what a finding is about. It travels to workers."""
+
+    view: View | None = None  # its probe says on which rows the cue agrees with the label
+    handle: Callable[[Sequence[Sample]], Handle | None] | None = None  # from training rows
+    edit: Callable[[np.ndarray], Edit] | None = None  # from training images
+
+
+class Check:
+    """By default a check scores its views, and gives a finding for each of their ids."""
+
+    name: str
+    reads: tuple[str, ...] = ("image", "text")  # the types of examined input that it is for
+    section: Section | None = None
+    gives_findings = True
+    repair_rank = 9  # of several shortcuts, `repair` takes the lowest
+
+    def applies(self, task: Task, settings: Settings) -> bool:
+        """If not, the report does not mention it."""
+        return task.examined.type in self.reads
+
+    def skipped(self, task: Task, settings: Settings) -> Finding | None:
+        return None
+
+    def plan(self, source: Source, settings: Settings, progress: Progress) -> None:
+        """Refuses or warns before any work starts."""
+
+    def downloads(self, task: Task, settings: Settings) -> list[Download]:
+        return []
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        return []
+
+    def views(self, run: Run) -> list[View]:
+        return []
+
+    def measure(self, run: Run) -> Pending:
+        return judging(measure_views(run, self.views(run)), run.settings)
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        """The best first."""
+        return BY_ROWS
+
+    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+        """`document` is the report in the run folder `folder`."""
+        return Cue(view_of(finding, self.views(run)))
+
+
+def least_extent(task: Task, intent: Intent) -> float | None:
+    """The label is meant to need more than this share of the examined input.
+
+    Beside a context, no part of that should be enough. A single text has no default.
+    """
+    return None if task.has_context else intent.min_extent or (0.03 if task.has_images else None)
+
+
+def judging(
+    measured: Sequence[Measured], settings: Settings, finish: Callable[..., Result] = Result
+) -> Pending:
+    """`finish` gets the views' findings."""
+    return Pending(measured, lambda decisions: finish(findings_of(measured, decisions)))

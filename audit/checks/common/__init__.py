@@ -1,0 +1,1 @@
+"""Checks for any kind of data."""

@@ -1,0 +1,1 @@
+"""What different models all rely on, and its confirmation, for any modality."""

@@ -1,0 +1,125 @@
+"""From a panel of trained models to a confirmed hull: choose, intersect, confirm, describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.checks.hull import hierarchies
+from audit.checks.hull.choice import Choice, Faithfulness, choose, usable
+from audit.checks.hull.confirmation import (
+    MAIN_EVIDENCE,
+    Claim,
+    condition_scores,
+    confirm,
+    intervene,
+)
+from audit.findings.finding import Figure, Finding
+from audit.learning.masks import intersect, unit_counts
+from audit.learning.panel import Panel, Rows
+from audit.records import Record, Shared
+from audit.settings import Method, Settings
+from audit.stats.scoring import NO_ANSWER, score
+
+
+class HullSummary(Record):
+    confirmed: bool
+    units: Shared[str]
+    units_per_sample: float
+    min_extent: float | None
+    local: bool | None = None  # whether a hull within that extent predicts the label
+    methods: Shared[dict[str, Method]]
+    mass: float
+    empty_share: float
+    faithfulness: Shared[list[Faithfulness]]
+    conditions: Shared[list[Figure]]
+    locality: Shared[list[hierarchies.Locality]]
+    convergence: Shared[list[hierarchies.Step]]
+    overlaps: Shared[list[hierarchies.Overlap]]
+    agreement: Shared[list[float]]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    finding: Finding
+    summary: HullSummary
+    masks: dict[str, np.ndarray]  # by the name of the rows: models x rows x units
+
+
+def no_hull(why: str, remedy: str) -> Finding:
+    return Finding(id="hull", check="hull", status="inconclusive", summary=why, next_step=remedy)
+
+
+def diagnose(
+    panel: Panel,
+    models: list[str],
+    validation: Rows,
+    held_out: Rows,
+    supplied: Sequence[Rows],
+    illustrations: Sequence[Rows],
+    claim: Claim,
+    classes: Sequence[str],
+    settings: Settings,
+) -> Diagnosis | None:
+    """`illustrations` get masks too, but count towards no figure."""
+    choice, faithfulness = choose(panel, models, validation, claim.extent, settings)
+    if choice is None:
+        return None
+    masses, members = sorted(settings.hull.masses), list(choice.methods)
+    *by_mass, main_masks = _masks(panel, held_out, choice, [*masses, MAIN_EVIDENCE])
+    masks = by_mass[masses.index(choice.mass)]
+    hulls, units = intersect(masks), unit_counts(held_out.shapes)
+    rival_hulls = None
+    if claim.extent is not None:
+        rivals = held_out.labels[held_out.donors(settings.seed)]
+        rival_hulls = intersect(_masks(panel, held_out, choice, [choice.mass], rivals)[0])
+    responses = intervene(panel, held_out, hulls, rival_hulls, choice, settings.seed)
+    local = np.logical_or.reduce([usable(one, held_out, claim.extent) for one in main_masks])
+    finding, confirmed = confirm(
+        held_out, hulls, local, responses, choice, claim, classes, settings.thresholds
+    )
+    others = {
+        rows.name: _masks(panel, rows, choice, [choice.mass])[0]
+        for rows in [*supplied, *illustrations]
+    }
+    finding.splits = [_kept(panel, rows, intersect(others[rows.name]), choice) for rows in supplied]
+    summary = HullSummary(
+        confirmed=confirmed,
+        units=claim.units,
+        units_per_sample=units.mean(),
+        min_extent=claim.extent,
+        local=_is_local(finding, claim),
+        methods=choice.methods,
+        mass=choice.mass,
+        empty_share=1 - hulls.any(axis=-1).mean(),
+        faithfulness=faithfulness,
+        conditions=condition_scores(held_out, responses),
+        locality=[hierarchies.locality(by_mass[at], units, mass) for at, mass in enumerate(masses)],
+        convergence=hierarchies.convergence(masks, units, members),
+        overlaps=hierarchies.overlaps(masks, units, members),
+        agreement=hierarchies.agreement(masks),
+    )
+    return Diagnosis(finding, summary, {held_out.name: masks, **others})
+
+
+def _is_local(finding: Finding, claim: Claim) -> bool | None:
+    if claim.extent is None or claim.ceiling != "shortcut":
+        return None
+    return {"shortcut": True, "clear": False}.get(finding.status)
+
+
+def _masks(
+    panel: Panel, rows: Rows, choice: Choice, masses: list[float], targets: np.ndarray | None = None
+) -> np.ndarray:
+    """Masses x models x rows x units. A model that gives no map here marks nothing."""
+    attributions = panel.attribute(rows, choice.methods, masses, targets).values()
+    nothing = np.zeros(
+        (len(masses), len(rows.labels), max(unit_counts(rows.shapes).max(), 1)), bool
+    )
+    return np.stack([one.masks if one else nothing for one in attributions], axis=1)
+
+
+def _kept(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice) -> Figure:
+    predicted = panel.predict(rows, list(choice.methods), hulls).argmax(axis=1)
+    predicted = np.where(usable(hulls, rows, choice.extent), predicted, NO_ANSWER)
+    return Figure.of(rows.name, score(rows.labels, predicted, rows.groups))

@@ -1,0 +1,180 @@
+"""The stage that attributes, intersects and confirms, and stores each sample's hull."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from pydantic import BaseModel
+
+from audit.checks.base import least_extent
+from audit.checks.hull.actors import open_panel
+from audit.checks.hull.confirmation import Claim
+from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose, no_hull
+from audit.checks.hull.file import HULL_FILE, SampleHull, write_hulls
+from audit.checks.hull.words import HullWord, hull_words, rows_with_cues
+from audit.checks.text.cue_stage import find_cues
+from audit.checks.text.cues import WordCue
+from audit.data.samples import from_vectors
+from audit.data.splits import Role
+from audit.findings.finding import Finding
+from audit.findings.judge import ceiling_of
+from audit.images.objects import OBJECT
+from audit.learning.masks import intersect
+from audit.learning.panel import Rows
+from audit.learning.run import Run
+from audit.learning.search import Trained
+from audit.storage import Location
+
+_CHOICE, HELD_OUT, _CUES = "choice", "held out", "cues"
+_GALLERY_ROWS = 12
+_REMEDIES = {
+    "pixels": "Look at the gallery. If the marked pixels are not what the label is about, crop or "
+    "mask them in every image. If they are, lower intent.min_extent.",
+    "words": "Read the hull words. Where they are not what the label is about, add rows that use "
+    "them with the other labels.",
+}
+
+
+class Hull(HullSummary):
+    sample_ids: list[str]
+    words: list[HullWord] = []
+    outside_object: float | None = None  # the share of its pixels
+
+
+class HullResult(BaseModel):
+    finding: Finding
+    hull: Hull | None = None
+
+
+def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult, Location]:
+    """And the folder that holds its file."""
+    settings, cues = run.settings, [] if run.task.has_images else find_cues(run).top
+    keys, words = [one.stage.key for one in admitted], [cue.cue for cue in cues]
+    asked = (claim_of(run), settings.custom.attribution, settings.hull, settings.thresholds)
+    stage = run.stage("hull", 1, HullResult, keys, words, *asked)
+    if len(admitted) < 2:
+        finding = no_hull(
+            f"{'Only one' if admitted else 'No'} model passed the gate, and a hull takes two.",
+            "Check the labels, add rows, raise search.epochs, or name stronger models in "
+            "search.models.",
+        )
+        return HullResult(finding=finding), stage.folder
+    if stage.done():
+        run.progress.reused("Finding the hull")
+    return stage.once(partial(_compute, run, stage.folder, admitted, cues)), stage.folder
+
+
+def claim_of(run: Run) -> Claim:
+    intent, task = run.settings.intent, run.task
+    extent, units = least_extent(task, intent), "pixels" if task.has_images else "words"
+    ceiling = ceiling_of("hull", "shortcut" if extent or task.has_context else "suspect", intent)
+    return Claim(ceiling, extent, units, _REMEDIES[units])
+
+
+def _compute(
+    run: Run, folder: Location, admitted: Sequence[Trained], cues: Sequence[WordCue]
+) -> HullResult:
+    samples, modality, settings = run.samples, run.modality, run.settings
+    positions = _positions(run, cues)
+    columns = modality.columns("examined")
+    inputs = {name: modality.inputs(samples.take(at, columns)) for name, at in positions.items()}
+    rows = {
+        name: Rows(name, samples.labels[at], samples.groups[at], modality.shapes(inputs[name]))
+        for name, at in positions.items()
+    }
+    attributed = sum(map(len, positions.values())) + len(positions[_CHOICE])
+    claim = claim_of(run)
+    attributed += len(positions[HELD_OUT]) if claim.extent else 0
+    with (
+        run.progress.stage("Finding the hull", attributed) as advance,
+        open_panel(run, admitted, positions, advance) as panel,
+    ):
+        diagnosis = diagnose(
+            panel,
+            [one.trial.model.name for one in admitted],
+            validation=rows[_CHOICE],
+            held_out=rows[HELD_OUT],
+            supplied=[rows[name] for name in samples.supplied()],
+            illustrations=[rows[_CUES]] if _CUES in rows else [],
+            claim=claim,
+            classes=samples.classes,
+            settings=settings,
+        )
+    if diagnosis is None:
+        finding = no_hull(
+            "Fewer than two of the admitted models could be attributed.",
+            'Set hull.method = "auto", or name other models in search.models.',
+        )
+        return HullResult(finding=finding)
+    stored = _sample_hulls(run, diagnosis, positions, inputs, rows)
+    write_hulls(folder / HULL_FILE, stored)
+    hull = Hull(**diagnosis.summary.model_dump(), sample_ids=[one.id for one in stored])
+    if settings.data.has_objects:
+        inside = from_vectors(samples.take(positions[HELD_OUT], [OBJECT])[0])
+        hulls = intersect(diagnosis.masks[HELD_OUT])
+        hull.outside_object = (hulls & ~inside).sum() / hulls.sum() if hulls.any() else None
+    if not run.task.has_images:
+        own = [one for one in stored if one.split not in samples.supplied()]
+        hull.words = hull_words(
+            [one.text or "" for one in own], [one.label for one in own], [one.hull() for one in own]
+        )
+    return HullResult(finding=diagnosis.finding, hull=hull)
+
+
+def _positions(run: Run, cues: Sequence[WordCue]) -> dict[str, np.ndarray]:
+    samples, limit, seed = run.samples, run.settings.hull.rows, run.settings.seed
+    positions = {
+        _CHOICE: samples.balanced(samples.rows(Role.CHOOSE), limit // 2, seed),
+        HELD_OUT: samples.balanced(samples.rows(Role.HELD_OUT), limit, seed),
+    }
+    positions |= {
+        name: samples.balanced(at, limit // 3, seed) for name, at in samples.supplied().items()
+    }
+    if cues:
+        with_cues = rows_with_cues(samples, run.modality.columns("examined")[0], cues)
+        if len(extra := np.setdiff1d(with_cues, positions[HELD_OUT])):
+            positions[_CUES] = extra
+    return positions
+
+
+def _sample_hulls(
+    run: Run,
+    diagnosis: Diagnosis,
+    positions: dict[str, np.ndarray],
+    inputs: dict[str, np.ndarray],
+    rows: dict[str, Rows],
+) -> list[SampleHull]:
+    samples, stored = run.samples, []
+    shown = _gallery(
+        rows[HELD_OUT], intersect(diagnosis.masks[HELD_OUT]), diagnosis.finding, samples.classes
+    )
+    for name, masks in diagnosis.masks.items():
+        originals = run.modality.original_shapes(samples, positions[name])
+        for row, sample_id in enumerate(samples.ids(positions[name])):
+            shape, content = rows[name].shapes[row], inputs[name][row]
+            in_gallery = name == HELD_OUT and row in shown
+            is_text = content.dtype == object
+            stored.append(
+                SampleHull(
+                    id=sample_id,
+                    label=samples.classes[rows[name].labels[row]],
+                    split=HELD_OUT if name == _CUES else name,
+                    masks=masks[:, row, : shape.prod()].reshape(len(masks), *shape),
+                    original=tuple(originals[row]),
+                    in_gallery=in_gallery,
+                    text=content[-1] if is_text else None,
+                    pixels=content if in_gallery and not is_text else None,
+                )
+            )
+    return stored
+
+
+def _gallery(rows: Rows, hulls: np.ndarray, finding: Finding, classes: Sequence[str]) -> set[int]:
+    """The first rows that have a hull, class by class, with any marked class ahead."""
+    marked = [classes.index(one.name) for one in finding.classes if one.status]
+    turns = [
+        (turn - 2 * (label in marked), label, row)
+        for label in np.unique(rows.labels)
+        for turn, row in enumerate(np.flatnonzero((rows.labels == label) & hulls.any(axis=1)))
+    ]
+    return {int(row) for _, _, row in sorted(turns)[:_GALLERY_ROWS]}

@@ -1,0 +1,159 @@
+"""The numbers that each image view sees, for a stack of images of one size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from audit.checks.image import traces
+from audit.checks.image.traces import PLANE, residual
+from audit.data.features import Feature
+from audit.images.modality import Picture
+
+_CHANNELS = ("red", "green", "blue")
+_PATCH = (*_CHANNELS, "texture")
+_QUANTILES = (1, 10, 50, 90, 99)
+_HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "violet", "magenta")
+_HUE_BINS = np.digitize(np.arange(256), [11, 32, 53, 106, 145, 184, 205, 241]) % len(_HUES)
+_CORNERS = ("top left", "top right", "bottom left", "bottom right")
+_RING_PIECES = 4
+_DETAIL_SIDE = 256
+_LEVELS = 8
+EDGE_SHARE = 1 / 32  # of a side: the depth of the ring and the corners
+
+NAMES = {
+    "size": ("width", "height", "aspect ratio", "area"),
+    "brightness": ("mean", "contrast", *(f"percentile {q}" for q in _QUANTILES)),
+    "colour": (
+        "red less green", "blue less yellow", "spread of red less green",
+        "spread of blue less yellow", "saturation", *(f"share of {hue}" for hue in _HUES),
+    ),
+    "sharpness": ("edge strength", "strongest edges", "fine detail", "fine over coarse detail"),
+    "noise": ("noise level", "noise in flat areas", "colour noise", "JPEG block edges"),
+    "corners": tuple(f"{corner} corner, {part}" for corner in _CORNERS for part in _PATCH),
+    "ring": tuple(
+        f"{edge} edge, piece {piece + 1}, {channel}"
+        for edge in ("top", "bottom", "left", "right")
+        for piece in range(_RING_PIECES)
+        for channel in _CHANNELS
+    ),
+}  # fmt: skip
+NAMES |= {"interior": NAMES["corners"], "exact corners": NAMES["corners"], **traces.NAMES}
+
+
+def _describe(items: Sequence[Picture]) -> list[np.ndarray]:
+    images = [one.decoded for one in items]
+    pixels = np.array([one.image for one in images]).astype(np.float32)
+    small = pixels[:, :: -(-pixels.shape[1] // 128), :: -(-pixels.shape[2] // 128)]
+    detail = _centre(pixels)
+    small_grey, detail_grey = _grey(small), _grey(detail)
+    width, height = np.array([(one.width, one.height) for one in images]).T
+    features = {
+        "size": [width, height, width / height, width * height],
+        "brightness": _brightness(small_grey),
+        "colour": _colour(small),
+        "sharpness": _sharpness(detail_grey),
+        "noise": _noise(detail, detail_grey),
+        "corners": _coarse(corners := _patches(pixels, 0.0)),
+        "exact corners": corners,
+        "interior": _coarse(_patches(pixels, 0.36)),
+        "ring": _coarse(_ring(pixels)),
+        **traces.traces(small_grey, detail_grey),
+    }
+    return [np.array(features[name], dtype=np.float32).T for name in NAMES]
+
+
+MEASURES = Feature("measures", 1, tuple(NAMES), _describe)
+
+
+def _coarse(levels: list[np.ndarray]) -> list[np.ndarray]:
+    """Blur and JPEG's ringing carry a few levels of the object out to the edge."""
+    return [one // _LEVELS * _LEVELS for one in levels]
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return (pixels[..., 0] + pixels[..., 1] + pixels[..., 2]) / 3
+
+
+def _centre(pixels: np.ndarray) -> np.ndarray:
+    """A crop, since resizing would wipe out noise. It starts on JPEG's block grid."""
+    top, left = (max(side - _DETAIL_SIDE, 0) // 16 * 8 for side in pixels.shape[1:3])
+    return pixels[:, top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE]
+
+
+def _brightness(grey: np.ndarray) -> list[np.ndarray]:
+    return [grey.mean(PLANE), grey.std(PLANE), *np.percentile(grey, _QUANTILES, PLANE)]
+
+
+def _colour(pixels: np.ndarray) -> list[np.ndarray]:
+    """Weighted by brightness and divided by it, so that one tint is the same on any subject."""
+    flat = pixels.reshape(len(pixels), -1, 3)
+    red, green, blue = np.moveaxis(flat, 2, 0)
+    light = red + green + blue + 1e-3
+    weights = light**2 / (light**2).sum(axis=1, keepdims=True)
+    tints = [100 * one / light for one in (red - green, blue - (red + green) / 2)]
+    means = [(weights * one).sum(axis=1) for one in tints]
+    spreads = [
+        np.sqrt((weights * (one - mean[:, None]) ** 2).sum(axis=1))
+        for one, mean in zip(tints, means, strict=True)
+    ]
+    hue, saturation, _ = np.moveaxis(
+        np.asarray(Image.fromarray(flat.astype(np.uint8)).convert("HSV")), 2, 0
+    )
+    bins = _HUE_BINS[hue] + len(_HUES) * np.arange(len(pixels))[:, None]
+    totals = np.bincount(bins.ravel(), (weights * saturation).ravel(), len(_HUES) * len(pixels))
+    totals = totals.reshape(len(pixels), -1).T
+    shares = totals / np.maximum(totals.sum(axis=0), 1e-9)
+    # Rounded, or the error of 8-bit values would show how dark the subject is.
+    return [*np.round([*means, *spreads], 0), totals.sum(axis=0).round(), *shares.round(2)]
+
+
+def _sharpness(grey: np.ndarray) -> list[np.ndarray]:
+    """Relative to the contrast, so that a dark image does not pass for a blurred one."""
+    slopes = (ndimage.correlate1d(grey, [-1, 0, 1], axis) for axis in PLANE)
+    edges = np.hypot(*map(ndimage.correlate1d, slopes, [[1, 2, 1]] * 2, PLANE[::-1]))
+    fine = ndimage.laplace(grey, axes=PLANE).std(PLANE)
+    coarse = ndimage.laplace(ndimage.uniform_filter(grey, 3, axes=PLANE), axes=PLANE).std(PLANE)
+    contrast = grey.std(PLANE) + 1
+    strongest = np.percentile(edges, 99, PLANE)
+    return [
+        edges.mean(PLANE) / contrast,
+        strongest / contrast,
+        fine / contrast,
+        fine / (coarse + 0.1),
+    ]
+
+
+def _noise(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
+    nothing = np.zeros(len(pixels))
+    if min(grey.shape[1:]) < 3:
+        return [nothing] * len(NAMES["noise"])
+    steps = np.abs(np.diff(grey, axis=2)).mean(axis=1)
+    blocks = steps[:, 7::8].mean(1) / (steps.mean(1) + 0.1) if steps.shape[1] > 7 else nothing
+    colour = residual(pixels[..., 0] - pixels[..., 2]).mean(PLANE)
+    return [*np.percentile(residual(grey), [50, 20], PLANE), colour, blocks]
+
+
+def _depth(pixels: np.ndarray) -> int:
+    return max(1, round(min(pixels.shape[1:3]) * EDGE_SHARE))
+
+
+def _patches(pixels: np.ndarray, inset: float) -> list[np.ndarray]:
+    """Four small squares, set in from the corners by a share of each side."""
+    side = _depth(pixels)
+    top, left = (round(inset * (length - side)) for length in pixels.shape[1:3])
+    mirrored = (pixels, pixels[:, :, ::-1], pixels[:, ::-1], pixels[:, ::-1, ::-1])
+    patches = [one[:, top : top + side, left : left + side] for one in mirrored]
+    return [one for patch in patches for one in (*patch.mean(PLANE).T, _grey(patch).std(PLANE))]
+
+
+def _ring(pixels: np.ndarray) -> list[np.ndarray]:
+    depth, turned = _depth(pixels), pixels.swapaxes(1, 2)
+    pieces: list[np.ndarray] = []
+    for strip in (pixels[:, :depth], pixels[:, -depth:], turned[:, :depth], turned[:, -depth:]):
+        line = np.repeat(strip.mean(axis=1), _RING_PIECES, axis=1)
+        pieces += list(
+            line.reshape(len(line), _RING_PIECES, -1, 3).mean(axis=2).reshape(len(line), -1).T
+        )
+    return pieces

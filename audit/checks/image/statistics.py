@@ -1,0 +1,84 @@
+"""Checks that each read a few statistics of the whole image."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from audit.checks.base import Check, Cue
+from audit.checks.handles import Handle, Levels, Sample, Size
+from audit.checks.image.measures import MEASURES, NAMES
+from audit.data.features import Feature
+from audit.data.task import Task
+from audit.findings.finding import Finding, Status
+from audit.findings.views import View, vectors_in, view_of
+from audit.learning.run import Run
+from audit.records import Record
+from audit.settings import Settings
+from audit.storage import Location
+
+_CAPTURE = "Capture every class in the same way, or vary this at random during training."
+_RESIZED = "Resizing leaves traces of the original size. Gather every class at the same sizes."
+_FRAMING = "Frame every class alike, or shift images at random during training."
+
+
+class Statistics(Check):
+    reads = ("image",)
+
+    def __init__(self, *views: View, handle: Callable[..., Handle] | None = None) -> None:
+        self.name, self._views, self._handle = views[0].id, list(views), handle
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        return [MEASURES]
+
+    def views(self, run: Run) -> list[View]:
+        return self._views
+
+    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+        return Cue(view_of(finding, self._views), self._handle)
+
+
+def statistic(
+    check: str, name: str, column: str = "", ceiling: Status = "suspect", remedy: str = _CAPTURE
+) -> View:
+    column = column or check
+    view = View(
+        check, name, ceiling, remedy, "forest", (column,), vectors_in(column), NAMES[column]
+    )
+    return replace(view, often_honest=ceiling == "suspect")
+
+
+def _trace(check: str, column: str, name: str) -> View:
+    return replace(statistic(f"{check}:{column}", name, column), aside=True)
+
+
+def _levels(check: str, seen: Sequence[Sample]) -> Handle:
+    usual = np.mean([one.content for one in seen], axis=(0, 1, 2))
+    return Levels(f"the overall {check}", check == "colour", usual)
+
+
+CHECKS = [
+    Statistics(
+        statistic("size", "width and height", "size", "shortcut", _RESIZED),
+        handle=lambda seen: Size(),
+    ),
+    Statistics(
+        statistic("brightness", "brightness and contrast"),
+        _trace("brightness", "levels", "the black and white levels"),
+        handle=partial(_levels, "brightness"),
+    ),
+    Statistics(statistic("colour", "overall colour"), handle=partial(_levels, "colour")),
+    Statistics(
+        statistic("sharpness", "sharpness"), _trace("sharpness", "edges", "the steepest edge")
+    ),
+    Statistics(
+        statistic("noise", "the level of noise"),
+        _trace("noise", "floor", "the noise in the flattest areas"),
+        _trace("noise", "compression", "traces of JPEG compression"),
+        _trace("noise", "frequency", "a periodic pattern"),
+    ),
+    Statistics(
+        statistic("geometry", "the subject's place in the frame", "position", remedy=_FRAMING)
+    ),
+]

@@ -1,0 +1,92 @@
+"""Recurring marks as a check."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from audit.checks.base import IN_PIXELS, Check, Cue, Method, Pending, Result, Section, judging
+from audit.checks.marks.hiding import handle_on, hiding_marks
+from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
+from audit.checks.marks.stage import MARKS_CSV, seek_marks
+from audit.data.task import Task
+from audit.findings.finding import Finding, Status
+from audit.findings.probing import measure_views
+from audit.findings.views import View, view_of
+from audit.images.pixels import PIXELS, pixels_of
+from audit.learning.run import Run
+from audit.records import Record
+from audit.storage import Location
+
+_REMEDY = "Look at the marks. If they are not what the label is about, run `shortcut-audit repair`."
+
+
+MARKS = Section[list[RecurringMark]](
+    "marks", list[RecurringMark], "checks/marks/marks.html", (MARKS_CSV,), "See the marks.", True
+)
+
+
+class Marks(Check):
+    name, reads, section, repair_rank = "marks", ("image",), MARKS, 0
+
+    def views(self, run: Run) -> list[View]:
+        stage = seek_marks(run)
+        return _views(stage.result().marks, stage.key)
+
+    def measure(self, run: Run) -> Pending:
+        stage = seek_marks(run)
+        found = stage.result()
+
+        def finish(findings: list[Finding]) -> Result:
+            files = {MARKS_CSV: stage.folder / MARKS_CSV} if found.marks else {}
+            return Result(
+                [_with_marks(findings[0], found.marks, found.enough_rows)], found.marks, files
+            )
+
+        return judging(measure_views(run, self.views(run)), run.settings, finish)
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        return IN_PIXELS
+
+    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+        stored = MARKS.of(document)
+        every = [one.mark() for one in stored]
+        stamps = [one.mark() for one in stored if one.stamped] or every
+        handle = partial(handle_on, stamps if finding.status == "shortcut" else every)
+        return Cue(
+            view_of(finding, _views(stored, "stored")), handle, partial(hiding_marks, stamps)
+        )
+
+
+def _views(marks: Sequence[RecurringMark], key: str) -> list[View]:
+    def view(name: str, ceiling: Status, chosen: Sequence[RecurringMark]) -> View:
+        encode = partial(_presence, [one.mark() for one in chosen])
+        return View("marks", name, ceiling, _REMEDY, "forest", (PIXELS,), encode, learned=key)
+
+    stamps = [one for one in marks if one.stamped]
+    views = [view("small marks that recur", "shortcut", stamps)]
+    return views + [view("details that recur", "suspect", marks)] * (len(stamps) < len(marks))
+
+
+def _with_marks(finding: Finding, marks: Sequence[RecurringMark], enough_rows: bool) -> Finding:
+    if not marks:
+        summary = "No small mark was found that recurs with a class."
+        if enough_rows or finding.status != "clear":
+            return finding.model_copy(update={"summary": summary})
+        update = {"summary": f"{summary} But a class has too few rows for one to show."}
+        return finding.model_copy(
+            update=update | {"status": "inconclusive", "next_step": "Add rows."}
+        )
+    first = max(marks, key=lambda one: (one.stamped, one.share - one.share_elsewhere))
+    told = (
+        f"{'One of ' + str(len(marks)) if len(marks) > 1 else 'It'} is in {first.share:.0%} of "
+        f"{first.label!r} and {first.share_elsewhere:.0%} of the rest."
+    )
+    return finding.model_copy(update={"summary": f"{finding.summary} {told}"})
+
+
+def _presence(marks: Sequence[Mark], rows: pa.Table) -> np.ndarray:
+    images = pixels_of(rows)
+    found = [mark.find(images)[:, 0] != ABSENT for mark in marks]
+    return np.array(found, dtype=np.float32).reshape(len(marks), len(rows)).T

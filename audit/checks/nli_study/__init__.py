@@ -1,0 +1,1 @@
+"""The artifact study of text: twin models, attribution against counts, challenge splits."""

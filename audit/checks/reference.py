@@ -1,0 +1,22 @@
+"""The models of the full input, which shares are measured against."""
+
+from audit.checks.image.linear import linear_view
+from audit.checks.text.partial_input import whole_view
+from audit.findings.finding import Figure
+from audit.findings.judge import reference_of
+from audit.findings.probing import measure_views
+from audit.findings.views import View
+from audit.learning.run import Run
+
+
+def full_input_view(run: Run) -> View:
+    return linear_view(run.modality) if run.task.has_images else whole_view(run.task.inputs)
+
+
+def reference_model(run: Run) -> Figure | None:
+    ((_, probe),) = measure_views(run, [full_input_view(run)])
+    name = f"a linear model of the {'pixels' if run.task.has_images else 'words'}"
+    scores = [(name, probe.held_out.overall)]
+    for best in (one.outcome for one in run.suite.best(run.full_part)[:1]):
+        scores += [(best.model, best.held_out.overall)] if best.held_out else []
+    return reference_of(scores, run.settings.thresholds.alpha)

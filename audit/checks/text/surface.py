@@ -1,0 +1,90 @@
+"""Length, style, and a pair's overlap."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from audit.checks.base import Check, Method
+from audit.data.features import Feature
+from audit.data.task import Task
+from audit.findings.finding import Finding
+from audit.findings.views import View, vectors_in
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.text.modality import Writing
+from audit.text.words import words
+
+OVERLAP = ("hypothesis words", "shared words", "share of the hypothesis in the premise", "Jaccard")
+COPIED = ("share of its word pairs in the premise", "share in the longest copied stretch")
+STYLE = (
+    "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
+    "exclamation marks", "other marks", "starts with a capital", "ends with a mark",
+)  # fmt: skip
+
+_MARKS = re.compile(r"[^\w\s]|_")
+_OVERLAP = "Add pairs whose overlap misleads: much overlap without entailment, and the reverse."
+_STYLE = "Write every class in the same style, or normalise case and punctuation and match lengths."
+
+
+def overlap_features(premise: list[str], hypothesis: list[str]) -> list[float]:
+    first, second = set(premise), set(hypothesis)
+    shared = len(first & second)
+    return [len(second), shared, shared / max(len(second), 1), shared / max(len(first | second), 1)]
+
+
+def copied_features(premise: list[str], hypothesis: list[str]) -> list[float]:
+    known = set(itertools.pairwise(premise))
+    copied = [pair in known for pair in itertools.pairwise(hypothesis)]
+    longest = max((len(list(run)) for same, run in itertools.groupby(copied) if same), default=0)
+    return [count / max(len(copied), 1) for count in (sum(copied), longest)]
+
+
+def style_features(text: str) -> list[float]:
+    marks = [text.count(mark) for mark in ",.?!"]
+    others = len(_MARKS.findall(text)) - sum(marks)
+    counts = [len(words(text)), len(text), sum(map(str.isupper, text)), sum(map(str.isdigit, text))]
+    return [*counts, *marks, others, text[:1].isupper(), not text[-1:].isalnum()]
+
+
+class Surface(Check):
+    name, reads, repair_rank = "surface", ("text",), 7
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        columns = ("style", *("overlap", "copied") * task.has_context)
+        return [Feature(self.name, 1, columns, _measures)]
+
+    def views(self, run: Run) -> list[View]:
+        name = "length, case and punctuation"
+        style = View(
+            self.name, name, "suspect", _STYLE, "forest", ("style",), vectors_in("style"), STYLE
+        )
+        if not run.task.has_context:
+            return [style]
+        # Overlap needs both sentences, so the default intent does not rule it out.
+        overlap = View(
+            self.name, "word overlap and hypothesis length", "suspect", _OVERLAP, "logistic",
+            ("overlap",), vectors_in("overlap"), OVERLAP,
+        )  # fmt: skip
+        copied = View(
+            "surface:copied", "how much of the hypothesis is copied word for word", "suspect",
+            _OVERLAP, "forest", ("copied",), vectors_in("copied"), COPIED, often_honest=True,
+            aside=True,
+        )  # fmt: skip
+        return [
+            overlap,
+            copied,
+            replace(style, name=f"the hypothesis's {name}", ceiling="shortcut"),
+        ]
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        return ("thin", "aflite", "weights")
+
+
+def _measures(items: Sequence[Writing]) -> Iterator[np.ndarray]:
+    yield np.array([style_features(one.sentences[-1]) for one in items], np.float32)
+    cut = [list(map(words, one.sentences)) for one in items if len(one.sentences) > 1]
+    for measure in (overlap_features, copied_features) if cut else ():
+        yield np.array([measure(*pair) for pair in cut], np.float32)

@@ -1,0 +1,76 @@
+"""Single words of the examined text, and the table of those that go with a label."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from audit.checks.base import Check, Cue, Method, Pending, Result, Section, judging
+from audit.checks.handles import Words
+from audit.checks.text.cue_counts import STUDY_TOKENIZER
+from audit.checks.text.cue_stage import CUES_CSV, find_cues
+from audit.checks.text.cues import WordCue
+from audit.checks.text.partial_input import BY_WORDS, hashed
+from audit.data.task import Task
+from audit.downloads import CONFIG, TOKENIZER, Download
+from audit.findings.finding import Finding, Status
+from audit.findings.probing import measure_views
+from audit.findings.views import View
+from audit.learning.run import Run
+from audit.records import Record
+from audit.settings import Settings
+from audit.storage import Location
+from audit.text.words import words
+
+_LEAST_WORD_STRENGTH = 0.2
+_LEAST_SHARE_OF_BEST_GAIN = 0.2
+
+# A private report leaves out single words too, since one can be a person's name.
+CUES = Section[list[WordCue]](
+    "cues", list[WordCue], "checks/text/cues.html", (CUES_CSV,), "See the cue words."
+)
+
+
+class Tokens(Check):
+    name, reads, section, repair_rank = "tokens", ("text",), CUES, 6
+
+    def downloads(self, task: Task, settings: Settings) -> list[Download]:
+        pieces = Download(STUDY_TOKENIZER, (CONFIG, TOKENIZER), 'set text.definitions = "default"')
+        return [pieces] * (settings.text.definitions == "study")
+
+    def views(self, run: Run) -> list[View]:
+        return [token_view(run.task)]
+
+    def measure(self, run: Run) -> Pending:
+        cues = find_cues(run)
+        finish = partial(Result, detail=cues.top, files={CUES_CSV: cues.folder / CUES_CSV})
+        return judging(measure_views(run, self.views(run)), run.settings, finish)
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        return BY_WORDS
+
+    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+        return word_cue(run.task, "the leading cue words", _leading_words(CUES.of(document)))
+
+
+def token_view(task: Task) -> View:
+    column = task.examined.name
+    name = "single words" + f" of the {column}" * task.has_context
+    remedy = "See the cue table. Add rows that use those words with the other labels."
+    ceiling: Status = "shortcut" if task.has_context else "suspect"
+    return View("tokens", name, ceiling, remedy, "words", (column,), partial(hashed, words))
+
+
+def word_cue(task: Task, name: str, found: Sequence[str]) -> Cue:
+    handle = Words(name, tuple(dict.fromkeys(found))) if found else None
+    return Cue(token_view(task), lambda seen: handle)
+
+
+def _leading_words(cues: Sequence[WordCue]) -> list[str]:
+    """Those that make up the finding: neither faint nor, beside the best, rare."""
+    gains = {
+        cue.cue: cue.coverage * (cue.precision - prior)
+        for cue in reversed(cues)
+        for prior in [cue.precision / cue.lift]
+        if cue.kind == "word" and cue.precision - prior >= _LEAST_WORD_STRENGTH * (1 - prior)
+    }
+    least = _LEAST_SHARE_OF_BEST_GAIN * max(gains.values(), default=0)
+    return sorted((word for word in gains if gains[word] >= least), key=lambda word: -gains[word])

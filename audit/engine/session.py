@@ -1,0 +1,193 @@
+"""Joins a Ray cluster, or starts a private one that talks to nothing outside this machine."""
+
+import logging
+import os
+import secrets
+import signal
+import site
+import socket
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+from audit.errors import InputError
+
+_PACKAGE = str(Path(__file__).parents[1])
+_SUBMIT = "use `ray job submit --working-dir . -- python jobs/full_audit.py ...`"
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
+# Ray's clients outlive a session, so every session of one process must use the same token.
+_TOKEN = secrets.token_hex(32)
+
+
+@contextmanager
+def ray_session(address: str | None = None) -> Iterator[None]:
+    """A session that the caller has open is used, and left open."""
+    with _environment(_QUIET), _quiet_logs(), ExitStack() as stack:
+        if not ray.is_initialized():
+            address = address or os.environ.get("RAY_ADDRESS") or "local"
+            on_terminate = signal.getsignal(signal.SIGTERM)
+            stack.callback(_on_terminate, on_terminate)
+            stack.enter_context(_embedded() if address == "local" else _joined(address))
+            # Ray's own handler exits with 1, which would read as a failed gate.
+            _on_terminate(lambda number, frame: sys.exit(128 + number))
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    _require_reachable(address)
+    # A job's code is on the workers already. Any other driver brings the package along.
+    shipped = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else {"py_modules": [_PACKAGE]}
+    try:
+        ray.init(address, runtime_env=shipped, log_to_driver=False, configure_logging=False)
+    except (ConnectionError, RuntimeError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(
+            f"Cannot join the Ray cluster at {address} ({error}). Check RAY_AUTH_TOKEN, and run on "
+            f"one of its nodes with the same Ray and Python, or {_SUBMIT}."
+        ) from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _require_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    if "://" in address:
+        raise InputError(
+            f"A driver cannot join {address}: Ray Data works through neither the dashboard nor Ray "
+            f"Client. Give --address the head's host:port or auto, or {_SUBMIT}."
+        )
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address} ({error}). Give --address the head's host:port, "
+            "or local for a Ray of the run's own."
+        ) from error
+
+
+@contextmanager
+def _embedded() -> Iterator[None]:
+    cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+    settings = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+        # Workers inherit the private home below, but need the user's models and packages.
+        "XDG_CACHE_HOME": cache,
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+    earlier = set(psutil.Process().children(recursive=True))
+    with ExitStack() as stack:
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="audit-"))
+        # Ray asks three cloud-metadata addresses at start-up unless this file is in its home.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        stack.enter_context(_environment(settings))
+        # Ray read these two from the environment when it was imported.
+        for name in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
+            stack.enter_context(_turned_off(ray_constants, name))
+        AuthenticationTokenLoader.instance().reset_cache()
+        stack.callback(_stop, earlier)
+        with _environment({"HOME": home}):
+            ray.init(
+                address="local",
+                num_cpus=_allowed_cpus(),
+                include_dashboard=False,
+                log_to_driver=False,
+                configure_logging=False,
+            )
+        yield
+
+
+def _allowed_cpus() -> int | None:
+    """Ray sees container limits, but not a restriction by taskset or a batch scheduler."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return allowed if allowed != os.cpu_count() else None
+
+
+def _stop(earlier: set[psutil.Process]) -> None:
+    """Ray's shutdown returns while its workers are still dying, or were never told to."""
+    started = []
+    for child in set(psutil.Process().children()) - earlier:
+        with suppress(psutil.Error):
+            if any(f"{os.sep}ray{os.sep}" in word for word in child.cmdline()[:3]):
+                started += [child, *child.children(recursive=True)]
+    try:
+        ray.shutdown()
+    finally:
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(started, timeout=2)
+
+
+def _on_terminate(handler: Any) -> None:
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _turned_off(owner: Any, name: str) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, False)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
+
+
+@contextmanager
+def _quiet_logs() -> Iterator[None]:
+    """Failures reach the caller as exceptions, and Ray's processes keep their own log files."""
+    # Importing these sets their loggers' levels, so it must come first.
+    import ray.data
+    import ray.tune
+
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+    context = ray.data.DataContext.get_current()
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(), _turned_off(context, "enable_progress_bars"):
+            warnings.filterwarnings("ignore", module=r"ray\b")
+            yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)

@@ -1,0 +1,83 @@
+"""The stage that repeats the views within each value of the columns in data.slices."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from audit.data.columns import METADATA_PREFIX
+from audit.data.samples import Samples
+from audit.data.splits import Role
+from audit.findings.finding import Figure, Finding
+from audit.findings.judge import judge
+from audit.findings.probing import measure_within
+from audit.findings.slices import MIN_CLASS_ROWS, Slice, Slicing, beyond_the_whole, confounded
+from audit.findings.views import View, values_in
+from audit.runs.context import Context
+from audit.storage import Location
+
+_MAX_SLICES = 20
+
+
+def audit_slices(
+    context: Context, views: Sequence[View], whole: Sequence[Finding]
+) -> tuple[list[Slicing], list[Finding]]:
+    """Each column's table, and the findings that show only within a slice."""
+    slicings, findings = [], []
+    for column in context.settings.data.slices:
+        stage = context.stage("slices", 1, Slicing, column, context.samples.shards[0].parent.name)
+        slicing = stage.once(
+            partial(context.executor.call, _divide, stage.folder, context.samples, column)
+        )
+        usable = {number: one for number, one in enumerate(slicing.slices) if not one.skipped}
+        parts = [
+            replace(
+                context,
+                samples=replace(context.samples, index_file=stage.folder / f"{number}.parquet"),
+                samples_key=f"{stage.key} {number}",
+            )
+            for number in usable
+        ]
+        own = [view for view in views if view.id != METADATA_PREFIX + column]
+        measured = measure_within(parts, own, f"Scoring views by {column}")
+        thresholds = context.settings.thresholds
+        strict = thresholds.model_copy(update={"alpha": thresholds.alpha / max(len(usable), 1)})
+        settings = context.settings.model_copy(update={"thresholds": strict})
+        for one, of_slice in zip(usable.values(), measured, strict=True):
+            within = judge(of_slice, settings)
+            one.findings = [
+                Figure(name=found.id, **found.model_dump(include=set(Figure.model_fields)))
+                for found in within
+            ]
+            findings += beyond_the_whole(within, whole, column, one.value)
+        slicings.append(slicing)
+    return slicings, findings
+
+
+def _divide(folder: Location, samples: Samples, column: str) -> Slicing:
+    """Writes an index for each slice that can be audited."""
+    training, index = samples.training_rows(), samples.index_file.read_table()
+    written = values_in(samples.take(training, [METADATA_PREFIX + column]))[:, 0]
+    values = np.array([one.strip() for one in written], dtype=object)
+    names, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    held_out, slices = samples.rows(Role.HELD_OUT), []
+    for number, code in enumerate(np.argsort(-sizes, kind="stable")[:_MAX_SLICES]):
+        rows = training[codes == code]
+        counts = np.bincount(samples.labels[rows])
+        classes = {samples.classes[label]: int(counts[label]) for label in np.flatnonzero(counts)}
+        slices.append(Slice(value=names[code], rows=len(rows), classes=classes))
+        rows = rows[counts[samples.labels[rows]] >= MIN_CLASS_ROWS]
+        held = np.isin(rows, held_out)
+        if (counts >= MIN_CLASS_ROWS).sum() < 2:
+            slices[-1].skipped = f"Fewer than two of its classes have {MIN_CLASS_ROWS} rows."
+        elif min(len(np.unique(samples.labels[rows[at]])) for at in (held, ~held)) < 2:
+            slices[-1].skipped = "Its rows form too few groups to hold any out."
+        else:
+            (folder / f"{number}.parquet").write_table(index.take(rows))
+    return Slicing(
+        column=column,
+        slices=slices,
+        other_values=len(names) - len(slices),
+        confounded=confounded(column, values, samples.labels[training], samples.classes),
+    )

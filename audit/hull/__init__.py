@@ -1,1 +1,0 @@
-"""Masks, their intersection and its confirmation, for any modality."""

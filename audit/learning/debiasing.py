@@ -1,0 +1,90 @@
+"""Trains the best model again, against the strongest shortcut, and compares the results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.samples import Samples, from_vectors, to_vectors
+from audit.data.splits import Role
+from audit.findings.finding import Figure, Finding
+from audit.findings.probing import view_stage
+from audit.findings.views import View, view_of
+from audit.learning.batches import Batches
+from audit.learning.modality import Modality
+from audit.learning.run import Run
+from audit.learning.search import Trained, run_trials, trained_network
+from audit.records import Record, Shared
+from audit.runs.stages import Stage
+from audit.stats.scoring import score
+
+_BIAS = "bias.parquet"
+_MAX_ROWS = 10_000
+
+
+class Debiased(Record):
+    method: Shared[str]
+    overall: Figure
+    misled: Figure | None  # on the rows where the cue speaks against the label
+
+
+class Debiasing(Record):
+    model: Shared[str]
+    against: Shared[str]  # a finding's id
+    split: Shared[str]
+    results: Shared[list[Debiased]]
+
+
+def debias(run: Run, findings: Sequence[Finding], views: Sequence[View]) -> Debiasing | None:
+    """Nothing, if it was not asked for, or there is no model or no open finding with a view."""
+    samples, methods = run.samples, run.settings.search.debias
+    best = run.suite.best(run.full_part)
+    opened = [view_of(one, views) for one in findings if one.status in ("shortcut", "suspect")]
+    if not (methods and best and (view := next(filter(None, opened), None))):
+        return None
+    plain = best[0]
+    bias = run.stage("bias", 1, type(None), view_stage(run, view).key)
+    if not bias.done():
+        pieces = [(view, samples, run.settings.seed, bias)]
+        run.executor.map(_fit_bias, pieces, "Fitting the bias model")
+    trials = [replace(plain.trial, debias=method) for method in methods]
+    aware = [one for one in run_trials(run, trials, bias.folder / _BIAS) if one.outcome.validation]
+    split, rows = [("held-out", samples.rows(Role.HELD_OUT)), *samples.supplied().items()][-1]
+    rows = samples.balanced(rows, _MAX_ROWS, run.settings.seed)
+    shared = (run.modality, samples, run.profile, rows, bias)
+    scored = [(one, *shared) for one in (plain, *aware)]
+    results = run.executor.map(_score, scored, "Scoring debiased models", True)
+    return Debiasing(model=plain.outcome.model, against=view.id, split=split, results=results)
+
+
+def _fit_bias(view: View, samples: Samples, seed: int, stage: Stage) -> None:
+    from audit.findings.evidence import Evidence
+
+    probabilities = Evidence(view, samples, seed).of_all_rows()
+    (stage.folder / _BIAS).write_table(pa.table({"bias": to_vectors(probabilities)}))
+    stage.commit(None)
+
+
+def _score(
+    trained: Trained,
+    modality: Modality,
+    samples: Samples,
+    profile: np.ndarray,
+    rows: np.ndarray,
+    bias: Stage,
+) -> Debiased:
+    from audit.findings.evidence import misleads
+    from audit.learning.training import predict
+
+    network = trained_network(trained, modality, len(samples.classes), profile)
+    predicted = predict(network, Batches(samples, modality, trained.trial.part, rows))
+    labels, groups = samples.labels[rows], samples.groups[rows]
+    misled = misleads(from_vectors((bias.folder / _BIAS).read_table()[0])[rows], labels)
+    return Debiased(
+        method=trained.trial.debias or "plain",
+        overall=Figure.of("all rows", score(labels, predicted, groups)),
+        misled=Figure.of("misled", score(labels[misled], predicted[misled], groups[misled]))
+        if misled.any()
+        else None,
+    )

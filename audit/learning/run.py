@@ -1,0 +1,52 @@
+"""All that a check may use. Whatever is dear is made when it is first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit.data.dataset import Dataset
+from audit.data.parts import Source
+from audit.data.task import Task
+from audit.learning.modality import Modality, Part
+from audit.learning.search import Suite, search
+from audit.runs.budget import Budget
+from audit.runs.context import Context
+
+
+@dataclass
+class Run(Context):
+    source: Source
+    dataset: Dataset
+    modality: Modality
+    budget: Budget
+
+    @property
+    def task(self) -> Task:
+        return self.source.task
+
+    @cached_property
+    def profile(self) -> np.ndarray:
+        return self.executor.call(self.modality.profile, self.samples)
+
+    @property
+    def full_part(self) -> Part:
+        """The part whose models see everything."""
+        return "whole" if self.task.has_context else "examined"
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(dict.fromkeys([self.full_part, "examined"]))
+
+    @cached_property
+    def suite(self) -> Suite:
+        """The trained networks. Under a time budget, `settings` then ask only for what fits."""
+        self.settings = self.budget.before_training(self.settings)
+        suite = search(self, self.parts)
+        if suite.trained:
+            shares = [one.outcome.share_trained for one in suite.trained]
+            paces = [one.outcome.row_seconds or 0 for one in suite.admitted]
+            self.settings = self.budget.after_training(
+                self.settings, shares, paces, self.task, self.executor
+            )
+        return suite

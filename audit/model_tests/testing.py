@@ -1,0 +1,155 @@
+"""One model, or one file of predictions, against each open finding of a report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audit.checks import cue_of
+from audit.checks.nli_study.challenges import outside_splits
+from audit.checks.nli_study.splits import Split, describe, hits_of
+from audit.errors import InputError
+from audit.findings.finding import OPEN, Finding
+from audit.learning.run import Run
+from audit.model_tests.answers import Edited, Scored, all_tested
+from audit.model_tests.cases import TRAINING, training_sample
+from audit.model_tests.labels import Matching, likelier_order
+from audit.model_tests.planning import Rows, plan_edits, rows_for, sides_of
+from audit.model_tests.predictions import spread_over
+from audit.model_tests.request import Request
+from audit.model_tests.sets import base_of, overlap_answer, run_splits, sample_of, source_as_set
+from audit.model_tests.trying import class_number, open_tryout
+from audit.report.document import Document
+from audit.report.tested import StressedModel
+from audit.stats.scoring import score
+from audit.storage import Location
+
+_MODEL = "model"
+
+
+class ModelTest:
+    def __init__(self, run: Run, document: Document, request: Request, scratch: Location) -> None:
+        self._run, self._document = run, document
+        self._request, self._scratch = request, scratch
+        self._result = StressedModel(name=request.name, summary="")
+        self._findings: list[Finding] = [
+            one for one in document.findings if one.status in OPEN and one.check != "duplicates"
+        ]
+        self._cues = {one.id: cue_of(one, run, document, run.folder.root) for one in self._findings}
+        self._own_sets = source_as_set(run)
+        stored = document.settings.get("text", {}).get("outside", [])
+        try:
+            self._outside = outside_splits(run, request.outside or stored)
+        except InputError as error:
+            if request.outside:
+                raise
+            self._outside = []
+            self._result.notes.append(f"The run's outside sets were left out. {error}")
+
+    def of_model(self, matching: Matching) -> StressedModel:
+        run, limit, result = self._run, self._request.rows, self._result
+        samples, seed = run.samples, run.settings.seed
+        split, scored = [
+            (TRAINING, training_sample(samples, limit, seed)),
+            *samples.supplied().items(),
+        ][-1]
+        rows = rows_for(run, samples.balanced(scored, limit, seed), self._scratch)
+        sides = sides_of(run, self._cues, rows.samples)
+        material, pairings = plan_edits(run, self._cues, rows, sides, self._scratch)
+        sets: list[Split] = []
+        if not material.task.has_images:
+            base = base_of(material, rows.scored, split)
+            sets = [base, *run_splits(run, self._document, base)]
+            sets += [*self._own_sets, *self._outside]
+            sets = [sample_of(one, limit, seed) for one in sets if len(one.ids)]
+        else:
+            _ = run.profile  # before the actors take every CPU
+        with open_tryout(run, self._request, matching, material, rows.scored) as tryout:
+            predicted, edited = tryout.on_rows(pairings)
+            self._judge(split, rows, predicted, sides, edited)
+            gallery = tryout.attribute(result.findings, pairings, predicted)
+            if sets:
+                names = [samples.classes[one] for one in predicted]
+                known = dict(zip(map(tuple, sets[0].inputs), names, strict=True))
+                texts = [tuple(row) for one in sets for row in one.inputs]
+                known |= tryout.on_texts([one for one in texts if one not in known])
+                self._score([(one, [known[tuple(row)] for row in one.inputs]) for one in sets])
+        result.gallery = gallery or []
+        if gallery is None:
+            result.notes.append(
+                "There is no attribution: it takes a torch module of images or a Hugging Face "
+                "model of texts, with gradients."
+            )
+        return result
+
+    def of_file(self, predictions: dict[str, str]) -> StressedModel:
+        samples, result = self._run.samples, self._result
+        own = {TRAINING: samples.training_rows(), **samples.supplied()}
+        ids = {name: samples.ids(rows) for name, rows in own.items()}
+        outside = {one.name: list(one.ids) for one in self._outside}
+        answers, strangers = spread_over(predictions, ids | outside)
+        for one in self._own_sets:
+            keys = [name.removeprefix("outside/") for name in one.ids]
+            answers[one.name] = np.array(list(map(predictions.get, keys)), dtype=object)
+        has = {name: np.array([one is not None for one in answers[name]]) for name in answers}
+        if strangers:
+            result.notes.append(f"{strangers:,} ids of the predictions match no row that was used.")
+        result.summary = "The predictions are for none of the run's own rows."
+        for split in [name for name in own if has[name].any()][-1:]:
+            rows = rows_for(self._run, own[split][has[split]], self._scratch)
+            numbers = {name: n for n, name in enumerate(samples.classes)}
+            predicted = np.array([class_number(numbers, one) for one in answers[split][has[split]]])
+            sides = sides_of(self._run, self._cues, rows.samples)
+            self._judge(split, rows, predicted, sides, {})
+            if missing := int((~has[split]).sum()):
+                result.notes.append(f"{missing:,} {split} rows have no prediction.")
+            result.notes.append("Predictions cannot be edited. Give the model for a firmer answer.")
+        self._score(
+            [
+                (one.subset(one.name, one.note, at), list(answers[one.name][at]))
+                for one in (*self._own_sets, *self._outside)
+                if len(at := np.flatnonzero(has[one.name]))
+            ]
+        )
+        return result
+
+    def _judge(
+        self,
+        split: str,
+        rows: Rows,
+        predicted: np.ndarray,
+        sides: dict[str, np.ndarray],
+        edited: dict[str, Edited],
+    ) -> None:
+        samples, result = rows.samples, self._result
+        labels, groups = samples.labels[rows.scored], samples.groups[rows.scored]
+        overall = score(labels, predicted, groups)
+        result.split, result.rows, result.chance = split, overall.rows, overall.chance
+        result.accuracy, result.interval = overall.accuracy, overall.interval
+        result.summary = (
+            f"On {overall.rows:,} {split} rows its balanced accuracy is {overall.accuracy:.1%} "
+            f"({overall.interval[0]:.1%} to {overall.interval[1]:.1%}), where chance is "
+            f"{overall.chance:.1%}."
+        )
+        mixed_up = likelier_order(labels, predicted, samples.classes)
+        result.notes += filter(None, [mixed_up])
+        if split == TRAINING:
+            result.notes.append(
+                "These rows are from the audited training data. If the model was trained on them, "
+                "its accuracies flatter it; audit with --test to avoid that."
+            )
+        able = (
+            overall.strength_interval[0] >= self._run.settings.thresholds.suspect and not mixed_up
+        )
+        scored = Scored(labels, predicted, groups, samples.classes, able, split == TRAINING)
+        own_sides = {name: one[rows.scored] for name, one in sides.items()}
+        result.findings = all_tested(self._findings, scored, own_sides, edited)
+
+    def _score(self, answered: Sequence[tuple[Split, list[str]]]) -> None:
+        """Drops are from the first set."""
+        hits = [
+            {_MODEL: hits_of(split.labels, np.array(names, dtype=object))}
+            for split, names in answered
+        ]
+        for (split, _), own in zip(answered, hits, strict=True):
+            self._result.splits.append(describe(split, own, answered[0][0], hits[0]))
+            self._result.findings += filter(None, [overlap_answer(split, own[_MODEL])])

@@ -1,0 +1,136 @@
+"""Runs the user's model in actors: on plain rows, edited rows and other sets of texts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+
+import numpy as np
+
+from audit.checks.handles import Region, Words
+from audit.errors import InputError
+from audit.learning.run import Run
+from audit.model_tests import rates
+from audit.model_tests.answers import Edited
+from audit.model_tests.cases import NO_DONOR, Pairing, stored_samples
+from audit.model_tests.labels import Matching
+from audit.model_tests.request import Request
+from audit.model_tests.tester import Job, Material, Tester
+from audit.report.tested import Shown, Tested
+from audit.runs.executor import Pool
+
+_ACTORS = 4  # each holds a copy of the model, which may be large
+_ROWS_A_CALL, _TEXTS_A_CALL = 16, 128
+_ROWS_SHOWN = 6
+_ROWS_FOR_ONE_ATTRIBUTED = 20  # an attribution costs about fifty predictions
+
+
+class Tryout:
+    def __init__(self, run: Run, pool: Pool, material: Material, rows: np.ndarray) -> None:
+        self._run, self._pool, self._material, self._rows = run, pool, material, rows
+
+    def on_rows(self, pairings: dict[str, Pairing]) -> tuple[np.ndarray, dict[str, Edited]]:
+        """Each row's predicted class, and its predicted classes under each finding's edits."""
+        handles, labels = self._material.handles, self._material.samples.labels
+        jobs: list[list[Job]] = [[(row, None, None, NO_DONOR)] for row in self._rows.tolist()]
+        for name, pairing in pairings.items():
+            for variant in handles[name].variants:
+                donors = pairing.donors(variant)
+                for at in np.flatnonzero(pairing.applies(variant)).tolist():
+                    jobs[at].append((jobs[at][0][0], name, variant, int(donors[at])))
+        calls = [
+            ([job for own in jobs[start : start + _ROWS_A_CALL] for job in own],)
+            for start in range(0, len(jobs), _ROWS_A_CALL)
+        ]
+        answers = iter(self._all("edit_and_answer", calls, "Trying the model"))
+        numbers = {name: n for n, name in enumerate(self._material.samples.classes)}
+        predicted: dict[tuple, np.ndarray] = {
+            (name, variant): np.zeros(len(jobs), dtype=int)
+            for name in (None, *pairings)
+            for variant in (handles[name].variants if name else [None])
+        }
+        for at, own in enumerate(jobs):
+            for _, finding, edit, _ in own:
+                predicted[finding, edit][at] = class_number(numbers, next(answers))
+        return predicted[None, None], {
+            name: Edited(
+                handles[name],
+                pairing,
+                np.where(pairing.other == NO_DONOR, NO_DONOR, labels[pairing.other]),
+                {variant: predicted[name, variant] for variant in handles[name].variants},
+            )
+            for name, pairing in pairings.items()
+        }
+
+    def on_texts(self, texts: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+        ordered = sorted(set(texts), key=lambda one: (sum(map(len, one)), one))
+        calls = [
+            (ordered[at : at + _TEXTS_A_CALL],) for at in range(0, len(ordered), _TEXTS_A_CALL)
+        ]
+        return dict(
+            zip(ordered, self._all("answer", calls, "Scoring challenge splits"), strict=True)
+        )
+
+    def attribute(
+        self, results: Sequence[Tested], pairings: dict[str, Pairing], predicted: np.ndarray
+    ) -> list[Shown] | None:
+        """Fills in the results' attribution. None if the model gave none."""
+        material, samples = self._material, self._material.samples
+        masked = [
+            one for one in results if isinstance(material.handles.get(one.id), Region | Words)
+        ]
+        masked = [one for one in masked if pairings[one.id].carries.any()]
+        if not masked:
+            return []
+        masked.sort(key=lambda one: one.id != "hull")
+        count = int(np.clip(len(self._rows) // _ROWS_FOR_ONE_ATTRIBUTED, 12, 100))
+        carrying = self._rows[pairings[masked[0].id].carries]
+        rows = samples.balanced(carrying, count, self._run.settings.seed)
+        mean_image = self._run.profile if material.task.has_images else None
+        calls = [(row, [one.id for one in masked], mean_image) for row in rows.tolist()]
+        with self._run.progress.stage("Attributing", len(calls)) as advance:
+            explained = self._pool.map("explain", calls, advance)
+        found = {row: one for row, one in zip(rows.tolist(), explained, strict=True) if one}
+        if not found:
+            return None
+        groups = samples.groups[list(found)]
+        for number, result in enumerate(masked):
+            share = rates.mean(np.array([one.shares[number] for one in found.values()]), groups)
+            share.interval = (max(share.interval[0], 0), share.interval[1])
+            result.attribution = share
+            result.extent = float(np.mean([one.extents[number] for one in found.values()]))
+        shown = samples.balanced(np.array(list(found)), _ROWS_SHOWN, 0)
+        return [
+            Shown(
+                label=samples.classes[samples.labels[row]],
+                predicted=samples.classes[predicted[np.searchsorted(self._rows, row)]],
+                pictures=found[row].pictures,
+                text=None if material.task.has_images else sample.content[-1],
+                scores=found[row].scores,
+            )
+            for row, sample in zip(
+                shown.tolist(), stored_samples(samples, shown, material.columns), strict=True
+            )
+        ]
+
+    def _all(self, method: str, calls: Sequence[tuple], title: str) -> list[str]:
+        if not calls:
+            return []
+        with self._run.progress.stage(title, len(calls)) as advance:
+            return [one for answers in self._pool.map(method, calls, advance) for one in answers]
+
+
+@contextmanager
+def open_tryout(
+    run: Run, request: Request, matching: Matching, material: Material, rows: np.ndarray
+) -> Iterator[Tryout]:
+    with closing(run.executor.pool(partial(Tester, request, matching, material), _ACTORS)) as pool:
+        yield Tryout(run, pool, material, rows)
+
+
+def class_number(numbers: dict[str, int], answer: str) -> int:
+    if answer not in numbers:
+        raise InputError(
+            f"The model answers {answer!r}, which is not one of the run's {len(numbers)} classes. "
+            "Test it against a run that has its classes."
+        )
+    return numbers[answer]

@@ -1,0 +1,107 @@
+"""From a source to the sample table: read, prepare, index."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from pydantic import BaseModel
+
+from audit.data.dataset import Dataset
+from audit.data.index import DIGEST, build_index, digest, index_rows
+from audit.data.parts import Source
+from audit.data.rows_file import ROWS_FILE, write_rows
+from audit.data.samples import Samples
+from audit.data.splits import Role
+from audit.learning.run import Run
+from audit.pipeline.planning import modality_of
+from audit.pipeline.preparing import prepare
+from audit.runs.budget import Budget
+from audit.runs.executor import Executor
+from audit.runs.folder import RunFolder
+from audit.runs.stages import key_of
+from audit.settings import DataSettings, Settings
+from audit.storage import Location
+from audit.text.words import MAX_LENGTH
+
+SKIPPED_ROWS = "skipped.jsonl"
+
+
+class _Indexed(BaseModel):
+    dataset: Dataset
+    dealing: str  # a hash of each row's place, class, group and fold
+
+
+def ingest(
+    source: Source, folder: RunFolder, settings: Settings, executor: Executor, budget: Budget
+) -> Run:
+    stage, data, seed = (
+        prepare(source, folder, settings, executor, budget),
+        settings.data,
+        settings.seed,
+    )
+    prepared = stage.result()
+    shards = tuple(stage.folder / name for name in prepared.shards)
+    index = folder.stage("index", 1, _Indexed, stage.key, seed, data)
+    outline = replace(source, parts=(), stamp="")  # data in memory stays on the driver
+    indexed = index.once(partial(executor.call, _index, index.folder, shards, outline, seed, data))
+    dataset = indexed.dataset
+    dataset.image_size = prepared.side if source.task.has_images else None
+    dataset.texts_cut = prepared.too_long
+    if dataset.texts_cut and settings.suite != "probes":
+        dataset.notes.append(
+            f"{dataset.texts_cut:,} rows have over {MAX_LENGTH} words and marks, which is where "
+            "networks stop reading; models of word pieces stop sooner. The views read all."
+        )
+    if class_rows := prepared.class_rows:
+        dataset.sampled_from = prepared.rows
+        told = (
+            f"Only a sample of the {dataset.sampled_from:,} rows was audited, about {class_rows:,} "
+            "of each class and split. Intervals are wider, and rare cues can be missed."
+        )
+        (dataset.notes if data.class_rows else budget.costs).append(told)
+        data = data.model_copy(update={"class_rows": class_rows})
+        settings = settings.model_copy(update={"data": data})
+    for note in dataset.notes:
+        executor.progress.note(f"Warning: {note}")
+    derived = {column: stage.folder.parent / at for column, at in prepared.derived.items()}
+    samples = Samples(shards, index.folder / "index.parquet", tuple(dataset.classes), derived)
+    modality = modality_of(source.task, prepared.side, prepared.few_colours, data.has_objects)
+    key = key_of(
+        prepared.shards, prepared.derived[DIGEST], dataset.fingerprint, indexed.dealing, seed
+    )
+    return Run(folder, settings, executor, samples, key, source, dataset, modality, budget)
+
+
+def _index(
+    folder: Location, shards: Sequence[Location], source: Source, seed: int, data: DataSettings
+) -> _Indexed:
+    index = build_index(index_rows(shards), seed, data)
+    (folder / "index.parquet").write_table(index.table)
+    write_rows(folder / ROWS_FILE, index)
+    listed = index.skipped.to_pylist()
+    listed += [{"id": name, "reason": "not a sample file"} for name in source.passed_over]
+    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in listed)
+    (folder / SKIPPED_ROWS).write_bytes(lines.encode())
+    labels, roles = (index.table[name].to_numpy() for name in ("label", "role"))
+    dataset = Dataset(
+        name=source.name,
+        kind=source.task.kind,
+        rows=len(index.table),
+        skipped=len(index.skipped),
+        skipped_by_reason=Counter(index.skipped["reason"].to_pylist()),
+        other_files=len(source.passed_over),
+        classes=dict(zip(index.classes, np.bincount(labels).tolist(), strict=True)),
+        roles={role.name.lower(): int((roles == role).sum()) for role in Role if role in roles},
+        groups=len(np.unique(index.table["group"].to_numpy())),
+        image_size=None,
+        fingerprint=index.fingerprint,
+        notes=[*source.notes, *index.notes],
+    )
+    dealt = (
+        index.table[name].to_numpy()
+        for name in ("shard", "position", "label", "group", "role", "fold")
+    )
+    return _Indexed(dataset=dataset, dealing=key_of([digest(one.tobytes()) for one in dealt]))

@@ -1,0 +1,124 @@
+"""What a repair did, and what a fresh audit made of the result. This is repair.json."""
+
+import numpy as np
+
+from audit.data.samples import Samples
+from audit.findings.finding import Figure, Finding, Status, Verdict
+from audit.records import Record
+from audit.repairing.planning import Plan
+from audit.report.document import Document
+
+
+class State(Record):
+    status: Status
+    strength: float | None
+    share: float | None
+
+
+class Change(Record):
+    id: str
+    before: State | None  # None where that audit had no such finding, or did not run its check
+    after: State | None
+
+
+class Repair(Record):
+    format_version: int = 1
+    finding: str
+    method: str
+    why: str
+    warnings: list[str]
+    rows_before: dict[str, int]  # training rows by class
+    rows_after: dict[str, int]
+    misleading_rows: int
+    # A linear model of the full input, fitted before and after, where the cue misleads.
+    misled_before: Figure | None
+    misled_after: Figure | None
+    verdict: Verdict
+    changes: list[Change]
+
+
+def changes_between(before: Document, after: Document, repaired: str) -> list[Change]:
+    """Of the repaired finding, and of any that either audit left open."""
+
+    def states(findings: list[Finding]) -> dict[str, State]:
+        run = [one for one in findings if one.status != "skipped"]
+        return {
+            one.id: State(status=one.status, strength=one.strength, share=one.share) for one in run
+        }
+
+    first, second = states(before.findings), states(after.findings)
+    opened = [
+        name
+        for found in (first, second)
+        for name in found
+        if found[name].status in ("shortcut", "suspect")
+    ]
+    return [
+        Change(id=name, before=first.get(name), after=second.get(name))
+        for name in dict.fromkeys([repaired, *opened])
+    ]
+
+
+def describe_repair(repair: Repair) -> str:
+    before, after = sum(repair.rows_before.values()), sum(repair.rows_after.values())
+    lines = [f"Repaired {repair.finding} by {repair.method}. {repair.why}", ""]
+    lines.append(
+        f"Training rows: {before:,} before, {after:,} after ({1 - after / before:.1%} lost)"
+    )
+    for name in list(repair.rows_before)[:10]:
+        shares = repair.rows_before[name] / before, repair.rows_after[name] / after
+        lines.append(f"  {name}: {shares[0]:.1%} of them before, {shares[1]:.1%} after")
+    width = max(len(one.id) for one in repair.changes) + 2
+    lines += ["", f"{'Finding':{width}}{'Before (strength, share)':32}After"]
+    lines += [
+        f"{one.id:{width}}{_state(one.before):32}{_state(one.after)}" for one in repair.changes
+    ]
+    if repair.misled_before and repair.misled_after:
+        lines.append(
+            f"\nOn the {repair.misleading_rows:,} rows where the cue misleads, a linear model of "
+            f"the full input goes from {_accuracy(repair.misled_before)} to "
+            f"{_accuracy(repair.misled_after)} balanced accuracy."
+        )
+    lines += [f"Warning: {warning}" for warning in repair.warnings]
+    return "\n".join([*lines, f"Verdict on the repaired data: {repair.verdict}"])
+
+
+def _accuracy(figure: Figure) -> str:
+    return f"{figure.accuracy:.1%} ({figure.interval[0]:.0%} to {figure.interval[1]:.0%})"
+
+
+def _state(state: State | None) -> str:
+    if state is None:
+        return "not reported"
+    figures = ["n/a" if one is None else f"{one:.2f}" for one in (state.strength, state.share)]
+    return f"{state.status} ({', '.join(figures)})"
+
+
+def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) -> Repair:
+    def by_class(rows: np.ndarray) -> dict[str, int]:
+        counts = np.bincount(
+            samples.labels[rows & (samples.folds >= 0)], None, len(samples.classes)
+        )
+        return dict(zip(samples.classes, counts.tolist(), strict=True))
+
+    return Repair(
+        finding=plan.choice.finding.id,
+        method=plan.choice.method,
+        why=plan.choice.why,
+        warnings=plan.warnings + _reversed(after, plan.choice.finding.id),
+        rows_before=by_class(np.ones_like(plan.kept)),
+        rows_after=by_class(plan.kept),
+        misleading_rows=int(plan.misleading.sum()),
+        misled_before=plan.misled[0] if plan.misled else None,
+        misled_after=plan.misled[1] if plan.misled else None,
+        verdict=after.verdict,
+        changes=changes_between(before, after, plan.choice.finding.id),
+    )
+
+
+def _reversed(after: Document, repaired: str) -> list[str]:
+    return [
+        f"{one.id} is now well below chance, so the repair went too far and reversed the cue."
+        for one in after.findings
+        if one.id == repaired and (one.strength or 0) < -0.1
+    ]

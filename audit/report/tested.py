@@ -1,0 +1,69 @@
+"""A tested model, as report.json holds it."""
+
+from typing import Literal
+
+from audit.checks.nli_study.splits import ChallengeSplit
+from audit.findings.finding import Status
+from audit.records import Record, Shared
+
+Answer = Literal["relies", "does_not", "cannot_tell"]
+
+
+class Rate(Record):
+    """A share of rows, or a difference of two."""
+
+    value: float
+    interval: tuple[float, float]
+    rows: int
+
+
+class Control(Record):
+    name: Shared[str]
+    accuracy: Rate
+    excess: Rate  # its accuracy less the edit's
+
+
+class Condition(Record):
+    edit: Shared[str]
+    accuracy: Rate
+    change: Rate  # from the same rows unchanged
+    controls: Shared[list[Control]]
+
+
+class Tested(Record):
+    id: Shared[str]
+    status: Shared[Status]
+    answer: Shared[Answer]
+    summary: Shared[str]
+    edited: Shared[str | None] = None  # what the conditions take to be the cue
+    words: list[str] = []
+    agrees: Rate | None = None
+    misleads: Rate | None = None
+    gap: Rate | None = None
+    worst_group: Shared[str | None] = None
+    worst: Rate | None = None
+    conditions: Shared[list[Condition]] = []
+    attribution: Rate | None = None  # the share that lies in the cue
+    extent: float | None = None  # the share of the input that the cue takes
+
+
+class Shown(Record):
+    label: str
+    predicted: str
+    pictures: list[str] = []  # data URIs: the input with the cue marked, and the attribution
+    text: str | None = None
+    scores: list[float] = []
+
+
+class StressedModel(Record):
+    name: Shared[str]
+    summary: Shared[str]
+    split: Shared[str | None] = None
+    rows: int = 0
+    accuracy: float | None = None  # balanced
+    interval: tuple[float, float] | None = None
+    chance: float | None = None
+    findings: Shared[list[Tested]] = []
+    splits: Shared[list[ChallengeSplit]] = []
+    gallery: list[Shown] = []
+    notes: Shared[list[str]] = []

@@ -1,0 +1,1 @@
+"""The run folder, its stages, and the executor that does their work."""

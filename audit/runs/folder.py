@@ -1,0 +1,105 @@
+"""A run folder: its marker, its settings and its stages."""
+
+import functools
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from typing import Any
+
+import tomli_w
+
+from audit.data.names import REPAIR_FOLDER
+from audit.data.parts import Source
+from audit.errors import InputError
+from audit.runs.lock import Lock, is_unused
+from audit.runs.stages import Content, Stage, key_of
+from audit.settings import Settings
+from audit.storage import Location
+from audit.version import VERSION
+
+FORMAT_VERSION = 1
+MARKER = "run.json"
+_TOOL = "shortcut-audit"
+_LIBRARIES = ("ray", "torch", "timm", "transformers", "scikit-learn", "numpy", "pillow")
+
+
+class RunFolder:
+    def __init__(self, root: Location) -> None:
+        """Checks that `root` is new, empty or a run. Nothing is written yet."""
+        self.root, self.lock = root, Lock(root)
+        if "/runtime_resources/working_dir_files/" in self.root.path:
+            raise InputError(
+                f"{self.root} lies in the job's copy of its working folder, which Ray deletes. "
+                "Give --out a URI, or an absolute path that every node can see."
+            )
+        if not is_unused(root) and not self._is_run():
+            raise InputError(
+                f"{root} exists and is not a run folder, so it was left alone. Give --out a new "
+                "or empty folder."
+            )
+
+    def keep_outside(self, source: Source) -> None:
+        for folder in source.folders:
+            below = f"{self.root}/".removeprefix(f"{folder}/")
+            if below != f"{self.root}/" and not below.startswith(f"{REPAIR_FOLDER}/"):
+                raise InputError(
+                    f"{self.root} lies inside the source {folder}, where it would be read as "
+                    "data. Give --out a folder outside it."
+                )
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        with self.lock:
+            if not self._is_run():
+                (self.root / MARKER).write_json({"tool": _TOOL, "format_version": FORMAT_VERSION})
+            yield
+
+    def stage(
+        self, name: str, version: int | str, record: type[Content], *determined_by: Any
+    ) -> Stage[Content]:
+        """Raise `version` when the same arguments would give another result."""
+        self.lock.require_held()
+        key = key_of(versions(), name, version, determined_by)
+        return Stage(self.root / "stages" / f"{name}-{key}", key, record)
+
+    def describe(
+        self, settings: Settings, fingerprint: str, sources: tuple[str | None, ...]
+    ) -> None:
+        """Written with the report, so that a failed rerun does not misdescribe the last one."""
+        resolved = tomli_w.dumps(settings.model_dump(mode="json", exclude_none=True))
+        (self.root / "settings.toml").write_bytes(resolved.encode())
+        (self.root / MARKER).write_json(
+            {
+                "tool": _TOOL,
+                "format_version": FORMAT_VERSION,
+                "fingerprint": fingerprint,
+                "sources": sources,
+                "versions": versions(),
+            }
+        )
+
+    def _is_run(self) -> bool:
+        try:
+            marker = (self.root / MARKER).read_json()
+        except (OSError, ValueError):
+            return False
+        if not isinstance(marker, dict) or marker.get("tool") != _TOOL:
+            return False
+        require_known_format(marker, self.root)
+        return True
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {_TOOL: VERSION, "python": platform.python_version(), **libraries}
+
+
+def require_known_format(content: dict[str, Any], run: Location) -> None:
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{run} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade shortcut-audit."
+        )

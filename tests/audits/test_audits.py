@@ -1,0 +1,204 @@
+import json
+import re
+import shutil
+import tomllib
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import audit
+from audit.settings import resolve_settings
+from audit.text.words import words
+from benchmarks.planted import GLYPH, digits, stamped
+from tests.audits.conftest import IMAGE_CONFIG, one_rate
+from tests.datasets import CUES, noise_images, pairs, write_folders, write_rows
+
+
+def by_id(report):
+    return {finding.id: finding for finding in report.findings}
+
+
+def stages(run):
+    return {
+        path.parent.name: path.stat().st_mtime_ns for path in run.glob("stages/*/manifest.json")
+    }
+
+
+def test_a_planted_glyph_is_found_and_located(image_run):
+    report = audit.load_report(image_run)
+    assert report.verdict == by_id(report)["hull"].status == "shortcut"
+    assert by_id(report)["border"].status == "clear"
+    assert (by_id(report)["marks"].status, by_id(report)["marks"].accuracy) == ("shortcut", 1)
+    boxes = {
+        tuple(row.split(",")[-4:]) for row in (image_run / "marks.csv").read_text().splitlines()[1:]
+    }
+    assert ("1", "1", "5", "5") in boxes and {one for box in boxes for one in box} <= set("12345")
+    hulls = np.array([report.hull(name) for name in report.hull_ids])
+    assert hulls.dtype == bool and hulls.shape == (200, 28, 28)
+    assert hulls[:, *GLYPH].sum() / hulls.sum() > 0.8
+    with pytest.raises(KeyError, match="No hull was made"):
+        report.hull("nowhere.png")
+
+
+def test_glyphs_dealt_at_random_are_no_shortcut(tmp_path):
+    images, labels = digits()
+    source = write_folders(
+        tmp_path / "data", stamped(images, np.random.default_rng(0).permutation(labels)), labels
+    )
+    config = {
+        "search": {"epochs": 20, "gate": 0.3, "models": one_rate("cnn", "convmixer")},
+        "hull": {"rows": 200},
+    }
+    report = audit.run(source, tmp_path / "run", config=config)
+    assert report.hull_ids, "the control must reach the hull to test it"
+    assert report.verdict != "shortcut"
+
+
+def test_a_planted_word_is_found_and_located(text_run):
+    report = audit.load_report(text_run)
+    findings = by_id(report)
+    assert (
+        report.verdict
+        == findings["hypothesis_only"].status
+        == findings["hull"].status
+        == "shortcut"
+    )
+    assert findings["premise_only"].status == "clear"
+    assert findings["hypothesis_only"].share == pytest.approx(1, abs=0.03)
+    assert [(split.name, split.accuracy) for split in findings["hypothesis_only"].splits] == [
+        ("test", 1)
+    ]
+
+    rows = (text_run.parent / "train.jsonl").read_text().splitlines()
+    marked = []
+    for name in report.hull_ids:
+        if not name.startswith("test/"):
+            hypothesis = json.loads(rows[int(name.split(":")[1]) - 1])["hypothesis"]
+            marked += np.array(words(hypothesis))[report.hull(name)].tolist()
+    assert len(marked) > 140 and np.isin(marked, CUES).mean() > 0.9
+    content = report.to_dict()
+    assert {cue["cue"] for cue in content["cues"] if cue["kind"] == "word"} == set(CUES)
+    assert {word["word"] for word in content["hull"]["words"][:3]} == set(CUES)
+
+
+def test_labels_that_nothing_can_learn_are_inconclusive(tmp_path):
+    config = {
+        "search": {"epochs": 2, "models": one_rate("cnn", "bag")},
+        "text": {"paraphrase_rows": 0, "attribution_rows": 20},
+    }
+    report = audit.run(write_rows(tmp_path / "a.csv", pairs(3000)), tmp_path / "run", config=config)
+    assert report.verdict == by_id(report)["hull"].status == "inconclusive"
+    assert report.to_dict()["hull"] is None and report.hull_ids == []
+    assert all(finding.share is None for finding in report.findings)
+
+
+def test_pairs_that_need_both_sentences_pass(tmp_path):
+    rows, signs = pairs(3000), np.random.default_rng(1).integers(2, size=(3000, 2))
+    for row, (first, second) in zip(rows, signs, strict=True):
+        row["premise"] += (" north", " south")[first]
+        row["hypothesis"] += (" left", " right")[second]
+        row["label"] = first ^ second
+    config = {"search": {"epochs": 5, "models": one_rate("cnn")}, "text": {"paraphrase_rows": 0}}
+    report = audit.run(write_rows(tmp_path / "a.csv", rows), tmp_path / "run", config=config)
+    assert (report.verdict, by_id(report)["hull"].status) == ("none_found", "clear")
+
+
+def test_report_json_keeps_the_contract(text_run):
+    content = json.loads((text_run / "report.json").read_text())
+    assert content["format_version"] == 1
+    assert content["dataset"]["rows"] == 1350 and content["dataset"]["skipped"] == 2
+    assert content["dataset"]["classes"] == {
+        "contradiction": 450,
+        "entailment": 450,
+        "neutral": 450,
+    }
+    checks = {
+        "hull",
+        "duplicates",
+        "metadata",
+        "hypothesis_only",
+        "premise_only",
+        "surface",
+        "tokens",
+    }
+    assert sorted(finding["id"] for finding in content["findings"]) == sorted(checks)
+    fields = {"check", "status", "accuracy", "interval", "chance", "strength", "share", "summary"}
+    assert all(fields <= finding.keys() for finding in content["findings"])
+    assert any(name.startswith("test/dev.jsonl:") for name in content["hull"]["sample_ids"])
+
+
+def test_the_run_folder_describes_itself(image_run):
+    marker = json.loads((image_run / "run.json").read_text())
+    assert marker["fingerprint"] == audit.load_report(image_run).to_dict()["dataset"]["fingerprint"]
+    assert {"ray", "torch", "shortcut-audit"} <= marker["versions"].keys()
+    stored = resolve_settings(tomllib.loads((image_run / "settings.toml").read_text()))
+    assert [model.name for model in stored.search.models] == ["cnn", "vit", "mixer"]
+    weights = list(image_run.glob("stages/trial-*/weights.safetensors"))
+    assert len(weights) == 3 and safetensors.numpy.load_file(weights[0])
+
+
+def test_a_rerun_does_only_what_is_missing_or_changed(image_run, tmp_path):
+    run, source = shutil.copytree(image_run, tmp_path / "run"), image_run.parent / "data"
+    first, before = audit.load_report(run), stages(run)
+    assert audit.run(source, run, config=IMAGE_CONFIG).to_dict() == first.to_dict()
+    assert stages(run) == before
+
+    lost = next(name for name in before if name.startswith("trial"))
+    (run / "stages" / lost / "manifest.json").unlink()
+    assert audit.run(source, run, config=IMAGE_CONFIG).findings == first.findings
+    assert {name for name, _ in stages(run).items() - before.items()} == {lost}
+
+    before = stages(run)
+    allowed = audit.run(source, run, config=IMAGE_CONFIG | {"intent": {"allow": ["marks"]}})
+    assert by_id(allowed)["marks"].status == "clear" and stages(run) == before
+
+
+def test_changed_data_is_read_again(tmp_path):
+    source = tmp_path / "a.csv"
+    cued = audit.run(write_rows(source, pairs(600, "label")), tmp_path / "run", suite="probes")
+    mended = audit.run(write_rows(source, pairs(600, "random")), tmp_path / "run", suite="probes")
+    assert (cued.verdict, mended.verdict) == ("shortcut", "inconclusive")
+    assert by_id(cued)["hull"].status == "skipped"
+
+
+def test_a_second_mark_is_found_once_the_first_is_hidden(tmp_path):
+    labels, images = np.arange(600) % 5, noise_images(600, 20) // 8
+    for row, label in enumerate(labels):
+        images[row, 2, 2 + label] = 255
+        images[row, 16, 12 + label] = 70
+    config = {"search": {"epochs": 15, "models": one_rate("cnn", "mixer")}, "hull": {"rows": 100}}
+    report = audit.run((images, labels), tmp_path, config=config)
+    assert np.array([report.hull(name) for name in report.hull_ids])[:, 10:].mean() < 0.001
+    second = by_id(report)["hull:second"]
+    assert second.status == "shortcut" and re.search(
+        r"7\d% from the left and 8\d% from", second.summary
+    )
+
+
+def test_training_against_the_shortcut_helps_where_it_misleads(tmp_path):
+    random, rows = np.random.default_rng(0), pairs(2400)
+    for n, row in enumerate(rows):
+        # The premise's word is right in 75% of the rows, and the hypothesis's cue in 90%.
+        true, cue = (
+            n % 3 if random.random() < share else (n + random.integers(1, 3)) % 3
+            for share in (0.75, 0.9)
+        )
+        row["premise"] += f" {('north', 'south', 'west')[true]}"
+        row["hypothesis"] += f" {CUES[cue]}"
+    search = {
+        "epochs": 4,
+        "models": one_rate("bag", rate=0.01),
+        "debias": ["product_of_experts", "reweighting"],
+    }
+    config = {"search": search, "text": {"paraphrase_rows": 0, "attribution_rows": 20}}
+    debiasing = audit.run(rows, tmp_path, config=config).to_dict()["debiasing"]
+    plain, *aware = (one["misled"]["accuracy"] for one in debiasing["results"])
+    assert len(aware) == 2 and min(aware) > plain + 0.25
+    assert "Training against the shortcut" in (tmp_path / "report.html").read_text()
+
+
+def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):
+    report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes")
+    assert (report.verdict, report.findings[0].id) == ("shortcut", "border")
+    assert report.findings[0].accuracy >= 0.75

@@ -1,0 +1,147 @@
+"""Choice and confirmation, with panels whose behaviour is known exactly."""
+
+import numpy as np
+import pytest
+
+from audit.checks.hull.confirmation import Claim
+from audit.checks.hull.diagnosis import diagnose
+from audit.learning.masks import intersect
+from audit.learning.panel import Attribution, Rows
+from audit.settings import Settings
+
+CLASSES, SIDE, COUNT = list("abcde"), 10, 200
+LABELS = np.arange(COUNT) % 5
+
+
+class ReadsCue:
+    """Models that know the label when all `cue` units are kept, and mark `marked`."""
+
+    def __init__(self, cue, marked, known=range(5)):
+        self.cue, self.marked, self.known = list(cue), marked, list(known)
+
+    def attribute(self, rows, methods, masses, targets=None):
+        found = {}
+        for model in methods:
+            masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
+            masks[:, :, list(self.marked[model])] = True
+            faithful = set(self.cue) <= set(self.marked[model])
+            found[model] = Attribution(masks, np.full(COUNT, float(faithful)))
+        return found
+
+    def predict(self, rows, models, kept, donors=None):
+        labels = rows.labels if donors is None else rows.labels[donors]
+        guesses = np.arange(COUNT) // 5 % (rows.labels.max() + 1)
+        if len(self.known) < 5:
+            guesses = np.where(np.isin(guesses, self.known), 4, guesses)
+        sure = kept[:, self.cue].all(axis=1) & np.isin(labels, self.known)
+        return np.eye(5)[np.where(sure, labels, guesses)]
+
+
+class ReadsMaskShape(ReadsCue):
+    """The mask's place gives the label, whatever fills it."""
+
+    def attribute(self, rows, methods, masses, targets=None):
+        masks = np.broadcast_to(
+            np.eye(SIDE**2, dtype=bool)[rows.labels], (len(masses), COUNT, SIDE**2)
+        )
+        return dict.fromkeys(methods, Attribution(masks, np.ones(COUNT)))
+
+    def predict(self, rows, models, kept, donors=None):
+        return np.eye(5)[kept[:, :5].argmax(axis=1)]
+
+
+class CountsUnits:
+    """The label is global, but each sample has a few units that suit any class."""
+
+    marked = ("a", "b")
+
+    def attribute(self, rows, methods, masses, targets=None):
+        wanted = rows.labels if targets is None else targets
+        masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
+        masks[:, np.arange(COUNT), wanted] = True
+        found = {}
+        for number, model in enumerate(methods):
+            own = masks.copy()
+            own[:, :, 10 + 40 * number : 50 + 40 * number] = True
+            found[model] = Attribution(own, np.ones(COUNT))
+        return found
+
+    def predict(self, rows, models, kept, donors=None):
+        whole, picked = kept[np.arange(COUNT), rows.labels], kept[:, :5].sum(axis=1) == 1
+        answers = np.where(picked, kept[:, :5].argmax(axis=1), np.where(whole, rows.labels, 0))
+        return np.eye(5)[answers if donors is None else np.zeros(COUNT, dtype=int)]
+
+
+def run(panel, extent=0.03, ceiling="shortcut", labels=LABELS):
+    rows = Rows("rows", labels, np.arange(COUNT), np.full((COUNT, 2), SIDE))
+    claim = Claim(ceiling, extent, "pixels", "remedy")
+    return diagnose(panel, list(panel.marked), rows, rows, [], [], claim, CLASSES, Settings())
+
+
+def test_a_small_shared_cue_is_a_shortcut_and_an_unfaithful_model_is_left_out():
+    diagnosis = run(ReadsCue([0, 1], {"a": [0, 1, 50, 51], "b": [0, 1, 70], "noisy": [33]}))
+    assert (diagnosis.finding.status, diagnosis.finding.accuracy) == ("shortcut", 1)
+    assert list(diagnosis.summary.methods) == ["a", "b"]
+    assert np.flatnonzero(intersect(diagnosis.masks["rows"])[0]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("extent", "status"), [(0.03, "clear"), (0.25, "shortcut")])
+def test_a_hull_counts_only_within_the_intended_extent(extent, status):
+    diagnosis = run(ReadsCue(range(20), {"a": range(20), "b": range(22)}), extent)
+    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == (status, True)
+
+
+def test_the_intent_caps_the_status():
+    assert run(ReadsCue([0], {"a": [0], "b": [0]}), None, "suspect").finding.status == "suspect"
+
+
+def test_a_cue_of_one_class_is_found_and_named():
+    finding = run(ReadsCue([0], {"a": [0], "b": [0]}, known=[2])).finding
+    assert finding.strength < 0.3
+    assert (finding.status, finding.classes[0].name) == ("shortcut", "c")
+
+
+def test_a_mask_whose_place_leaks_the_label_is_not_confirmed():
+    diagnosis = run(ReadsMaskShape([], {"a": [], "b": []}))
+    assert diagnosis.finding.accuracy == 1
+    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == ("clear", False)
+
+
+def test_models_that_agree_on_the_wrong_place_or_on_none_confirm_nothing():
+    wrong, empty = (run(ReadsCue([0], {"a": [5], "b": [other]})) for other in (5, 6))
+    assert not wrong.summary.confirmed and not empty.summary.confirmed
+    assert (empty.summary.empty_share, empty.finding.accuracy) == (1, 0)
+    assert {wrong.finding.status, empty.finding.status} == {"clear"}
+
+
+def test_units_picked_to_suit_the_answer_prove_nothing():
+    diagnosis = run(CountsUnits())
+    assert diagnosis.finding.accuracy == 1
+    assert (diagnosis.finding.status, diagnosis.summary.local) == ("clear", False)
+
+
+def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_classes():
+    spread, local = ({"a": [0, *range(10, 10 + n)], "b": [0, *range(50, 50 + n)]} for n in (30, 1))
+    assert run(ReadsCue([0], spread), labels=LABELS % 2).finding.status == "suspect"
+    assert run(ReadsCue([0], local), labels=LABELS % 2).finding.status == "shortcut"
+    assert run(ReadsCue([0], spread)).finding.status == "shortcut"
+
+
+class MarksOneClass(ReadsCue):
+    """Class 0 has a small mark. The others are known only from a large object."""
+
+    def attribute(self, rows, methods, masses, targets=None):
+        masks = np.zeros((len(masses), COUNT, SIDE**2), dtype=bool)
+        masks[:, rows.labels == 0, 0] = masks[:, rows.labels > 0, 40:70] = True
+        return dict.fromkeys(methods, Attribution(masks, np.ones(COUNT)))
+
+    def predict(self, rows, models, kept, donors=None):
+        labels = rows.labels if donors is None else rows.labels[donors]
+        known = np.where(labels == 0, kept[:, 0], kept[:, 40:70].all(axis=1))
+        return np.eye(5)[np.where(known, labels, 1)]
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_a_marked_class_is_not_hidden_by_the_others_large_hulls(classes):
+    finding = run(MarksOneClass([], {"a": [], "b": []}), labels=np.arange(COUNT) % classes).finding
+    assert (finding.status, finding.classes[0].name) == ("shortcut", "a")

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
+
+from audit.findings.finding import Finding, ranked, verdict_of
+from audit.findings.judge import reference_of, status_of, with_share
+from audit.settings import Thresholds
+from audit.stats.scoring import Score, holm, score, score_classes, wilson_interval
+
+
+def test_accuracy_and_wilson_agree_with_other_libraries():
+    labels, predicted = np.random.default_rng(0).choice(4, (2, 500), p=[0.7, 0.1, 0.1, 0.1])
+    expected = balanced_accuracy_score(labels, predicted)
+    assert score(labels, predicted, np.arange(500)).accuracy == pytest.approx(expected)
+    wilson = stats.binomtest(17, 40).proportion_ci(method="wilson")
+    assert wilson_interval(17 / 40, 40) == pytest.approx(tuple(wilson), abs=1e-6)
+
+
+def test_holm_on_a_worked_example():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+@pytest.mark.parametrize("group_size", [1, 10])
+def test_intervals_cover_the_truth_and_chance_is_rarely_significant(group_size):
+    random, covered, alarms = np.random.default_rng(0), 0, 0
+    groups = np.repeat(np.arange(90), group_size)
+    for _ in range(300):
+        labels, guesses = random.choice(3, (2, 90), p=[0.5, 0.3, 0.2])
+        predicted = np.where(random.random(90) < 0.7, labels, (labels + 1) % 3)
+        low, high = score(labels[groups], predicted[groups], groups).interval
+        covered += low <= 0.7 <= high
+        alarms += score(labels[groups], guesses[groups], groups).p_value < 0.05
+    assert 0.92 <= covered / 300 <= 0.99
+    assert alarms / 300 <= 0.08
+
+
+def test_a_perfect_score_on_few_rows_keeps_its_doubt():
+    labels = np.arange(10) % 2
+    assert score(labels, labels, np.arange(10)).interval == pytest.approx((0.722, 1), abs=1e-3)
+
+
+def test_one_known_class_in_ten_shows_only_against_the_rest():
+    labels = np.arange(2000) % 10
+    predicted = np.where(labels == 0, 0, np.random.default_rng(0).integers(1, 10, 2000))
+    scores = score_classes(labels, predicted, np.arange(2000), list("abcdefghij"))
+    assert scores.overall.strength < 0.15
+    assert scores.per_class["a"].strength == 1
+
+
+def scored(accuracy, low, high, p_value=0.0):
+    return Score(accuracy=accuracy, interval=(low, high), chance=0.5, p_value=p_value, rows=100)
+
+
+@pytest.mark.parametrize(
+    ("figures", "p_value", "status"),
+    [
+        ((0.8, 0.7, 0.9), 0.001, "shortcut"),
+        ((0.57, 0.53, 0.61), 0.001, "suspect"),
+        ((0.8, 0.4, 0.9), 0.2, "inconclusive"),
+        ((0.5, 0.4, 0.6), 0.5, "inconclusive"),
+        ((0.52, 0.51, 0.53), 0.001, "clear"),
+    ],
+)
+def test_statuses(figures, p_value, status):
+    assert status_of(scored(*figures), p_value, Thresholds()) == status
+
+
+def finding(status, strength=None):
+    return Finding(
+        id=f"{status} {strength}", check="a", status=status, summary="", strength=strength
+    )
+
+
+@pytest.mark.parametrize(
+    ("statuses", "learned", "verdict"),
+    [
+        (["clear", "suspect", "shortcut"], False, "shortcut"),
+        (["inconclusive", "suspect"], True, "suspect"),
+        (["clear", "inconclusive"], True, "inconclusive"),
+        (["clear", "skipped"], False, "inconclusive"),
+        (["clear", "skipped"], True, "none_found"),
+    ],
+)
+def test_verdicts(statuses, learned, verdict):
+    assert verdict_of([finding(status) for status in statuses], learned) == verdict
+
+
+def test_findings_are_ranked_by_status_then_strength():
+    order = [finding("shortcut", 0.3), finding("suspect", 0.9), finding("suspect", 0.2)]
+    order += [finding("clear", -0.1), finding("clear"), finding("skipped")]
+    assert ranked(reversed(order)) == order
+
+
+def test_the_share_names_its_model_and_is_null_when_nothing_learned():
+    learned = reference_of(
+        [("weak", scored(0.6, 0.55, 0.65)), ("best", scored(0.7, 0.6, 0.8))], 0.05
+    )
+    shared = with_share(finding("shortcut", 0.5), learned)
+    assert (shared.share, shared.share_of) == (pytest.approx(1.25), "best")
+    unlearned = reference_of([("lucky", scored(0.6, 0.4, 0.8, p_value=0.2))], 0.05)
+    assert with_share(finding("shortcut", 0.5), unlearned).share is None
