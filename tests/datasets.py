@@ -13,13 +13,13 @@ from audit.checks import active
 from audit.cli import main
 from audit.data.index import build_index, index_rows
 from audit.data.sources import open_source
-from audit.findings.judge import decide
 from audit.pipeline.ingest import ingest
 from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
 from audit.settings import resolve_settings
+from audit.stats.decide import decide
 from audit.storage import Location
 
 LABELS = ("entailment", "neutral", "contradiction")
@@ -102,7 +102,9 @@ class Loaded:
             c for c in active(self.source.task, self.settings) if c.name in (names or [c.name])
         ]
         pending = [check.measure(self.run) for check in checks]
-        decisions = decide([one for own in pending for one in own.estimates], self.settings)
+        decisions = decide(
+            [one for own in pending for one in own.estimates], self.settings.thresholds.alpha
+        )
         return {one.id: one for own in pending for one in own.describe(decisions).findings}
 
 

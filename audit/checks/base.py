@@ -13,14 +13,15 @@ from audit.data.parts import Source
 from audit.data.task import Task
 from audit.downloads import Download
 from audit.findings.finding import Finding
-from audit.findings.judge import Decisions, Estimate, Measured, findings_of
-from audit.findings.probing import measure_views
+from audit.findings.judge import Weighed, estimates_of, findings_of
+from audit.findings.probing import weigh_views
 from audit.findings.views import View, view_of
 from audit.images.editing import Edit
 from audit.learning.run import Run
 from audit.records import Record
 from audit.runs.progress import Progress
 from audit.settings import Intent, Settings
+from audit.stats.decide import Decisions, Estimate
 from audit.storage import Location
 
 Detail = TypeVar("Detail")
@@ -107,7 +108,7 @@ class Check:
         return []
 
     def measure(self, run: Run) -> Pending:
-        return judging(measure_views(run, self.views(run)), run.settings)
+        return judging(weigh_views(run, self.views(run)))
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         """The best first."""
@@ -126,8 +127,6 @@ def least_extent(task: Task, intent: Intent) -> float | None:
     return None if task.has_context else intent.min_extent or (0.03 if task.has_images else None)
 
 
-def judging(
-    measured: Sequence[Measured], settings: Settings, finish: Callable[..., Result] = Result
-) -> Pending:
+def judging(weighed: Sequence[Weighed], finish: Callable[..., Result] = Result) -> Pending:
     """`finish` gets the views' findings."""
-    return Pending(measured, lambda decisions: finish(findings_of(measured, decisions)))
+    return Pending(estimates_of(weighed), lambda decisions: finish(findings_of(weighed, decisions)))

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from audit.findings.finding import OPEN, Figure, Finding, Status
+from audit.findings.finding import Figure, Finding
 from audit.records import Record, Shared
-from audit.stats.scoring import Z, holm
+from audit.stats.decide import OPEN, Status, holm
+from audit.stats.intervals import Z
 
 Trend = Literal["new", "worse", "same", "better", "not checked"]
 

@@ -1,15 +1,16 @@
 """A finding, the order of findings, and the verdict over them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal
 
 from audit.records import Record, Shared
+from audit.stats.decide import STATUSES, Status, worst
 from audit.stats.scoring import Score
 
-Status = Literal["shortcut", "suspect", "inconclusive", "clear", "skipped"]
+MAX_CLASSES_SHOWN = 20
+_AMPLE_GROUPS = 200
+
 Verdict = Literal["shortcut", "suspect", "inconclusive", "none_found"]
-STATUSES: tuple[Status, ...] = get_args(Status)
-OPEN = ("shortcut", "suspect")
 
 
 class Figure(Record):
@@ -25,7 +26,7 @@ class Figure(Record):
 
     @classmethod
     def of(cls, name: str, score: Score, status: Status | None = None) -> "Figure":
-        figures = score.model_dump(exclude={"p_value"})
+        figures = score.model_dump(exclude={"p_value", "groups"})
         return cls(name=name, strength=score.strength, status=status, **figures)
 
 
@@ -44,6 +45,7 @@ class Finding(Record):
     share_of: Shared[str | None] = None
     p_value: float | None = None
     rows: int | None = None
+    groups: int | None = None  # that those rows form
     rate_interval: tuple[float, float] | None = None  # of copies across splits
     within: Shared[str | None] = None  # the slice that it was found in
     classes: Shared[list[Figure]] = []
@@ -53,17 +55,21 @@ class Finding(Record):
     examples: list[list[str]] = []  # sets of sample ids
 
 
+def scored(score: Score, p_value: float) -> dict[str, Any]:
+    """A finding's figures."""
+    return score.model_dump() | {"strength": score.strength, "p_value": p_value}
+
+
+def what_is_scarce(score: Score) -> tuple[str, str]:
+    """What there is too little of to decide, and the remedy."""
+    if score.rows >= 2 * score.groups and score.groups < _AMPLE_GROUPS:
+        return f"groups ({score.groups})", "Add groups. More rows of the same groups will not help."
+    return "rows", "Add rows, above all to the smallest classes."
+
+
 def skipped(name: str, why: str, remedy: str) -> Finding:
     check = name.partition(":")[0]
     return Finding(id=name, check=check, status="skipped", summary=why, next_step=remedy)
-
-
-def worst(statuses: Iterable[Status]) -> Status:
-    return min(statuses, key=STATUSES.index)
-
-
-def capped(status: Status, ceiling: Status) -> Status:
-    return max(status, ceiling, key=STATUSES.index)
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:

@@ -15,7 +15,6 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 from sklearn.tree import DecisionTreeClassifier
 
 from audit.data.samples import Samples, from_vectors
-from audit.data.splits import Role
 from audit.errors import InputError
 from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
 from audit.stats.scoring import (
@@ -26,7 +25,7 @@ from audit.stats.scoring import (
 )
 
 CROSS_FIT_BELOW = 20_000
-_ENOUGH_SCORED = 3_600
+_ENOUGH_SCORED, _ENOUGH_GROUPS = 3_600, 300
 _MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
 _PATCHES = 4
 _MAX_COUNTED = 500
@@ -34,8 +33,15 @@ _MAX_SCORED_ROWS = 30_000
 
 
 def measure(view: View, samples: Samples, seed: int) -> Measurement:
-    fitted = samples.balanced(samples.rows(Role.FIT, Role.CHOOSE), _MAX_ROWS[view.probe], seed)
-    held_out = samples.balanced(samples.rows(Role.HELD_OUT), _MAX_SCORED_ROWS, seed)
+    fitted, held_out = samples.divided()
+    cross_fit = not view.learned and (
+        len(fitted) + len(held_out) < CROSS_FIT_BELOW
+        or _worth(samples.labels[held_out], samples.groups[held_out]) < _ENOUGH_GROUPS
+    )
+    if cross_fit:
+        fitted, held_out = samples.training_rows(), held_out[:0]
+    fitted = samples.balanced(fitted, _MAX_ROWS[view.probe], seed)
+    held_out = samples.balanced(held_out, _MAX_SCORED_ROWS, seed)
     supplied = {
         name: samples.balanced(rows, _MAX_SCORED_ROWS, seed)
         for name, rows in samples.supplied().items()
@@ -48,11 +54,10 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     def predict(fit: np.ndarray, scored: np.ndarray) -> np.ndarray:
         return fit_predict(probe, features[fit], labels[fit], features[scored], seed)
 
-    cross_fit = len(samples.training_rows()) < CROSS_FIT_BELOW and not view.learned
     turns = [training & (folds % 5 == turn) for turn in range(5)]
     turns = [turn for turn in turns if turn.any()] if cross_fit else [np.isin(rows, held_out)]
     # A view of the full input gives no finding by default, and is the dearest to fit.
-    turns = _enough(turns, labels, _ENOUGH_SCORED // (2 if view.full_input else 1))
+    turns = _enough(turns, labels, groups, _ENOUGH_SCORED // (2 if view.full_input else 1))
     predicted = np.empty(len(rows), dtype=int)
     for turn in turns:
         predicted[turn] = predict(training & ~turn, turn)
@@ -75,13 +80,25 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     )
 
 
-def _enough(turns: list[np.ndarray], labels: np.ndarray, wanted: int) -> list[np.ndarray]:
+def _enough(
+    turns: list[np.ndarray], labels: np.ndarray, groups: np.ndarray, wanted: int
+) -> list[np.ndarray]:
     """Further turns would only narrow an interval that is narrow already."""
     for count in range(1, len(turns)):
-        sizes = np.bincount(labels, np.logical_or.reduce(turns[:count]))
-        if sizes.sum() >= wanted and sizes[np.unique(labels)].min() >= wanted / 12:
+        at = np.logical_or.reduce(turns[:count])
+        rarest = np.bincount(labels, at)[np.unique(labels)].min()
+        if (
+            min(at.sum(), 12 * rarest) >= wanted
+            and _worth(labels[at], groups[at]) >= _ENOUGH_GROUPS
+        ):
             return turns[:count]
     return turns
+
+
+def _worth(labels: np.ndarray, groups: np.ndarray) -> float:
+    """How many equal groups they are worth to a balanced accuracy."""
+    shares = np.bincount(groups, 1 / np.bincount(labels)[labels])
+    return shares.sum() ** 2 / (shares @ shares)
 
 
 def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from audit.data.samples import Samples
-from audit.findings.judge import Measured
+from audit.findings.judge import Measured, Weighed, weigh
 from audit.findings.views import Measurement, View
 from audit.runs.context import Context
 from audit.runs.stages import Stage
@@ -45,16 +45,20 @@ def _measure(view: View, samples: Samples, seed: int, stage: Stage[Measurement])
     stage.commit(measure(view, samples, seed))
 
 
-def weigh_rows(context: Context, views: Mapping[str, View | None]) -> dict[str, np.ndarray]:
+def row_evidence(context: Context, views: Mapping[str, View | None]) -> dict[str, np.ndarray]:
     """For each view that there is: every row's class probabilities."""
     pieces = {
         name: (one, context.samples, context.settings.seed) for name, one in views.items() if one
     }
-    found = context.executor.map(_weigh, list(pieces.values()), "Weighing each row")
+    found = context.executor.map(_evidence, list(pieces.values()), "Weighing each row")
     return dict(zip(pieces, found, strict=True))
 
 
-def _weigh(view: View, samples: Samples, seed: int) -> np.ndarray:
+def _evidence(view: View, samples: Samples, seed: int) -> np.ndarray:
     from audit.findings.evidence import Evidence
 
     return Evidence(view, samples, seed).of_all_rows()
+
+
+def weigh_views(context: Context, views: Sequence[View]) -> list[Weighed]:
+    return [weigh(*one, context.settings) for one in measure_views(context, views)]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.errors import some_of
-from audit.findings.finding import OPEN, STATUSES, Figure, Finding
+from audit.findings.finding import Figure, Finding
 from audit.records import Record, Shared
+from audit.stats.decide import OPEN, STATUSES
 
 MIN_CLASS_ROWS = 10
 _MIN_VALUE_ROWS = 5  # or a column of serial numbers would tell every class apart

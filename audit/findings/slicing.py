@@ -10,49 +10,52 @@ from audit.data.columns import METADATA_PREFIX
 from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.findings.finding import Figure, Finding
-from audit.findings.judge import judge
+from audit.findings.judge import Weighed, findings_of, weigh
 from audit.findings.probing import measure_within
 from audit.findings.slices import MIN_CLASS_ROWS, Slice, Slicing, beyond_the_whole, confounded
 from audit.findings.views import View, values_in
 from audit.runs.context import Context
+from audit.stats.decide import Decisions
 from audit.storage import Location
 
 _MAX_SLICES = 20
 
 
-def audit_slices(
-    context: Context, views: Sequence[View], whole: Sequence[Finding]
-) -> tuple[list[Slicing], list[Finding]]:
-    """Each column's table, and the findings that show only within a slice."""
-    slicings, findings = [], []
+Sliced = list[tuple[Slicing, list[tuple[Slice, list[Weighed]]]]]
+
+
+def weigh_slices(context: Context, views: Sequence[View]) -> Sliced:
+    sliced, samples = [], context.samples
     for column in context.settings.data.slices:
-        stage = context.stage("slices", 1, Slicing, column, context.samples.shards[0].parent.name)
-        slicing = stage.once(
-            partial(context.executor.call, _divide, stage.folder, context.samples, column)
-        )
+        stage = context.stage("slices", 1, Slicing, column, samples.shards[0].parent.name)
+        slicing = stage.once(partial(context.executor.call, _divide, stage.folder, samples, column))
         usable = {number: one for number, one in enumerate(slicing.slices) if not one.skipped}
         parts = [
             replace(
                 context,
-                samples=replace(context.samples, index_file=stage.folder / f"{number}.parquet"),
+                samples=replace(samples, index_file=stage.folder / f"{number}.parquet"),
                 samples_key=f"{stage.key} {number}",
             )
             for number in usable
         ]
         own = [view for view in views if view.id != METADATA_PREFIX + column]
         measured = measure_within(parts, own, f"Scoring views by {column}")
-        thresholds = context.settings.thresholds
-        strict = thresholds.model_copy(update={"alpha": thresholds.alpha / max(len(usable), 1)})
-        settings = context.settings.model_copy(update={"thresholds": strict})
-        for one, of_slice in zip(usable.values(), measured, strict=True):
-            within = judge(of_slice, settings)
-            one.findings = [
-                Figure(name=found.id, **found.model_dump(include=set(Figure.model_fields)))
-                for found in within
+        weighed = [[weigh(*one, context.settings) for one in part] for part in measured]
+        sliced.append((slicing, list(zip(usable.values(), weighed, strict=True))))
+    return sliced
+
+
+def judge_slices(sliced: Sliced, decisions: Decisions, whole: Sequence[Finding]) -> list[Finding]:
+    """Fills in each column's table, and gives the findings that show only within a slice."""
+    findings = []
+    for slicing, parts in sliced:
+        for part, weighed in parts:
+            within, figures = findings_of(weighed, decisions), set(Figure.model_fields)
+            part.findings = [
+                Figure(name=one.id, **one.model_dump(include=figures)) for one in within
             ]
-            findings += beyond_the_whole(within, whole, column, one.value)
-        slicings.append(slicing)
-    return slicings, findings
+            findings += beyond_the_whole(within, whole, slicing.column, part.value)
+    return findings
 
 
 def _divide(folder: Location, samples: Samples, column: str) -> Slicing:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from audit.data.samples import from_vectors
-from audit.findings.finding import Finding, Status
+from audit.findings.finding import Finding
+from audit.stats.decide import Status
 from audit.stats.scoring import Score, Scores
 
 Probe = Literal["forest", "logistic", "words", "column"]

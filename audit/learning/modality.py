@@ -53,7 +53,7 @@ class Modality(Protocol):
         """A length for each input. Batches of like lengths waste less on padding."""
 
     def shapes(self, inputs: np.ndarray) -> np.ndarray:
-        """Each input's grid of units; see `hull.masks`."""
+        """Each input's grid of units; see `learning.masks`."""
 
     def original_shapes(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
         """Each row's grid of units as the user has it, before resizing or truncation."""

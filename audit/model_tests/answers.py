@@ -10,7 +10,7 @@ from audit.findings.finding import Finding
 from audit.model_tests import rates
 from audit.model_tests.cases import NO_DONOR, Pairing
 from audit.report.tested import Answer, Condition, Control, Rate, Tested
-from audit.stats.scoring import wilson_interval
+from audit.stats.intervals import count_interval
 
 MARGIN = 0.05  # the least effect of an edit that counts
 # Rows where a cue misleads tend to be hard for other reasons too, so their bar is higher.
@@ -243,7 +243,7 @@ def _swap(scored: Scored, edited: Edited, at: np.ndarray, size: Rate) -> _Effect
     # An edit can merely confuse. A cue that is relied on draws the answer to its own class.
     drawn = len(scored.classes) == 2 or (
         len(followed) > 0
-        and wilson_interval(followed.mean(), len(followed))[0] > 1 / (len(scored.classes) - 1)
+        and count_interval(followed.sum(), len(followed))[0] > 1 / (len(scored.classes) - 1)
     )
     net = lost.astype(float) - (~right & (swapped == labels))
     # A cue of one class in many barely moves the mean.

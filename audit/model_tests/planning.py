@@ -10,7 +10,7 @@ from audit.checks.handles import Handle
 from audit.data.parts import Part
 from audit.data.rows import raw_rows
 from audit.data.samples import Samples
-from audit.findings.probing import weigh_rows
+from audit.findings.probing import row_evidence
 from audit.findings.views import MANY_CLASSES
 from audit.images.objects import OBJECT
 from audit.learning.run import Run
@@ -50,7 +50,7 @@ def sides_of(run: Run, cues: Mapping[str, Cue], samples: Samples) -> dict[str, n
 
     views = {name: one.view for name, one in cues.items() if len(samples.classes) <= MANY_CLASSES}
     sides = {}
-    for name, cue in weigh_rows(replace(run, samples=samples), views).items():
+    for name, cue in row_evidence(replace(run, samples=samples), views).items():
         own = cue[np.arange(len(cue)), samples.labels]
         agrees = (own >= cue.max(axis=1)) & (own > 1 / cue.shape[1] + 1e-6)
         sides[name] = agrees.astype(int) - misleads(cue, samples.labels)

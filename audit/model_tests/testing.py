@@ -8,7 +8,7 @@ from audit.checks import cue_of
 from audit.checks.nli_study.challenges import outside_splits
 from audit.checks.nli_study.splits import Split, describe, hits_of
 from audit.errors import InputError
-from audit.findings.finding import OPEN, Finding
+from audit.findings.finding import Finding
 from audit.learning.run import Run
 from audit.model_tests.answers import Edited, Scored, all_tested
 from audit.model_tests.cases import TRAINING, training_sample
@@ -20,6 +20,7 @@ from audit.model_tests.sets import base_of, overlap_answer, run_splits, sample_o
 from audit.model_tests.trying import class_number, open_tryout
 from audit.report.document import Document
 from audit.report.tested import StressedModel
+from audit.stats.decide import OPEN
 from audit.stats.scoring import score
 from audit.storage import Location
 

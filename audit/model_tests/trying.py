@@ -94,9 +94,9 @@ class Tryout:
             return None
         groups = samples.groups[list(found)]
         for number, result in enumerate(masked):
-            share = rates.mean(np.array([one.shares[number] for one in found.values()]), groups)
-            share.interval = (max(share.interval[0], 0), share.interval[1])
-            result.attribution = share
+            result.attribution = rates.rate(
+                np.array([one.shares[number] for one in found.values()]), groups
+            )
             result.extent = float(np.mean([one.extents[number] for one in found.values()]))
         shown = samples.balanced(np.array(list(found)), _ROWS_SHOWN, 0)
         return [

@@ -8,9 +8,9 @@ from audit.data.parts import Source
 from audit.data.rows_file import ROWS_FILE
 from audit.errors import InputError
 from audit.findings.finding import ranked, verdict_of
-from audit.findings.judge import decide, with_share
+from audit.findings.judge import estimates_of, with_share
 from audit.findings.probing import measure_views
-from audit.findings.slicing import audit_slices
+from audit.findings.slicing import judge_slices, weigh_slices
 from audit.learning.debiasing import debias
 from audit.learning.trials import TrialRecord
 from audit.pipeline.ingest import SKIPPED_ROWS, ingest
@@ -23,6 +23,7 @@ from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder, versions
 from audit.settings import Settings
+from audit.stats.decide import decide
 from audit.storage import Location
 
 
@@ -50,7 +51,10 @@ def audit_source(
     # All at once, to keep the workers busy. Each check then finds its own done.
     measure_views(run, views + [full_input_view(run)] * (not any(v.full_input for v in views)))
     pending = [check.measure(run) for check in checks]
-    decisions = decide([one for own in pending for one in own.estimates], run.settings)
+    sliced = weigh_slices(run, views)
+    estimates = [one for own in pending for one in own.estimates]
+    estimates += estimates_of(one for _, parts in sliced for _, own in parts for one in own)
+    decisions = decide(estimates, settings.thresholds.alpha)
     results = [one.describe(decisions) for one in pending]
 
     reference = reference_model(run)
@@ -58,14 +62,13 @@ def audit_source(
     findings += filter(
         None, (c.skipped(task, settings) for c in CHECKS if c.applies(task, settings))
     )
-    slices, in_slices = audit_slices(run, views, findings)
-    findings = ranked(findings + in_slices)
+    findings = ranked(findings + judge_slices(sliced, decisions, findings))
     document = Document(
         verdict=verdict_of(findings, learned=reference is not None),
         dataset=run.dataset,
         findings=findings,
         reference=reference,
-        slices=slices,
+        slices=[slicing for slicing, _ in sliced],
         debiasing=debias(run, findings, views),
         search=[
             TrialRecord.of(one.outcome, one in run.suite.admitted) for one in run.suite.trained

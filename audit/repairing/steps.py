@@ -9,8 +9,7 @@ from audit.checks import cue_of
 from audit.checks.reference import full_input_view
 from audit.data.names import REPAIR_FOLDER
 from audit.data.spreadsheet import spreadsheet
-from audit.findings.finding import OPEN
-from audit.findings.probing import weigh_rows
+from audit.findings.probing import row_evidence
 from audit.findings.views import MANY_CLASSES
 from audit.learning.run import Run
 from audit.repairing.choice import Choice, methods_for
@@ -18,6 +17,7 @@ from audit.repairing.planning import Given, Plan, make_plan
 from audit.repairing.selection import drawn_by
 from audit.repairing.writing import Output, write_part
 from audit.report.document import Document
+from audit.stats.decide import OPEN
 from audit.storage import Location
 
 
@@ -32,7 +32,7 @@ def plan_repair(
     if len(samples.classes) > MANY_CLASSES and choices[0].method in ("mask", "crop", "deduplicate"):
         opened = []
     views = {one.id: cues[one.id].view for one in opened if "weights" in methods_for(one, run.task)}
-    evidence = weigh_rows(run, views)
+    evidence = row_evidence(run, views)
     given = Given(
         samples, opened, cues, full_input_view(run), settings.data.has_objects, settings.seed
     )

@@ -3,10 +3,11 @@
 import numpy as np
 
 from audit.data.samples import Samples
-from audit.findings.finding import Figure, Finding, Status, Verdict
+from audit.findings.finding import Figure, Finding, Verdict
 from audit.records import Record
 from audit.repairing.planning import Plan
 from audit.report.document import Document
+from audit.stats.decide import Status
 
 
 class State(Record):

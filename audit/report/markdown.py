@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from audit.findings.finding import OPEN, Finding
+from audit.findings.finding import Finding
 from audit.report import wording
 from audit.report.document import Document
+from audit.stats.decide import OPEN
 
 SUMMARY_MD = "summary.md"
 _ROWS_SHOWN = 15

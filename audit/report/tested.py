@@ -3,8 +3,8 @@
 from typing import Literal
 
 from audit.checks.nli_study.splits import ChallengeSplit
-from audit.findings.finding import Status
 from audit.records import Record, Shared
+from audit.stats.decide import Status
 
 Answer = Literal["relies", "does_not", "cannot_tell"]
 

@@ -73,7 +73,7 @@ def local_answer(document: Document) -> str:
     limit = f"{hull.min_extent:.0%} of the pixels"
     if hull.local:
         return f"Yes. A confirmed hull within {limit} predicts the label."
-    return f"None was found. No hull within {limit} predicts the label."
+    return f"None was found. No hull within {limit} passes its controls."
 
 
 def additive_answer(document: Document) -> str:

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from audit.checks.base import Check, Method, Pending, Result, settled
+from audit.checks.base import Check, Method, Pending, Result
 from audit.data.samples import Samples
 from audit.data.task import Task
-from audit.findings.finding import Finding, Status, capped, skipped
-from audit.findings.judge import ceiling_of
+from audit.findings.finding import Finding, skipped
 from audit.learning.run import Run
-from audit.settings import Settings
-from audit.stats.scoring import wilson_interval
+from audit.stats.decide import Bars, Decisions, Estimate, ceiling_of
+from audit.stats.intervals import count_interval
 
 _EXAMPLES = 8
 
@@ -18,26 +17,41 @@ class Duplicates(Check):
     name = "duplicates"
 
     def measure(self, run: Run) -> Pending:
-        found = run.executor.call(find_duplicates, run.samples, run.settings)
-        if run.dataset.sampled_from and found.status == "clear":
-            why = "A sample of the rows misses most pairs of copies."
-            found = skipped(self.name, why, "Audit all rows, with --suite probes.")
-        return settled(Result([found]))
+        found, rate = run.executor.call(_copies, run.samples)
+        bars, ceiling = (
+            run.settings.thresholds,
+            ceiling_of(self.name, "shortcut", run.settings.intent),
+        )
+        # Every row was compared, so the rate cannot be higher. A few copies can still be luck.
+        interval = (found.rate_interval or (0, 0))[0], rate
+        own = Bars(bars.duplicates_suspect, bars.duplicates_shortcut, ceiling)
+        estimate = Estimate(rate, interval, float(rate == 0), None, own)
+
+        def describe(decisions: Decisions) -> Result:
+            found.status = decisions[estimate].status
+            if found.status != "clear":
+                found.next_step = "Keep each input in one split, and score again."
+            elif run.dataset.sampled_from:
+                why = "A sample of the rows misses most pairs of copies."
+                return Result([skipped(self.name, why, "Audit all rows, with --suite probes.")])
+            return Result([found])
+
+        return Pending([estimate], describe)
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("deduplicate",)
 
 
-def find_duplicates(samples: Samples, settings: Settings) -> Finding:
-    digests, thresholds = samples.digests, settings.thresholds
-    earlier = samples.training_rows()
+def _copies(samples: Samples) -> tuple[Finding, float]:
+    """The finding, as yet undecided, and the highest share of a split that is copied."""
+    digests, earlier = samples.digests, samples.training_rows()
     sentences: list[str] = []
     rate, repeated, interval = 0.0, [], None
     for name, rows in samples.supplied().items():
         leaked = rows[np.isin(digests[rows], digests[earlier])]
         if len(leaked) / len(rows) >= rate:
             rate = len(leaked) / len(rows)
-            interval = wilson_interval(rate, len(rows))
+            interval = count_interval(len(leaked), len(rows))
         against = "a training or validation" if name == "test" and sentences else "a training"
         sentences.append(
             f"{len(leaked):,} of {len(rows):,} {name} rows ({len(leaked) / len(rows):.1%}) "
@@ -59,26 +73,22 @@ def find_duplicates(samples: Samples, settings: Settings) -> Finding:
     )
     repeated += distinct[counts > 1][:_EXAMPLES].tolist()
 
-    status: Status = "clear"
-    if rate >= thresholds.duplicates_suspect:
-        status = "shortcut" if rate >= thresholds.duplicates_shortcut else "suspect"
-    status = capped(status, ceiling_of("duplicates", "shortcut", settings.intent))
     shown = [
         _first_and_last(np.flatnonzero(digests == digest))
         for digest in list(dict.fromkeys(repeated))[:_EXAMPLES]
     ]
     ids = iter(samples.ids(np.concatenate(shown)) if shown else [])
-    return Finding(
+    finding = Finding(
         id="duplicates",
         check="duplicates",
-        status=status,
+        status="inconclusive",
         summary=" ".join(sentences),
-        next_step="" if status == "clear" else "Keep each input in one split, and score again.",
         view="exact copies of the whole input",
         rows=len(digests),
         rate_interval=interval,
         examples=[[next(ids) for _ in rows] for rows in shown],
     )
+    return finding, rate
 
 
 def _first_and_last(rows: np.ndarray) -> np.ndarray:

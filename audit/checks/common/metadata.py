@@ -3,7 +3,7 @@
 from audit.checks.base import Check, Pending, Result, judging, settled
 from audit.data.columns import METADATA_PREFIX
 from audit.findings.finding import skipped
-from audit.findings.probing import measure_views
+from audit.findings.probing import weigh_views
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -26,8 +26,8 @@ class Metadata(Check):
             for column in run.settings.data.metadata
             if _is_group(column, run.settings)
         ]
-        measured = measure_views(run, self.views(run))
-        return judging(measured, run.settings, lambda findings: Result(findings + unseen))
+        weighed = weigh_views(run, self.views(run))
+        return judging(weighed, lambda findings: Result(findings + unseen))
 
 
 def metadata_view(column: str) -> View:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,20 +12,22 @@ from scipy import ndimage
 
 from audit.checks.base import Check, Cue, Method, Pending, Result, Section, settled
 from audit.checks.handles import Handle, Region, Sample, contents
+from audit.checks.hull.conclusion import conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, read_hulls, usual_region
-from audit.checks.hull.retrained import retrained_hull
-from audit.checks.hull.stage import HELD_OUT, Hull, find_hull
+from audit.checks.hull.retrained import retrained_hull, with_second
+from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.reference import reference_model
+from audit.checks.text.partial_input import weigh_sentence
 from audit.checks.text.tokens import word_cue
 from audit.data.task import Task
-from audit.findings.finding import Finding, skipped
-from audit.findings.judge import Decisions
+from audit.findings.finding import Finding, skipped, what_is_scarce
 from audit.findings.views import View
 from audit.images.editing import Edit, fill_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.masks import intersect
 from audit.learning.run import Run
 from audit.records import Record
+from audit.stats.decide import MIN_GROUPS, Decisions, decide, worst
 from audit.storage import Location
 
 _PIXELS_PROBED = 200
@@ -58,27 +61,41 @@ class HullCheck(Check):
     name, section, repair_rank = "hull", HULL, 3
 
     def measure(self, run: Run) -> Pending:
-        suite = run.suite
+        admitted = run.suite.admitted
         if run.settings.suite == "probes":
             told = ("The probes suite trains no networks.", "Run with --suite small.")
             if run.budget.untrained:
                 told = ("No time was left for it.", "Raise --time-budget.")
             return settled(Result([skipped(self.name, *told)]))
-        first, folder = find_hull(run, suite.admitted)
-        findings = retrained_hull(run, first, folder)
-        files = {HULL_FILE: folder / HULL_FILE} if first.hull else {}
-        failed = any(one.outcome.failure for one in suite.trained)
-        needless = not suite.admitted and not failed and reference_model(run)
+        first, folder = find_hull(run, admitted)
+        if first is None:
+            return _without_a_hull(run)
+        claim, alpha = claim_of(run), run.settings.thresholds.alpha
+        found, own = first.confirmation, first.confirmation.estimates
+        # The audit's whole family can only lower this status, so no second hull is missed.
+        alone = worst(one.status for one in decide(own, alpha).values())
+        again = run.settings.hull.second_look and run.task.has_images and alone == "shortcut"
+        second = retrained_hull(run, first.region) if again and first.region else None
 
         def describe(decisions: Decisions) -> Result:
-            # In sound pairs no model can learn from the hypothesis, and that is the answer.
-            alone = {one.status for one in decisions.values() if one.view.id == "hypothesis_only"}
-            if needless and alone == {"clear"}:
-                summary = "No model learned from the hypothesis alone, so there is no hull to find."
-                return Result([Finding(id="hull", check="hull", status="clear", summary=summary)])
-            return Result(findings, first.hull, files)
+            decided = partial(conclude, decisions=decisions, claim=claim, alpha=alpha)
+            finding, first.hull.confirmed = decided(found)
+            finding.splits, findings = first.splits, [finding]
+            if claim.extent is not None and claim.ceiling == "shortcut":
+                spread = not (found.local or found.overall.has_few_groups)
+                known = {
+                    "shortcut": True,
+                    "clear": False,
+                    "inconclusive": False if spread else None,
+                }
+                first.hull.local = known.get(finding.status)
+            if again and not first.region:
+                finding.summary += " It moves about, so it was not hidden to look for another."
+            elif again:
+                findings = with_second(finding, second, decided, run.dataset.image_size or 0)
+            return Result(findings, first.hull, {HULL_FILE: folder / HULL_FILE})
 
-        return Pending((), describe)
+        return Pending(own + (second.confirmation.estimates if second else []), describe)
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("mask", "crop") if task.has_images and finding.id == self.name else ()
@@ -88,9 +105,11 @@ class HullCheck(Check):
             return Cue()
         if not run.task.has_images:
             return word_cue(run.task, "the hull's words", [one.word for one in hull.words])
-        hulls = read_hulls(folder)
-        if (region := usual_region(hulls)) is None:
-            return Cue(None, partial(_handle, {one.id: intersect(one.masks) for one in hulls}))
+        stored = read_hulls(folder)
+        hulls = {one.id: intersect(one.masks) for one in stored}
+        labels = np.array([one.label for one in stored])
+        if (region := usual_region(labels, np.array([*hulls.values()]))) is None:
+            return Cue(None, partial(_handle, hulls))
         view = View(
             "hull", "the hull", "shortcut", "", "forest", (PIXELS,), partial(_within, region)
         )
@@ -99,6 +118,35 @@ class HullCheck(Check):
             lambda seen: Region("the hull", lambda sample: region, fill_of(contents(seen))),
             lambda images: Edit(images.shape[1], region, fill=fill_of(images)),
         )
+
+
+def _without_a_hull(run: Run) -> Pending:
+    suite, remedy = run.suite, "name stronger models in search.models."
+    why = f"{'Only one' if suite.admitted else 'No'} model learned the data, and a hull takes two."
+    finding = no_hull(why, f"Check the labels, add rows, raise search.epochs, or {remedy}")
+    chosen_on = [one.outcome.validation for one in suite.best("examined")]
+    if len(suite.admitted) > 1:
+        why = "Fewer than two of the admitted models could be attributed."
+        finding = no_hull(why, f'Set hull.method = "auto", or {remedy}')
+    elif chosen_on and (score := chosen_on[0]) and score.groups < MIN_GROUPS:
+        scarce, remedy = what_is_scarce(score)
+        finding = no_hull(f"There are too few {scarce} to choose models on.", remedy)
+    failed = any(one.outcome.failure for one in suite.trained)
+    if suite.admitted or failed or not (run.task.has_context and reference_model(run)):
+        return settled(Result([finding]))
+    # In sound pairs no model can learn from the hypothesis, and that bounds any hull in it.
+    bounds = [
+        replace(one.overall, p_value=1) for one in weigh_sentence(run, run.task.examined.name)
+    ]
+    needless = no_hull(
+        "No model learned from the hypothesis alone, so there is no hull to find.", "", "clear"
+    )
+    return Pending(
+        bounds,
+        lambda decisions: Result(
+            [needless if all(decisions[one].uncapped == "clear" for one in bounds) else finding]
+        ),
+    )
 
 
 def _handle(hulls: dict[str, np.ndarray], seen: Sequence[Sample]) -> Handle:

@@ -1,7 +1,7 @@
-"""Chooses the models, the method and the threshold, on validation rows."""
+"""Chooses the models, the method, the threshold and the controls, on validation rows."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import numpy as np
@@ -10,12 +10,11 @@ from audit.learning.masks import intersect, real_units, unit_counts
 from audit.learning.panel import Attribution, Panel, Rows
 from audit.records import Record, Shared
 from audit.settings import BuiltInMethod, Method, Settings
+from audit.stats.decide import MAIN_EVIDENCE, MARKED_CLASS
 from audit.stats.scoring import NO_ANSWER, balanced_accuracy, paired_p_value
 
 # Of the hulls that come this close to the best in strength, the smallest is chosen.
 _TOLERANCE = 0.03
-# Some class of honest data often has one telling detail. A mark on one class must do better.
-CLASS_STRENGTH = 0.7
 
 
 class Faithfulness(Record):
@@ -33,7 +32,12 @@ class Choice:
     strength: float  # of the hull kept alone, less what its shape gives away
     class_strength: float  # the same for the class that it names best
     doubt: float  # the probability off the true label once the hull is removed
-    size: float
+    hulls: np.ndarray  # of the rows that chose it
+    local: dict[int | None, bool] = field(default_factory=dict)  # by class; None for all rows
+
+    @property
+    def size(self) -> float:
+        return self.hulls.sum(axis=-1).mean()
 
 
 def usable(hulls: np.ndarray, rows: Rows, extent: float | None) -> np.ndarray:
@@ -51,7 +55,8 @@ def choose(
     best: dict[str, tuple[Faithfulness, Attribution]] = {}
     tests = []
     for method in tried:
-        for model, maps in panel.attribute(rows, dict.fromkeys(models, method), masses).items():
+        found = panel.attribute(rows, dict.fromkeys(models, method), [*masses, MAIN_EVIDENCE])
+        for model, maps in found.items():
             test = _deletion_test(model, method, maps, rows, settings.thresholds.alpha)
             tests.append(test)
             if maps and (
@@ -75,11 +80,16 @@ def choose(
     chosen = _smallest_of_the_best(within)
     if extent is not None and chosen.strength < settings.thresholds.local_suspect:
         marking = max(within, key=lambda one: (one.class_strength, one.doubt))
-        if marking.class_strength >= CLASS_STRENGTH:
+        if marking.class_strength >= MARKED_CLASS:
             chosen = marking
         elif chosen.strength < settings.thresholds.local_suspect / 2:
             # Nothing small is enough, so show what the models do need.
             chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
+    main = np.stack([best[model][1].masks[-1] for model in chosen.methods])
+    local = np.asarray(usable(main, rows, extent).any(axis=0))
+    chosen.local[None] = bool(local.mean() >= 0.5)
+    for label in np.unique(rows.labels).tolist():
+        chosen.local[label] = bool(local[rows.labels == label].mean() >= 0.5)
     return chosen, tests
 
 
@@ -126,8 +136,7 @@ def _candidates(
             - (other[rows.labels == label] == label).mean()
             for label in np.unique(rows.labels)
         ]
-        size = hulls.sum(axis=-1).mean()
-        candidates.append(Choice(methods, mass, limit, strength, max(by_class), doubt, size))
+        candidates.append(Choice(methods, mass, limit, strength, max(by_class), doubt, hulls))
     return candidates
 
 

@@ -4,14 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import BaseModel
 
-from audit.checks.hull.choice import CLASS_STRENGTH, Choice, usable
-from audit.findings.finding import Figure, Finding, Status, capped, worst
-from audit.findings.judge import MAX_CLASSES_SHOWN
+from audit.checks.hull.choice import Choice, usable
+from audit.findings.finding import Figure
 from audit.learning.masks import displace, real_units, unit_counts
 from audit.learning.panel import Panel, Rows
 from audit.settings import Thresholds
-from audit.stats.scoring import NO_ANSWER, Score, holm, paired_p_value, score, score_classes
+from audit.stats.decide import (
+    CLASSES_BEYOND_A_DETAIL,
+    MARKED_CLASS,
+    MARKED_CLASS_LOSS,
+    Bars,
+    Estimate,
+    Status,
+    capped,
+)
+from audit.stats.intervals import Mean, signed
+from audit.stats.scoring import (
+    NO_ANSWER,
+    Scores,
+    balanced_accuracy,
+    score,
+    score_classes,
+)
 
 WHOLE = "whole input"
 KEPT = "hull kept"
@@ -20,15 +36,6 @@ KEPT_SWAPPED = "hull kept, filled from another class"
 KEPT_RIVAL = "hull for a wrong class kept: that class is named"
 REMOVED = "hull removed"
 REMOVED_DISPLACED = "displaced hull removed"
-
-# A row's evidence is local when some model has this share of it within the intent's extent.
-MAIN_EVIDENCE = 0.6
-# Where evidence is not local, a detail of an honest object can still settle a choice between a
-# few classes. Only among this many is that alone enough for `shortcut`.
-_MANY_CLASSES = 5
-
-# A marked class must lose this much of its recall when the hull is removed.
-_CLASS_LOSS = 0.5
 
 
 @dataclass(frozen=True)
@@ -84,131 +91,111 @@ def condition_scores(rows: Rows, responses: Responses) -> list[Figure]:
     return [Figure.of(name, score(rows.labels, predicted[name], rows.groups)) for name in predicted]
 
 
+class Confirmation(BaseModel):
+    kept: Scores
+    overall: Estimate
+    classes: dict[str, Estimate]  # those whose evidence is local
+    told: str  # its figures in words
+    too_large: bool
+    local: bool  # the evidence, in the rows that chose the hull
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        return [self.overall, *self.classes.values()]
+
+
+def best_cases(
+    panel: Panel, rows: Rows, hulls: np.ndarray, responses: Responses, choice: Choice, claim: Claim
+) -> list[np.ndarray]:
+    """Predictions from the hull alone, at each mass, that give it the benefit of every doubt.
+
+    Without a hull within the extent the answer is a guess, not a mistake. But an empty hull may
+    only mean noisy maps, so at the mass that suits most rows it counts as the whole input.
+    """
+    guesses = np.random.default_rng(0).choice(np.unique(rows.labels), len(rows.labels))
+    within, answers = usable(hulls, rows, claim.extent), np.tile(guesses, (len(hulls), 1))
+    fullest = within.sum(axis=1).argmax()
+    answers[fullest] = np.where(hulls[fullest].any(axis=-1), guesses, responses.predicted[WHOLE])
+    kept = [panel.predict(rows, list(choice.methods), one).argmax(axis=1) for one in hulls]
+    return list(np.where(within, kept, answers))
+
+
 def confirm(
     rows: Rows,
     hulls: np.ndarray,
-    local: np.ndarray,
     responses: Responses,
+    generous: Sequence[np.ndarray],
     choice: Choice,
     claim: Claim,
     classes: Sequence[str],
     thresholds: Thresholds,
-) -> tuple[Finding, bool]:
-    """The hull's finding, and whether it was confirmed overall or as a mark on some class.
+) -> Confirmation:
+    """An effect is what the hull gives beyond its best control, and so is its interval's low end.
 
-    `local` says for each row whether its evidence is local.
+    A control may itself see the cue, so the high end is that of the `generous` predictions,
+    with no control taken off. Without any, nothing bounds it.
     """
-    scores = score_classes(
-        rows.labels, responses.predicted[KEPT], rows.groups, classes, always=True
+    kept, *bounds = (
+        score_classes(rows.labels, one, rows.groups, classes, always=True)
+        for one in (responses.predicted[KEPT], *generous)
     )
-    kept, everyone = scores.overall, np.ones(len(hulls), dtype=bool)
-    members = {name: rows.labels == classes.index(name) for name in scores.per_class}
-    tests = [(kept, everyone), *((one, members[name]) for name, one in scores.per_class.items())]
-    against_controls = [_p_against_controls(rows, responses, at, local) for _, at in tests]
-    p_values = holm(np.maximum([one.p_value for one, _ in tests], against_controls))
-    confirmed = p_values < thresholds.alpha
-
-    accuracies = {one.name: one.accuracy for one in condition_scores(rows, responses)}
-    control = max(kept.chance, *(accuracies[name] for name in _controls(responses, local)))
-    overall = _status(kept, control, confirmed[0], claim.extent is not None, thresholds)
-    if claim.extent is not None and not _mostly(local) and kept.chance > 1 / _MANY_CLASSES:
-        overall = capped(overall, "suspect")
-    too_large = claim.extent is not None and choice.extent is None
-    ceiling = "clear" if too_large else claim.ceiling
-    figures = []
-    for (name, one), passed in zip(scores.per_class.items(), confirmed[1:], strict=True):
-        own = members[name]
-        marked = (
-            overall != "shortcut"
-            and passed
-            and _mostly(local[own])
-            and _is_marked(one, rows, responses, own)
-        )
-        figures.append(Figure.of(name, one, capped("shortcut", ceiling) if marked else None))
-    figures.sort(key=lambda one: (one.status is None, -one.strength))
-    status = capped(worst([overall, *(one.status for one in figures if one.status)]), ceiling)
-
-    if status in ("shortcut", "suspect") and status != capped(overall, ceiling):
-        meaning = f"It gives away the class {figures[0].name!r} ({figures[0].accuracy:.1%})."
-    else:
-        meaning = _meaning(status, bool(confirmed[0]), too_large, claim)
-    sizes = hulls.sum(axis=-1)
-    share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
-    next_steps = {"clear": "", "inconclusive": "Add rows, or raise hull.rows."}
-    finding = Finding(
-        id="hull",
-        check="hull",
-        status=status,
-        summary=f"{len(choice.methods)} different models agree on {sizes.mean():.1f} {claim.units} "
-        f"a sample ({share:.1%}). Those alone give {kept.accuracy:.1%} balanced accuracy, where "
-        f"chance is {kept.chance:.1%}; without them the models go from {accuracies[WHOLE]:.1%} to "
-        f"{accuracies[REMOVED]:.1%}. {meaning}",
-        next_step=next_steps.get(status, claim.remedy),
-        view="the hull alone",
-        accuracy=kept.accuracy,
-        interval=kept.interval,
-        chance=kept.chance,
-        strength=kept.strength,
-        p_value=p_values[0],
-        rows=kept.rows,
-        classes=figures[:MAX_CLASSES_SHOWN],
-    )
-    return finding, bool(confirmed[0]) or any(one.status for one in figures)
-
-
-def _mostly(flags: np.ndarray) -> bool:
-    return bool(flags.mean() >= 0.5)
-
-
-def _controls(responses: Responses, local: np.ndarray) -> list[str]:
-    """Evidence that is local leaves little to pick from, so it needs no rival."""
-    picked = KEPT_RIVAL in responses.predicted and not _mostly(local)
-    return [KEPT_DISPLACED, KEPT_SWAPPED] + [KEPT_RIVAL] * picked
-
-
-def _p_against_controls(
-    rows: Rows, responses: Responses, members: np.ndarray, local: np.ndarray
-) -> float:
-    """Every comparison must hold, so the largest p-value stands for them."""
     hits = {name: (one == rows.labels).astype(float) for name, one in responses.predicted.items()}
-    gains = [hits[KEPT] - hits[control] for control in _controls(responses, local[members])]
-    # Models that also learned the object stay right without the cue, but grow less sure.
-    gains.append(np.sign(responses.belief[REMOVED_DISPLACED] - responses.belief[REMOVED]))
-    weights = 1 / np.bincount(rows.labels)[rows.labels]
-    return max(paired_p_value((weights * gain)[members], rows.groups[members]) for gain in gains)
+    too_large, chance = claim.extent is not None and choice.extent is None, kept.overall.chance
 
-
-def _is_marked(kept: Score, rows: Rows, responses: Responses, members: np.ndarray) -> bool:
-    recall = {
-        name: (one == rows.labels)[members].mean() for name, one in responses.predicted.items()
-    }
-    net = kept.strength_interval[0] - max(recall[KEPT_SWAPPED], recall[KEPT_DISPLACED])
-    return net >= CLASS_STRENGTH and recall[REMOVED] <= _CLASS_LOSS * recall[REMOVED_DISPLACED]
-
-
-def _status(
-    kept: Score, control: float, confirmed: bool, local: bool, thresholds: Thresholds
-) -> Status:
-    # A few well-chosen pixels of an honest object also say something, so the bar is higher.
-    suspect = thresholds.local_suspect if local else thresholds.suspect
-    shortcut = thresholds.local_shortcut if local else thresholds.shortcut
-    leak = kept.strength_of(control)
-    if kept.strength_interval[1] - leak < suspect:
-        return "clear"
-    if not confirmed:
-        return "inconclusive"
-    return "shortcut" if kept.strength - leak >= shortcut else "suspect"
-
-
-def _meaning(status: Status, confirmed: bool, too_large: bool, claim: Claim) -> str:
-    if too_large:
-        return f"No hull within {claim.extent:.0%} of the {claim.units} was enough."
-    if not confirmed:
-        return "It does not clearly beat the control masks, so it is not confirmed."
-    if status == "clear":
-        return (
-            "The intent allows this." if claim.ceiling == "clear" else "That is too weak to count."
+    def estimate(label: int | None, bars: Bars) -> Estimate:
+        own = np.full(len(hulls), True) if label is None else rows.labels == label
+        local = choice.local[label]
+        # Evidence that is local leaves little to pick from, so it needs no rival.
+        names = [KEPT_DISPLACED, KEPT_SWAPPED] + [KEPT_RIVAL] * (KEPT_RIVAL in hits and not local)
+        gains = [hits[KEPT] - hits[name] for name in names]
+        score, *cases = (
+            one.overall if label is None else one.per_class[classes[label]]
+            for one in (kept, *bounds)
         )
-    if status == "suspect":
-        return "It beats the control masks, but may be a legitimate part of the task."
-    return "It beats the control masks, and the intent says that so little should not be enough."
+        if label is None:
+            nets = [signed(one, rows.groups, rows.labels) / max(1 - chance, 1e-9) for one in gains]
+        else:
+            wrongly = -1.0 * (responses.predicted[KEPT] == label)
+            nets = [2 * signed(np.where(own, one, wrongly), rows.groups, own) for one in gains]
+        effect, low, _ = np.min([*nets, (score.strength, *score.strength_interval)], axis=0)
+        high = max((one.strength_interval[1] for one in cases), default=1.0)
+        p_value = max(score.p_value, _p_against(gains, rows, responses, own))
+        lost = hits[REMOVED][own].mean() <= MARKED_CLASS_LOSS * hits[REMOVED_DISPLACED][own].mean()
+        if label is not None and not lost:
+            p_value = 1.0
+        if too_large:  # it shows what the models need, and is no claim of a shortcut
+            effect = low = 0.0
+        return Estimate(effect, (low, max(high, effect)), p_value, score.groups, bars)
+
+    bars = Bars(thresholds.suspect, thresholds.shortcut, claim.ceiling)
+    if claim.extent is not None:
+        # A few well-chosen pixels of an honest object also say something, so the bar is higher.
+        enough = choice.local[None] or chance <= 1 / CLASSES_BEYOND_A_DETAIL
+        ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
+        bars = Bars(thresholds.local_suspect, thresholds.local_shortcut, ceiling)
+    marked, sizes = Bars(MARKED_CLASS, MARKED_CLASS, claim.ceiling), hulls.sum(axis=-1)
+    share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
+    whole, removed = (
+        balanced_accuracy(rows.labels, responses.predicted[one]) for one in (WHOLE, REMOVED)
+    )
+    markable = [one for one in np.unique(rows.labels).tolist() if choice.local.get(one)]
+    return Confirmation(
+        kept=kept,
+        overall=estimate(None, bars),
+        classes={classes[one]: estimate(one, marked) for one in markable},
+        told=f"{len(choice.methods)} different models agree on {sizes.mean():.1f} {claim.units} "
+        f"a sample ({share:.1%}). Those alone give {kept.overall.accuracy:.1%} balanced accuracy, "
+        f"where chance is {chance:.1%}; without them the models go from {whole:.1%} to "
+        f"{removed:.1%}.",
+        too_large=too_large,
+        local=choice.local[None],
+    )
+
+
+def _p_against(gains: list[np.ndarray], rows: Rows, responses: Responses, own: np.ndarray) -> float:
+    """Every comparison must hold, so the largest p-value stands for them."""
+    # Models that also learned the object stay right without the cue, but grow less sure.
+    gains = [*gains, np.sign(responses.belief[REMOVED_DISPLACED] - responses.belief[REMOVED])]
+    return max(
+        Mean((one[own] + 1) / 2, rows.groups[own], rows.labels[own]).p_value(0.5) for one in gains
+    )

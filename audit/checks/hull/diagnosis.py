@@ -8,13 +8,14 @@ import numpy as np
 from audit.checks.hull import hierarchies
 from audit.checks.hull.choice import Choice, Faithfulness, choose, usable
 from audit.checks.hull.confirmation import (
-    MAIN_EVIDENCE,
     Claim,
+    Confirmation,
+    best_cases,
     condition_scores,
     confirm,
     intervene,
 )
-from audit.findings.finding import Figure, Finding
+from audit.findings.finding import Figure
 from audit.learning.masks import intersect, unit_counts
 from audit.learning.panel import Panel, Rows
 from audit.records import Record, Shared
@@ -23,7 +24,7 @@ from audit.stats.scoring import NO_ANSWER, score
 
 
 class HullSummary(Record):
-    confirmed: bool
+    confirmed: bool = False
     units: Shared[str]
     units_per_sample: float
     min_extent: float | None
@@ -41,13 +42,11 @@ class HullSummary(Record):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    finding: Finding
+    confirmation: Confirmation
+    splits: list[Figure]
     summary: HullSummary
+    chosen_on: np.ndarray  # the hulls of the validation rows
     masks: dict[str, np.ndarray]  # by the name of the rows: models x rows x units
-
-
-def no_hull(why: str, remedy: str) -> Finding:
-    return Finding(id="hull", check="hull", status="inconclusive", summary=why, next_step=remedy)
 
 
 def diagnose(
@@ -62,11 +61,11 @@ def diagnose(
     settings: Settings,
 ) -> Diagnosis | None:
     """`illustrations` get masks too, but count towards no figure."""
-    choice, faithfulness = choose(panel, models, validation, claim.extent, settings)
+    choice, tests = choose(panel, models, validation, claim.extent, settings)
     if choice is None:
         return None
     masses, members = sorted(settings.hull.masses), list(choice.methods)
-    *by_mass, main_masks = _masks(panel, held_out, choice, [*masses, MAIN_EVIDENCE])
+    by_mass = _masks(panel, held_out, choice, masses)
     masks = by_mass[masses.index(choice.mass)]
     hulls, units = intersect(masks), unit_counts(held_out.shapes)
     rival_hulls = None
@@ -74,38 +73,33 @@ def diagnose(
         rivals = held_out.labels[held_out.donors(settings.seed)]
         rival_hulls = intersect(_masks(panel, held_out, choice, [choice.mass], rivals)[0])
     responses = intervene(panel, held_out, hulls, rival_hulls, choice, settings.seed)
-    local = np.logical_or.reduce([usable(one, held_out, claim.extent) for one in main_masks])
-    finding, confirmed = confirm(
-        held_out, hulls, local, responses, choice, claim, classes, settings.thresholds
+    # Maps that fail the deletion test may have missed the cue, so their hull rules nothing out.
+    trusted = sum(one.faithful and choice.methods.get(one.model) == one.method for one in tests)
+    at_each = intersect(by_mass.swapaxes(0, 1))
+    cases = best_cases(panel, held_out, at_each, responses, choice, claim) if trusted > 1 else []
+    confirmation = confirm(
+        held_out, hulls, responses, cases, choice, claim, classes, settings.thresholds
     )
     others = {
         rows.name: _masks(panel, rows, choice, [choice.mass])[0]
         for rows in [*supplied, *illustrations]
     }
-    finding.splits = [_kept(panel, rows, intersect(others[rows.name]), choice) for rows in supplied]
+    splits = [_kept(panel, rows, intersect(others[rows.name]), choice) for rows in supplied]
     summary = HullSummary(
-        confirmed=confirmed,
         units=claim.units,
         units_per_sample=units.mean(),
         min_extent=claim.extent,
-        local=_is_local(finding, claim),
         methods=choice.methods,
         mass=choice.mass,
         empty_share=1 - hulls.any(axis=-1).mean(),
-        faithfulness=faithfulness,
+        faithfulness=tests,
         conditions=condition_scores(held_out, responses),
         locality=[hierarchies.locality(by_mass[at], units, mass) for at, mass in enumerate(masses)],
         convergence=hierarchies.convergence(masks, units, members),
         overlaps=hierarchies.overlaps(masks, units, members),
         agreement=hierarchies.agreement(masks),
     )
-    return Diagnosis(finding, summary, {held_out.name: masks, **others})
-
-
-def _is_local(finding: Finding, claim: Claim) -> bool | None:
-    if claim.extent is None or claim.ceiling != "shortcut":
-        return None
-    return {"shortcut": True, "clear": False}.get(finding.status)
+    return Diagnosis(confirmation, splits, summary, choice.hulls, {held_out.name: masks, **others})
 
 
 def _masks(

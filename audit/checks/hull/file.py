@@ -51,15 +51,11 @@ class SampleHull:
         return hull[np.ix_(*nearest)]
 
 
-def usual_region(hulls: Sequence[SampleHull]) -> np.ndarray | None:
+def usual_region(labels: np.ndarray, hulls: np.ndarray) -> np.ndarray | None:
     """Where images' hulls lie, with a margin. None if that is no small part of the image."""
-    labels, found = (
-        np.array([one.label for one in hulls]),
-        np.array([intersect(one.masks) for one in hulls]),
-    )
-    shares = np.array([found[labels == label].mean(axis=0) for label in np.unique(labels)])
+    shares = np.array([hulls[labels == label].mean(axis=0) for label in np.unique(labels)])
     region = ndimage.maximum_filter(shares.max(axis=0) >= 0.15, 3)
-    holds_most = found[:, region].sum() >= 0.7 * found.sum()
+    holds_most = hulls[:, region].sum() >= 0.7 * hulls.sum()
     return region if holds_most and 0 < region.mean() <= 0.25 else None
 
 

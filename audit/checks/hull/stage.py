@@ -8,21 +8,21 @@ from pydantic import BaseModel
 
 from audit.checks.base import least_extent
 from audit.checks.hull.actors import open_panel
-from audit.checks.hull.confirmation import Claim
-from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose, no_hull
-from audit.checks.hull.file import HULL_FILE, SampleHull, write_hulls
+from audit.checks.hull.confirmation import Claim, Confirmation
+from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose
+from audit.checks.hull.file import HULL_FILE, SampleHull, usual_region, write_hulls
 from audit.checks.hull.words import HullWord, hull_words, rows_with_cues
 from audit.checks.text.cue_stage import find_cues
 from audit.checks.text.cues import WordCue
 from audit.data.samples import from_vectors
 from audit.data.splits import Role
-from audit.findings.finding import Finding
-from audit.findings.judge import ceiling_of
+from audit.findings.finding import Figure
 from audit.images.objects import OBJECT
 from audit.learning.masks import intersect
 from audit.learning.panel import Rows
 from audit.learning.run import Run
 from audit.learning.search import Trained
+from audit.stats.decide import MARKED_CLASS, ceiling_of
 from audit.storage import Location
 
 _CHOICE, HELD_OUT, _CUES = "choice", "held out", "cues"
@@ -42,26 +42,23 @@ class Hull(HullSummary):
 
 
 class HullResult(BaseModel):
-    finding: Finding
-    hull: Hull | None = None
+    confirmation: Confirmation
+    splits: list[Figure]
+    hull: Hull
+    # The pixels that it keeps to, in the validation rows: held-out rows must not choose them.
+    region: list[int] = []
 
 
-def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult, Location]:
-    """And the folder that holds its file."""
+def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult | None, Location]:
+    """And the folder that holds its file. None without two models that can be attributed."""
     settings, cues = run.settings, [] if run.task.has_images else find_cues(run).top
     keys, words = [one.stage.key for one in admitted], [cue.cue for cue in cues]
     asked = (claim_of(run), settings.custom.attribution, settings.hull, settings.thresholds)
-    stage = run.stage("hull", 1, HullResult, keys, words, *asked)
-    if len(admitted) < 2:
-        finding = no_hull(
-            f"{'Only one' if admitted else 'No'} model passed the gate, and a hull takes two.",
-            "Check the labels, add rows, raise search.epochs, or name stronger models in "
-            "search.models.",
-        )
-        return HullResult(finding=finding), stage.folder
+    stage = run.stage("hull", 1, list[HullResult], keys, words, *asked)
     if stage.done():
         run.progress.reused("Finding the hull")
-    return stage.once(partial(_compute, run, stage.folder, admitted, cues)), stage.folder
+    found = stage.once(partial(_compute, run, stage.folder, admitted, cues)) if keys[1:] else []
+    return next(iter(found), None), stage.folder
 
 
 def claim_of(run: Run) -> Claim:
@@ -73,7 +70,7 @@ def claim_of(run: Run) -> Claim:
 
 def _compute(
     run: Run, folder: Location, admitted: Sequence[Trained], cues: Sequence[WordCue]
-) -> HullResult:
+) -> list[HullResult]:
     samples, modality, settings = run.samples, run.modality, run.settings
     positions = _positions(run, cues)
     columns = modality.columns("examined")
@@ -101,11 +98,7 @@ def _compute(
             settings=settings,
         )
     if diagnosis is None:
-        finding = no_hull(
-            "Fewer than two of the admitted models could be attributed.",
-            'Set hull.method = "auto", or name other models in search.models.',
-        )
-        return HullResult(finding=finding)
+        return []
     stored = _sample_hulls(run, diagnosis, positions, inputs, rows)
     write_hulls(folder / HULL_FILE, stored)
     hull = Hull(**diagnosis.summary.model_dump(), sample_ids=[one.id for one in stored])
@@ -118,7 +111,12 @@ def _compute(
         hull.words = hull_words(
             [one.text or "" for one in own], [one.label for one in own], [one.hull() for one in own]
         )
-    return HullResult(finding=diagnosis.finding, hull=hull)
+    result = HullResult(confirmation=diagnosis.confirmation, splits=diagnosis.splits, hull=hull)
+    if run.task.has_images:
+        chosen_on = diagnosis.chosen_on.reshape(-1, *rows[_CHOICE].shapes[0])
+        if (region := usual_region(rows[_CHOICE].labels, chosen_on)) is not None:
+            result.region = np.flatnonzero(region).tolist()
+    return [result]
 
 
 def _positions(run: Run, cues: Sequence[WordCue]) -> dict[str, np.ndarray]:
@@ -146,7 +144,10 @@ def _sample_hulls(
 ) -> list[SampleHull]:
     samples, stored = run.samples, []
     shown = _gallery(
-        rows[HELD_OUT], intersect(diagnosis.masks[HELD_OUT]), diagnosis.finding, samples.classes
+        rows[HELD_OUT],
+        intersect(diagnosis.masks[HELD_OUT]),
+        diagnosis.confirmation,
+        samples.classes,
     )
     for name, masks in diagnosis.masks.items():
         originals = run.modality.original_shapes(samples, positions[name])
@@ -169,9 +170,12 @@ def _sample_hulls(
     return stored
 
 
-def _gallery(rows: Rows, hulls: np.ndarray, finding: Finding, classes: Sequence[str]) -> set[int]:
+def _gallery(
+    rows: Rows, hulls: np.ndarray, found: Confirmation, classes: Sequence[str]
+) -> set[int]:
     """The first rows that have a hull, class by class, with any marked class ahead."""
-    marked = [classes.index(one.name) for one in finding.classes if one.status]
+    bar = max(MARKED_CLASS, 2 * found.overall.effect)
+    marked = [classes.index(name) for name, one in found.classes.items() if one.effect >= bar]
     turns = [
         (turn - 2 * (label in marked), label, row)
         for label in np.unique(rows.labels)

@@ -8,7 +8,7 @@ import numpy as np
 from audit.checks.text.cues import OfLabel, WordCue, first_of_each_label
 from audit.data.samples import Samples
 from audit.data.splits import Role
-from audit.stats.scoring import wilson_interval
+from audit.stats.intervals import count_interval
 from audit.text.words import words
 
 ROWS_PER_CUE = 20
@@ -60,5 +60,7 @@ def hull_words(
         for word, by_label in marked.items()
         if present[word] >= _MIN_ROWS
     ]
-    candidates.sort(key=lambda one: (-wilson_interval(one.rate, one.rows)[0], one.word))
+    candidates.sort(
+        key=lambda one: (-count_interval(round(one.rate * one.rows), one.rows)[0], one.word)
+    )
     return first_of_each_label(candidates, _TOP_WORDS)

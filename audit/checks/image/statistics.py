@@ -11,11 +11,12 @@ from audit.checks.handles import Handle, Levels, Sample, Size
 from audit.checks.image.measures import MEASURES, NAMES
 from audit.data.features import Feature
 from audit.data.task import Task
-from audit.findings.finding import Finding, Status
+from audit.findings.finding import Finding
 from audit.findings.views import View, vectors_in, view_of
 from audit.learning.run import Run
 from audit.records import Record
 from audit.settings import Settings
+from audit.stats.decide import Status
 from audit.storage import Location
 
 _CAPTURE = "Capture every class in the same way, or vary this at random during training."

@@ -12,7 +12,7 @@ from audit.checks.image import patterns
 from audit.checks.image.patterns import Exclusive, Templates
 from audit.data.samples import Samples
 from audit.findings.finding import skipped
-from audit.findings.probing import measure_views
+from audit.findings.probing import weigh_views
 from audit.findings.views import View
 from audit.images.modality import is_drawing
 from audit.images.pixels import MAX_COLOURS, PIXELS, pixels_of
@@ -37,9 +37,7 @@ class TemplateCheck(Check):
             remedy = "If resizing blended a drawing's colours, set data.image_size to its own size."
             return settled(Result([skipped(self.name, why, remedy)]))
         found = run.stage(self.name, 1, Templates).once(partial(_analyse, run))
-        return judging(
-            measure_views(run, self.views(run)), run.settings, partial(Result, detail=found)
-        )
+        return judging(weigh_views(run, self.views(run)), partial(Result, detail=found))
 
 
 def _analyse(run: Run) -> Templates:

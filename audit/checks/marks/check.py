@@ -1,6 +1,7 @@
 """Recurring marks as a check."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,12 +12,13 @@ from audit.checks.marks.hiding import handle_on, hiding_marks
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
 from audit.checks.marks.stage import MARKS_CSV, seek_marks
 from audit.data.task import Task
-from audit.findings.finding import Finding, Status
-from audit.findings.probing import measure_views
+from audit.findings.finding import Finding
+from audit.findings.probing import weigh_views
 from audit.findings.views import View, view_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
 from audit.records import Record
+from audit.stats.decide import Status
 from audit.storage import Location
 
 _REMEDY = "Look at the marks. If they are not what the label is about, run `shortcut-audit repair`."
@@ -35,16 +37,16 @@ class Marks(Check):
         return _views(stage.result().marks, stage.key)
 
     def measure(self, run: Run) -> Pending:
-        stage = seek_marks(run)
+        stage, weighed = seek_marks(run), weigh_views(run, self.views(run))
         found = stage.result()
-
-        def finish(findings: list[Finding]) -> Result:
-            files = {MARKS_CSV: stage.folder / MARKS_CSV} if found.marks else {}
-            return Result(
-                [_with_marks(findings[0], found.marks, found.enough_rows)], found.marks, files
-            )
-
-        return judging(measure_views(run, self.views(run)), run.settings, finish)
+        if not (found.marks or found.enough_rows):  # so finding none bounds nothing
+            weighed = [
+                replace(one, overall=replace(one.overall, interval=(0, 1))) for one in weighed
+            ]
+        files = {MARKS_CSV: stage.folder / MARKS_CSV} if found.marks else {}
+        return judging(
+            weighed, lambda own: Result([_told(own[0], found.marks)], found.marks, files)
+        )
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return IN_PIXELS
@@ -69,21 +71,17 @@ def _views(marks: Sequence[RecurringMark], key: str) -> list[View]:
     return views + [view("details that recur", "suspect", marks)] * (len(stamps) < len(marks))
 
 
-def _with_marks(finding: Finding, marks: Sequence[RecurringMark], enough_rows: bool) -> Finding:
-    if not marks:
-        summary = "No small mark was found that recurs with a class."
-        if enough_rows or finding.status != "clear":
-            return finding.model_copy(update={"summary": summary})
-        update = {"summary": f"{summary} But a class has too few rows for one to show."}
-        return finding.model_copy(
-            update=update | {"status": "inconclusive", "next_step": "Add rows."}
+def _told(finding: Finding, marks: Sequence[RecurringMark]) -> Finding:
+    summary = "No small mark was found that recurs with a class."
+    if marks:
+        first = max(marks, key=lambda one: (one.stamped, one.share - one.share_elsewhere))
+        summary = (
+            f"{finding.summary} {'One of ' + str(len(marks)) if len(marks) > 1 else 'It'} is in "
+            f"{first.share:.0%} of {first.label!r} and {first.share_elsewhere:.0%} of the rest."
         )
-    first = max(marks, key=lambda one: (one.stamped, one.share - one.share_elsewhere))
-    told = (
-        f"{'One of ' + str(len(marks)) if len(marks) > 1 else 'It'} is in {first.share:.0%} of "
-        f"{first.label!r} and {first.share_elsewhere:.0%} of the rest."
-    )
-    return finding.model_copy(update={"summary": f"{finding.summary} {told}"})
+    elif finding.status == "inconclusive":
+        summary += " But a class has too few rows for one to show."
+    return finding.model_copy(update={"summary": summary})
 
 
 def _presence(marks: Sequence[Mark], rows: pa.Table) -> np.ndarray:

@@ -10,7 +10,6 @@ from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
 from audit.checks.marks.proposals import MIN_ROWS
 from audit.checks.marks.search import Found, affordable_rows, find_marks
 from audit.data.samples import Samples
-from audit.data.splits import Role
 from audit.data.spreadsheet import spreadsheet
 from audit.images.modality import Images
 from audit.images.pixels import PIXELS, pixels_of
@@ -31,7 +30,7 @@ def seek_marks(run: Run) -> Stage[Sought]:
     if (stage := run.stage("marks", 1, Sought, extent)).done():
         return stage
     limit = affordable_rows(run.dataset.image_size or 0, len(samples.classes))
-    rows = samples.balanced(samples.rows(Role.FIT, Role.CHOOSE), limit, run.settings.seed)
+    rows = samples.balanced(samples.divided()[0], limit, run.settings.seed)
     (found,) = run.executor.map(_find, [(samples, rows, extent)], "Seeking marks")
     marks = []
     if found:

@@ -129,7 +129,7 @@ def paraphrased_splits(run: Run, base: Split, lifts: dict[str, float]) -> list[S
     after = replace(
         before,
         name="paraphrased",
-        note=f"WordCue words of lift above {paraphrase.REPLACED_ABOVE:g} became synonyms; "
+        note=f"Cue words of lift above {paraphrase.REPLACED_ABOVE:g} became synonyms; "
         f"{len(rows):,} of {len(ratios):,} changed rows stayed fluent.",
         inputs=np.column_stack([before.inputs[:, :-1], written[rows]]),
         extra={"original": originals[rows]},

@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.errors import InputError
 from audit.records import Record, Shared
-from audit.stats.scoring import difference_interval, rate_interval
+from audit.stats.intervals import Mean, difference_interval
 
 FILTERED_ABOVE = 1.2
 ENTAILMENT, NON_ENTAILMENT = "entailment", "non-entailment"
@@ -89,7 +89,7 @@ def describe(
     results = {
         part: Accuracy(
             accuracy=hits[part].mean(),
-            interval=rate_interval(hits[part], split.groups),
+            interval=Mean(hits[part], split.groups).interval(),
             drop=base_hits[part].mean() - hits[part].mean(),
             drop_interval=difference_interval(
                 base_hits[part], base.groups, hits[part], split.groups

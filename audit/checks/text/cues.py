@@ -12,7 +12,7 @@ from scipy.special import gammaln
 
 from audit.checks.text.cue_counts import as_written
 from audit.records import Record
-from audit.stats.scoring import holm
+from audit.stats.decide import holm
 
 MIN_ROWS = 10
 STUDY_MIN_ROWS = 100

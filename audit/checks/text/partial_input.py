@@ -13,7 +13,8 @@ from audit.checks.base import Check, Cue, Method, Pending, judging
 from audit.checks.handles import Sentence
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
-from audit.findings.probing import measure_views
+from audit.findings.judge import Weighed, weigh
+from audit.findings.probing import weigh_views
 from audit.findings.views import Measurement, View
 from audit.learning.run import Run
 from audit.records import Record
@@ -44,17 +45,7 @@ class PartialInput(Check):
         return [sentence_view(self._column)]
 
     def measure(self, run: Run) -> Pending:
-        (view,), examined = self.views(run), self._column == run.task.examined.name
-        # A network may read more from the sentence than its probe did.
-        networks = [
-            (
-                replace(view, name=f"{view.name}, read by {best.model}"),
-                Measurement(held_out=best.held_out, supplied=best.supplied),
-            )
-            for one in (run.suite.best("examined")[:1] if examined else [])
-            if (best := one.outcome) and best.held_out
-        ]
-        return judging(measure_views(run, [view]) + networks, run.settings)
+        return judging(weigh_sentence(run, self._column))
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return BY_WORDS
@@ -62,6 +53,16 @@ class PartialInput(Check):
     def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
         (view,), position = self.views(run), run.task.inputs.index(self._column)
         return Cue(view, lambda seen: Sentence(view.name, position))
+
+
+def weigh_sentence(run: Run, column: str) -> list[Weighed]:
+    """By its probe, and by the best network that read it alone, which may have found more."""
+    weighed = weigh_views(run, [view := sentence_view(column)])
+    for one in run.suite.best("examined")[:1] if column == run.task.examined.name else ():
+        read = replace(view, name=f"{view.name}, read by {one.outcome.model}")
+        measured = Measurement.model_validate(one.outcome, from_attributes=True)
+        weighed.append(weigh(read, measured, run.settings))
+    return weighed
 
 
 def sentence_view(column: str) -> View:

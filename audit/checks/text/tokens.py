@@ -11,12 +11,13 @@ from audit.checks.text.cues import WordCue
 from audit.checks.text.partial_input import BY_WORDS, hashed
 from audit.data.task import Task
 from audit.downloads import CONFIG, TOKENIZER, Download
-from audit.findings.finding import Finding, Status
-from audit.findings.probing import measure_views
+from audit.findings.finding import Finding
+from audit.findings.probing import weigh_views
 from audit.findings.views import View
 from audit.learning.run import Run
 from audit.records import Record
 from audit.settings import Settings
+from audit.stats.decide import Status
 from audit.storage import Location
 from audit.text.words import words
 
@@ -42,7 +43,7 @@ class Tokens(Check):
     def measure(self, run: Run) -> Pending:
         cues = find_cues(run)
         finish = partial(Result, detail=cues.top, files={CUES_CSV: cues.folder / CUES_CSV})
-        return judging(measure_views(run, self.views(run)), run.settings, finish)
+        return judging(weigh_views(run, self.views(run)), finish)
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return BY_WORDS

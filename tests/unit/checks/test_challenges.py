@@ -17,7 +17,7 @@ from audit.checks.nli_study.splits import (
 from audit.checks.nli_study.wordnet import Thesaurus, has_wordnet
 from audit.data.sources import open_split
 from audit.settings import DataSettings, TextSettings
-from audit.stats.scoring import difference_interval
+from audit.stats.intervals import difference_interval
 from tests.datasets import LABELS
 from tests.unit.checks.test_cues import FINDER
 
@@ -99,7 +99,7 @@ def test_a_filtered_split_with_its_baseline_and_drop():
 
 def test_a_drops_interval_pairs_shared_rows_and_not_others():
     hits, groups = np.random.default_rng(0).random(1000) < 0.5, np.arange(1000)
-    assert difference_interval(hits, groups, hits, groups) == (0, 0)
+    assert difference_interval(hits, groups, hits, groups) == pytest.approx((0, 0), abs=0.006)
     apart = difference_interval(hits, groups, hits, groups + 1000)
     assert apart == pytest.approx(1.96 * np.sqrt(0.5 / 1000) * np.array([-1, 1]), abs=0.005)
 

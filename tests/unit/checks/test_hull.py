@@ -1,13 +1,17 @@
 """Choice and confirmation, with panels whose behaviour is known exactly."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from audit.checks.hull.conclusion import conclude
 from audit.checks.hull.confirmation import Claim
 from audit.checks.hull.diagnosis import diagnose
 from audit.learning.masks import intersect
 from audit.learning.panel import Attribution, Rows
 from audit.settings import Settings
+from audit.stats.decide import decide
 
 CLASSES, SIDE, COUNT = list("abcde"), 10, 200
 LABELS = np.arange(COUNT) % 5
@@ -72,10 +76,16 @@ class CountsUnits:
         return np.eye(5)[answers if donors is None else np.zeros(COUNT, dtype=int)]
 
 
-def run(panel, extent=0.03, ceiling="shortcut", labels=LABELS):
-    rows = Rows("rows", labels, np.arange(COUNT), np.full((COUNT, 2), SIDE))
+def run(panel, extent=0.03, ceiling="shortcut", labels=LABELS, groups=COUNT):
+    choosing, rows = (
+        Rows(name, labels, np.arange(COUNT) * groups // COUNT, np.full((COUNT, 2), SIDE))
+        for name in ("choosing", "rows")
+    )
     claim = Claim(ceiling, extent, "pixels", "remedy")
-    return diagnose(panel, list(panel.marked), rows, rows, [], [], claim, CLASSES, Settings())
+    found = diagnose(panel, list(panel.marked), choosing, rows, [], [], claim, CLASSES, Settings())
+    decisions = decide(found.confirmation.estimates, 0.05)
+    finding, found.summary.confirmed = conclude(found.confirmation, decisions, claim, 0.05)
+    return SimpleNamespace(finding=finding, **vars(found))
 
 
 def test_a_small_shared_cue_is_a_shortcut_and_an_unfaithful_model_is_left_out():
@@ -88,7 +98,8 @@ def test_a_small_shared_cue_is_a_shortcut_and_an_unfaithful_model_is_left_out():
 @pytest.mark.parametrize(("extent", "status"), [(0.03, "clear"), (0.25, "shortcut")])
 def test_a_hull_counts_only_within_the_intended_extent(extent, status):
     diagnosis = run(ReadsCue(range(20), {"a": range(20), "b": range(22)}), extent)
-    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == (status, True)
+    assert diagnosis.finding.status == status
+    assert diagnosis.summary.confirmed
 
 
 def test_the_intent_caps_the_status():
@@ -104,20 +115,20 @@ def test_a_cue_of_one_class_is_found_and_named():
 def test_a_mask_whose_place_leaks_the_label_is_not_confirmed():
     diagnosis = run(ReadsMaskShape([], {"a": [], "b": []}))
     assert diagnosis.finding.accuracy == 1
-    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == ("clear", False)
+    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == ("inconclusive", False)
 
 
 def test_models_that_agree_on_the_wrong_place_or_on_none_confirm_nothing():
     wrong, empty = (run(ReadsCue([0], {"a": [5], "b": [other]})) for other in (5, 6))
     assert not wrong.summary.confirmed and not empty.summary.confirmed
     assert (empty.summary.empty_share, empty.finding.accuracy) == (1, 0)
-    assert {wrong.finding.status, empty.finding.status} == {"clear"}
+    assert {wrong.finding.status, empty.finding.status} == {"inconclusive"}
 
 
 def test_units_picked_to_suit_the_answer_prove_nothing():
     diagnosis = run(CountsUnits())
     assert diagnosis.finding.accuracy == 1
-    assert (diagnosis.finding.status, diagnosis.summary.local) == ("clear", False)
+    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == ("inconclusive", False)
 
 
 def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_classes():
@@ -145,3 +156,55 @@ class MarksOneClass(ReadsCue):
 def test_a_marked_class_is_not_hidden_by_the_others_large_hulls(classes):
     finding = run(MarksOneClass([], {"a": [], "b": []}), labels=np.arange(COUNT) % classes).finding
     assert (finding.status, finding.classes[0].name) == ("shortcut", "a")
+
+
+class SeesTheCueAnywhere(ReadsCue):
+    """The cue also shows through a displaced mask, so the hull cannot beat that control."""
+
+    def predict(self, rows, models, kept, donors=None):
+        labels = rows.labels if donors is None else rows.labels[donors]
+        return np.eye(5)[labels]
+
+
+def test_a_hull_on_the_cue_that_fails_its_controls_is_not_called_clear():
+    diagnosis = run(SeesTheCueAnywhere([0], {"a": [0], "b": [0]}))
+    assert (diagnosis.finding.accuracy, diagnosis.finding.status) == (1, "inconclusive")
+    assert "not ruled out" in diagnosis.finding.summary and not diagnosis.summary.confirmed
+
+
+class LocalOnlyWhenConfirming(CountsUnits):
+    """Its evidence is spread out in the rows that choose, and local in those that confirm."""
+
+    def attribute(self, rows, methods, masses, targets=None):
+        found = super().attribute(rows, methods, masses, targets)
+        if rows.name == "rows":
+            for one in found.values():
+                one.masks[:, :, 10:] = False
+        return found
+
+
+def test_the_rows_that_confirm_a_hull_cannot_excuse_it_from_a_control():
+    assert run(LocalOnlyWhenConfirming()).finding.status == "inconclusive"
+
+
+def test_a_perfect_hull_in_few_groups_asks_for_groups():
+    finding = run(ReadsCue([0], {"a": [0], "b": [0]}), groups=5).finding
+    assert (finding.status, finding.groups) == ("inconclusive", 5)
+    assert "too few groups" in finding.summary and finding.next_step.startswith("Add groups")
+
+
+class OftenEmpty(ReadsCue):
+    """No few units are enough. In `empty` of the rows the models' maps share nothing."""
+
+    def __init__(self, empty):
+        super().__init__(range(20), {"a": range(20), "b": range(20)})
+        self.empty = empty
+
+    def attribute(self, rows, methods, masses, targets=None):
+        found = super().attribute(rows, methods, masses, targets)
+        found["a"].masks[:, : round(self.empty * COUNT)] = False
+        return found
+
+
+def test_empty_hulls_rule_nothing_out():
+    assert [run(OftenEmpty(one)).finding.status for one in (0, 0.4)] == ["clear", "inconclusive"]

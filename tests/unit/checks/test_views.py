@@ -5,7 +5,6 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from audit.checks.common.duplicates import find_duplicates
 from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
 
 ROWS = 240
@@ -165,7 +164,7 @@ def test_duplicates_are_judged_across_splits(tmp_path, copies, status):
         tmp_path / "w",
         test=write_rows(tmp_path / "b.csv", test),
     )
-    finding = find_duplicates(loaded.samples, loaded.settings)
+    finding = loaded.findings("duplicates")["duplicates"]
     assert finding.status == status
     assert f"{copies} of 100 test rows" in finding.summary
     assert "30 repeat another's input, and 20 inputs have more than one label" in finding.summary

@@ -82,7 +82,9 @@ def test_every_row_comes_once_an_epoch_with_its_own_input(images, window_bytes):
 
 
 def outcome(model, accuracy, p_value=0.0, part="examined"):
-    score = Score(accuracy=accuracy, interval=(0, 1), chance=0.5, p_value=p_value, rows=100)
+    score = Score(
+        accuracy=accuracy, interval=(0, 1), chance=0.5, p_value=p_value, rows=100, groups=100
+    )
     curve = [Epoch(loss=0, accuracy=accuracy)] * 10
     return Outcome(
         model=model,

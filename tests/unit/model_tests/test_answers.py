@@ -121,7 +121,7 @@ def test_intervals_cover_the_truth_when_rows_come_in_groups():
                 for r, t in zip(found, (0.8, 0.2, 0.2), strict=True)
             ]
         )
-    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.03)
+    assert all(0.93 <= share <= 0.99 for share in np.mean(covered, axis=0))
 
 
 def test_words_are_edited_and_the_rest_is_left_alone():

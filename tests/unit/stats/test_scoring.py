@@ -4,17 +4,19 @@ from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
 from audit.findings.finding import Finding, ranked, verdict_of
-from audit.findings.judge import reference_of, status_of, with_share
-from audit.settings import Thresholds
-from audit.stats.scoring import Score, holm, score, score_classes, wilson_interval
+from audit.findings.judge import reference_of, with_share
+from audit.stats.decide import Bars, Estimate, decide, holm
+from audit.stats.intervals import count_interval
+from audit.stats.scoring import Score, score, score_classes
 
 
-def test_accuracy_and_wilson_agree_with_other_libraries():
+def test_accuracy_and_interval_agree_with_other_libraries():
     labels, predicted = np.random.default_rng(0).choice(4, (2, 500), p=[0.7, 0.1, 0.1, 0.1])
     expected = balanced_accuracy_score(labels, predicted)
     assert score(labels, predicted, np.arange(500)).accuracy == pytest.approx(expected)
-    wilson = stats.binomtest(17, 40).proportion_ci(method="wilson")
-    assert wilson_interval(17 / 40, 40) == pytest.approx(tuple(wilson), abs=1e-6)
+    for hits, rows in [(17, 40), (0, 30), (95, 100), (3, 1000)]:
+        exact = stats.binomtest(hits, rows).proportion_ci(method="exact")
+        assert count_interval(hits, rows) == pytest.approx(tuple(exact), abs=0.01)
 
 
 def test_holm_on_a_worked_example():
@@ -37,7 +39,8 @@ def test_intervals_cover_the_truth_and_chance_is_rarely_significant(group_size):
 
 def test_a_perfect_score_on_few_rows_keeps_its_doubt():
     labels = np.arange(10) % 2
-    assert score(labels, labels, np.arange(10)).interval == pytest.approx((0.722, 1), abs=1e-3)
+    interval = score(labels, labels, np.arange(10)).interval
+    assert interval == pytest.approx((0.025**0.1, 1), abs=0.02)
 
 
 def test_one_known_class_in_ten_shows_only_against_the_rest():
@@ -48,22 +51,45 @@ def test_one_known_class_in_ten_shows_only_against_the_rest():
     assert scores.per_class["a"].strength == 1
 
 
-def scored(accuracy, low, high, p_value=0.0):
-    return Score(accuracy=accuracy, interval=(low, high), chance=0.5, p_value=p_value, rows=100)
+def scored(accuracy, low, high, p_value=0.0, groups=100):
+    return Score(
+        accuracy=accuracy,
+        interval=(low, high),
+        chance=0.5,
+        p_value=p_value,
+        rows=100,
+        groups=groups,
+    )
+
+
+def statuses(*scores, ceiling="shortcut"):
+    estimates = [Estimate.of(one, Bars(0.1, 0.2, ceiling)) for one in scores]
+    return [one.status for one in decide(estimates, 0.05).values()]
 
 
 @pytest.mark.parametrize(
-    ("figures", "p_value", "status"),
+    ("figures", "status"),
     [
-        ((0.8, 0.7, 0.9), 0.001, "shortcut"),
-        ((0.57, 0.53, 0.61), 0.001, "suspect"),
-        ((0.8, 0.4, 0.9), 0.2, "inconclusive"),
-        ((0.5, 0.4, 0.6), 0.5, "inconclusive"),
-        ((0.52, 0.51, 0.53), 0.001, "clear"),
+        ((0.8, 0.7, 0.9, 0.001), "shortcut"),
+        ((0.57, 0.53, 0.61, 0.001), "suspect"),
+        ((0.8, 0.52, 0.9, 0.001), "suspect"),
+        ((0.8, 0.4, 0.9, 0.2), "inconclusive"),
+        ((0.5, 0.4, 0.6, 0.5), "inconclusive"),
+        ((0.54, 0.52, 0.56, 0.001), "inconclusive"),
+        ((0.52, 0.51, 0.53, 0.001), "clear"),
+        ((0.8, 0.7, 0.9, 0.001, 9), "inconclusive"),
+        ((0.5, 0.49, 0.51, 0.5, 9), "inconclusive"),
     ],
 )
-def test_statuses(figures, p_value, status):
-    assert status_of(scored(*figures), p_value, Thresholds()) == status
+def test_statuses(figures, status):
+    assert statuses(scored(*figures)) == [status]
+
+
+def test_estimates_are_corrected_together_and_capped_by_the_intent():
+    lucky, null = scored(0.8, 0.6, 0.9, 0.02), scored(0.5, 0.48, 0.52, 0.5)
+    assert statuses(lucky, null) == ["shortcut", "clear"]
+    assert statuses(lucky, null, null) == ["inconclusive", "clear", "clear"]
+    assert statuses(lucky, ceiling="suspect") == ["suspect"]
 
 
 def finding(status, strength=None):
