@@ -231,10 +231,8 @@ def ladder(
 
     progress = Progress()
     if source == "topology":
-        name, make = (
-            f"topology ({recipe.variant} variant)",
-            topology_levels(recipe, settings, progress),
-        )
+        name = f"topology ({recipe.variant} variant)"
+        make = topology_levels(recipe, settings, progress)
     else:
         name, make = _last_name(source), own_levels(source, levels)
     climb(name, make, levels, Location.parse(out), settings, progress, address)

@@ -1,6 +1,6 @@
 """Every check. Settings, planning, the report, `stress` and `repair` all read this one list."""
 
-from audit.checks.base import Check, Cue, Section
+from audit.checks.base import Check, Cue, Earlier, Section
 from audit.checks.common.custom import CustomViews
 from audit.checks.common.duplicates import Duplicates
 from audit.checks.common.metadata import Metadata
@@ -19,9 +19,7 @@ from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
 from audit.learning.run import Run
-from audit.records import Record
 from audit.settings import Settings
-from audit.storage import Location
 
 # In the order of their sections. Those from the study on may ask for trained networks.
 CHECKS: list[Check] = [
@@ -57,8 +55,8 @@ def check_of(finding: Finding) -> Check | None:
     return next((one for one in CHECKS if one.name == finding.check and not finding.within), None)
 
 
-def cue_of(finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
-    return check.cue(finding, run, document, folder) if (check := check_of(finding)) else Cue()
+def cue_of(finding: Finding, run: Run, earlier: Earlier) -> Cue:
+    return check.cue(finding, run, earlier) if (check := check_of(finding)) else Cue()
 
 
 def require_known_checks(settings: Settings, task: Task | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar, get_origin
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_origin
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -79,6 +79,13 @@ class Cue:
     edit: Callable[[np.ndarray], Edit] | None = None  # from training images
 
 
+class Earlier(NamedTuple):
+    """A finished audit."""
+
+    document: Record
+    folder: Location
+
+
 class Check:
     """By default a check scores its views, and gives a finding for each of their ids."""
 
@@ -86,6 +93,7 @@ class Check:
     reads: tuple[str, ...] = ("image", "text")  # the types of examined input that it is for
     section: Section | None = None
     gives_findings = True
+    methods: tuple[Method, ...] = BY_ROWS  # that can repair it, the best first
     repair_rank = 9  # of several shortcuts, `repair` takes the lowest
 
     def applies(self, task: Task, settings: Settings) -> bool:
@@ -111,11 +119,9 @@ class Check:
         return judging(weigh_views(run, self.views(run)))
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        """The best first."""
-        return BY_ROWS
+        return self.methods
 
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
-        """`document` is the report in the run folder `folder`."""
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         return Cue(view_of(finding, self.views(run)))
 
 

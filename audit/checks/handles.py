@@ -167,10 +167,8 @@ class Words(Handle):
         found = spans(text)
         if variant[0] == "swapped" and donor and found and (theirs := place(donor)).any():
             start, end = spans(donor.content[-1])[first := int(theirs.argmax())]
-            at, word = (
-                min(written, default=min(first, len(found) - 1)),
-                donor.content[-1][start:end],
-            )
+            at = min(written, default=min(first, len(found) - 1))
+            word = donor.content[-1][start:end]
             written[at] = (
                 word if at in written else word + " " * (" " in text) + text[slice(*found[at])]
             )

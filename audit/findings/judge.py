@@ -172,7 +172,7 @@ def _caveat(judged: _Judged) -> str:
 
 
 def _gaps(judged: _Judged) -> list[str]:
-    if judged.status not in ("shortcut", "suspect"):
+    if judged.status not in OPEN:
         return []
     held_out, sentences = judged.measurement.held_out.overall, []
     for name, score in judged.measurement.supplied.items():

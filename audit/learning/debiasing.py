@@ -1,9 +1,8 @@
 """Trains the best model again, against the strongest shortcut, and compares the results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from audit.data.samples import Samples, from_vectors, to_vectors
@@ -12,11 +11,12 @@ from audit.findings.finding import Figure, Finding
 from audit.findings.probing import view_stage
 from audit.findings.views import View, view_of
 from audit.learning.batches import Batches
-from audit.learning.modality import Modality
+from audit.learning.modality import Network
 from audit.learning.run import Run
-from audit.learning.search import Trained, run_trials, trained_network
+from audit.learning.search import loader, run_trials
 from audit.records import Record, Shared
 from audit.runs.stages import Stage
+from audit.stats.decide import OPEN
 from audit.stats.scoring import score
 
 _BIAS = "bias.parquet"
@@ -40,7 +40,7 @@ def debias(run: Run, findings: Sequence[Finding], views: Sequence[View]) -> Debi
     """Nothing, if it was not asked for, or there is no model or no open finding with a view."""
     samples, methods = run.samples, run.settings.search.debias
     best = run.suite.best(run.full_part)
-    opened = [view_of(one, views) for one in findings if one.status in ("shortcut", "suspect")]
+    opened = [view_of(one, views) for one in findings if one.status in OPEN]
     if not (methods and best and (view := next(filter(None, opened), None))):
         return None
     plain = best[0]
@@ -52,8 +52,8 @@ def debias(run: Run, findings: Sequence[Finding], views: Sequence[View]) -> Debi
     aware = [one for one in run_trials(run, trials, bias.folder / _BIAS) if one.outcome.validation]
     split, rows = [("held-out", samples.rows(Role.HELD_OUT)), *samples.supplied().items()][-1]
     rows = samples.balanced(rows, _MAX_ROWS, run.settings.seed)
-    shared = (run.modality, samples, run.profile, rows, bias)
-    scored = [(one, *shared) for one in (plain, *aware)]
+    batches = Batches(samples, run.modality, plain.trial.part, rows)
+    scored = [(one.trial.debias, loader(run, one), batches, bias) for one in (plain, *aware)]
     results = run.executor.map(_score, scored, "Scoring debiased models", True)
     return Debiasing(model=plain.outcome.model, against=view.id, split=split, results=results)
 
@@ -67,22 +67,16 @@ def _fit_bias(view: View, samples: Samples, seed: int, stage: Stage) -> None:
 
 
 def _score(
-    trained: Trained,
-    modality: Modality,
-    samples: Samples,
-    profile: np.ndarray,
-    rows: np.ndarray,
-    bias: Stage,
+    method: str | None, load: Callable[[], Network], batches: Batches, bias: Stage
 ) -> Debiased:
     from audit.findings.evidence import misleads
     from audit.learning.training import predict
 
-    network = trained_network(trained, modality, len(samples.classes), profile)
-    predicted = predict(network, Batches(samples, modality, trained.trial.part, rows))
+    samples, rows, predicted = batches.samples, batches.rows, predict(load(), batches)
     labels, groups = samples.labels[rows], samples.groups[rows]
     misled = misleads(from_vectors((bias.folder / _BIAS).read_table()[0])[rows], labels)
     return Debiased(
-        method=trained.trial.debias or "plain",
+        method=method or "plain",
         overall=Figure.of("all rows", score(labels, predicted, groups)),
         misled=Figure.of("misled", score(labels[misled], predicted[misled], groups[misled]))
         if misled.any()

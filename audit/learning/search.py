@@ -1,7 +1,8 @@
 """Searches model x learning rate. Each trial is a stage of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -104,29 +105,21 @@ def run_trials(run: "Run", trials: Sequence[Trial], bias: Location | None = None
 
 
 def _outcome(trial: Trial, stage: Stage[Outcome], failures: dict[str, str]) -> Outcome:
-    if stage.done():
-        return stage.result()
-    # It is not marked as done, so a run on larger machines tries it again.
-    return Outcome(
-        model=trial.model.name,
-        part=trial.part,
-        learning_rate=trial.learning_rate,
-        weights=trial.origin,
-        seconds=0,
-        curve=[],
-        failure=failures[stage.key],
-    )
+    # A failure is not marked as done, so a run on larger machines tries it again.
+    return stage.result() if stage.done() else trial.outcome(failure=failures[stage.key])
 
 
-def trained_network(
-    trained: Trained, modality: Modality, classes: int, profile: np.ndarray
-) -> Network:
-    """For a worker: the trial's best epoch, ready to predict."""
+def loader(run: "Run", trained: Trained) -> Callable[[], Network]:
+    """For a worker to call. It gives the trial's best epoch, ready to predict."""
+    model = trained.trial.model.model_copy(update={"pretrained": False, "weights": None})
+    build = partial(run.modality.network, model, len(run.samples.classes), run.profile)
+    return partial(_loaded, build, trained.stage.folder / WEIGHTS)
+
+
+def _loaded(build: Callable[[], Network], weights: Location) -> Network:
     from audit.learning.training import load_weights
 
-    model = trained.trial.model.model_copy(update={"pretrained": False, "weights": None})
-    network = modality.network(model, classes, profile)
-    load_weights(network, (trained.stage.folder / WEIGHTS).read_bytes())
+    load_weights(network := build(), weights.read_bytes())
     network.module.requires_grad_(False)
     return network
 

@@ -85,12 +85,7 @@ def train(
     objective = Objective(trial, samples, bias)
     failure = _fit(fit, network, trial, objective, fitted, validation, on_progress, saved, clock)
     weights = safetensors.torch.save(fit.best) if fit.best else None
-    outcome = Outcome(
-        model=trial.model.name,
-        part=trial.part,
-        learning_rate=trial.learning_rate,
-        weights=trial.origin,
-        seconds=0,
+    outcome = trial.outcome(
         curve=fit.curve,
         failure=failure,
         resumed_after=resumed_after,

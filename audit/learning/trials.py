@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from audit.findings.finding import Figure
 from audit.learning.modality import Part
@@ -30,6 +31,10 @@ class Trial:
         hub = self.model.timm or self.model.huggingface
         return f"pretrained ({hub})" if hub and self.model.pretrained else "random"
 
+    def outcome(self, **found: Any) -> "Outcome":
+        name, rate = self.model.name, self.learning_rate
+        return Outcome(model=name, part=self.part, learning_rate=rate, weights=self.origin, **found)
+
 
 class Epoch(Record):
     loss: float
@@ -43,8 +48,8 @@ class Outcome(Record):
     part: Part
     learning_rate: float
     weights: str  # what it started from
-    seconds: float
-    curve: list[Epoch]
+    seconds: float = 0
+    curve: list[Epoch] = []
     failure: str | None = None
     resumed_after: int | None = None  # epochs, if it went on from a checkpoint
     share_trained: float | None = None  # of its steps, if its time ran out

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.checks import cue_of
+from audit.checks.base import Earlier
 from audit.checks.nli_study.challenges import outside_splits
 from audit.checks.nli_study.splits import Split, describe, hits_of
 from audit.errors import InputError
@@ -35,7 +36,8 @@ class ModelTest:
         self._findings: list[Finding] = [
             one for one in document.findings if one.status in OPEN and one.check != "duplicates"
         ]
-        self._cues = {one.id: cue_of(one, run, document, run.folder.root) for one in self._findings}
+        earlier = Earlier(document, run.folder.root)
+        self._cues = {one.id: cue_of(one, run, earlier) for one in self._findings}
         self._own_sets = source_as_set(run)
         stored = document.settings.get("text", {}).get("outside", [])
         try:

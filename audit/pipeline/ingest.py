@@ -37,11 +37,9 @@ class _Indexed(BaseModel):
 def ingest(
     source: Source, folder: RunFolder, settings: Settings, executor: Executor, budget: Budget
 ) -> Run:
-    stage, data, seed = (
-        prepare(source, folder, settings, executor, budget),
-        settings.data,
-        settings.seed,
-    )
+    stage = prepare(source, folder, settings, executor, budget)
+    data = settings.data
+    seed = settings.seed
     prepared = stage.result()
     shards = tuple(stage.folder / name for name in prepared.shards)
     index = folder.stage("index", 1, _Indexed, stage.key, seed, data)

@@ -11,6 +11,7 @@ from audit.checks.base import Check, Method
 from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
+from audit.stats.decide import OPEN
 
 OF_THE_SOURCE = ("metadata", "file_metadata", "size")
 _WHY: dict[Method, str] = {
@@ -43,7 +44,7 @@ def candidates(
     """The shortcuts that the method suits, the one to repair first."""
     if method not in (None, *get_args(Method)):
         raise InputError(f"There is no method {method!r}. Use {', '.join(get_args(Method))}.")
-    opened = [one for one in findings if one.status in ("shortcut", "suspect")]
+    opened = [one for one in findings if one.status in OPEN]
     chosen = [one for one in opened if (one.id == named if named else one.status == "shortcut")]
     if not chosen:
         problem = f"{named!r} is no open finding" if named else "The run found no shortcut"

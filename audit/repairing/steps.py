@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from audit.checks import cue_of
+from audit.checks.base import Earlier
 from audit.checks.reference import full_input_view
 from audit.data.names import REPAIR_FOLDER
 from audit.data.spreadsheet import spreadsheet
@@ -27,7 +28,7 @@ def plan_repair(
     """And the table of what becomes of each row."""
     samples, settings = run.samples, run.settings
     opened = [one for one in document.findings if one.status in OPEN]
-    cues = {one.id: cue_of(one, run, document, folder) for one in opened}
+    cues = {one.id: cue_of(one, run, Earlier(document, folder)) for one in opened}
     # Masks need no probe, so many classes do not stand in their way.
     if len(samples.classes) > MANY_CLASSES and choices[0].method in ("mask", "crop", "deduplicate"):
         opened = []

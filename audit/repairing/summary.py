@@ -7,7 +7,7 @@ from audit.findings.finding import Figure, Finding, Verdict
 from audit.records import Record
 from audit.repairing.planning import Plan
 from audit.report.document import Document
-from audit.stats.decide import Status
+from audit.stats.decide import OPEN, Status
 
 
 class State(Record):
@@ -48,12 +48,7 @@ def changes_between(before: Document, after: Document, repaired: str) -> list[Ch
         }
 
     first, second = states(before.findings), states(after.findings)
-    opened = [
-        name
-        for found in (first, second)
-        for name in found
-        if found[name].status in ("shortcut", "suspect")
-    ]
+    opened = [name for found in (first, second) for name in found if found[name].status in OPEN]
     return [
         Change(id=name, before=first.get(name), after=second.get(name))
         for name in dict.fromkeys([repaired, *opened])

@@ -2,6 +2,7 @@
 
 from audit.checks.hull.check import HULL
 from audit.checks.nli_study.reliance import Reliance
+from audit.data.task import TASKS
 from audit.findings.comparison import Side
 from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
@@ -104,8 +105,8 @@ def reliance_answer(reliance: Reliance) -> str:
 
 def data_line(document: Document) -> str:
     dataset = document.dataset
-    things = {"image": "images", "pair": "sentence pairs", "text": "texts"}[dataset.kind]
-    line = f"{dataset.rows:,} {things} in {len(dataset.classes):,} classes"
+    noun = TASKS[dataset.kind].noun.removeprefix("single ")
+    line = f"{dataset.rows:,} {noun} in {len(dataset.classes):,} classes"
     reasons = [f"{count:,} skipped ({why})" for why, count in dataset.skipped_by_reason.items()]
     if dataset.other_files:
         reasons.append(f"{dataset.other_files:,} other files passed over")

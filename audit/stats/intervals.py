@@ -80,10 +80,8 @@ def difference_interval(
     first: np.ndarray, first_groups: np.ndarray, second: np.ndarray, second_groups: np.ndarray
 ) -> tuple[float, float]:
     """For the first hit rate less the second. A group that is in both sets counts once."""
-    sides, groups = (
-        np.repeat([0, 1], [len(first), len(second)]),
-        np.append(first_groups, second_groups),
-    )
+    sides = np.repeat([0, 1], [len(first), len(second)])
+    groups = np.append(first_groups, second_groups)
     low, high = Mean(np.append(first, 1.0 - second), groups, sides).interval()
     return 2 * low - 1, 2 * high - 1
 

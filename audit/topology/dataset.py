@@ -1,6 +1,5 @@
 """From numbered candidates to rows: score, keep the best, and draw those again."""
 
-import io
 import json
 from typing import Annotated, Literal, Self
 
@@ -10,6 +9,7 @@ from PIL import Image
 from pydantic import Field, model_validator
 
 from audit.data.formats.parquet import SETTINGS_KEY
+from audit.images.drawing import png
 from audit.settings import Section
 from audit.topology import balanced, paper
 from audit.topology.lattice import draw, image_side, nodes_a_side
@@ -82,7 +82,7 @@ def shard(topology: Topology, split: str, rows: np.ndarray) -> pa.Table:
         images[own] = topology.images(int(label), rows[own, 1])
     ids = [f"{label}-{number}" for label, number in rows]
     files = [
-        {"bytes": _png(image), "path": f"{name}.png"}
+        {"bytes": png(Image.fromarray(image.astype(np.uint8) * 255)), "path": f"{name}.png"}
         for image, name in zip(images, ids, strict=True)
     ]
     table = pa.table({"id": ids, "split": [split] * len(rows), "label": rows[:, 0], "image": files})
@@ -100,9 +100,3 @@ def _audit_settings(side: int) -> dict:
         "search": {"epochs": 12},
         "hull": {"masses": [0.5, 0.7, 0.9]},
     }
-
-
-def _png(image: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(image.astype(np.uint8) * 255).save(buffer, "PNG")
-    return buffer.getvalue()

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Method
+from audit.checks.base import Check
 from audit.data.features import Feature, Item
 from audit.data.task import Task
 from audit.errors import InputError
-from audit.findings.finding import Finding
 from audit.findings.views import View
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -21,6 +20,7 @@ _PREFIX = "custom:"
 
 class CustomViews(Check):
     name = "custom"
+    methods = ()  # a run folder's code is never run
 
     def applies(self, task: Task, settings: Settings) -> bool:
         return bool(settings.custom.views)
@@ -35,9 +35,6 @@ class CustomViews(Check):
 
     def views(self, run: Run) -> list[View]:
         return list(map(_view, run.settings.custom.views))
-
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ()  # a run folder's code is never run
 
 
 def _extract(name: str, code: UserCode, items: Sequence[Item]) -> list[list[np.ndarray]]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from audit.checks.base import Check, Method, Pending, Result
+from audit.checks.base import Check, Pending, Result
 from audit.data.samples import Samples
-from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
 from audit.learning.run import Run
 from audit.stats.decide import Bars, Decisions, Estimate, ceiling_of
@@ -15,13 +14,12 @@ _EXAMPLES = 8
 
 class Duplicates(Check):
     name = "duplicates"
+    methods = ("deduplicate",)
 
     def measure(self, run: Run) -> Pending:
         found, rate = run.executor.call(_copies, run.samples)
-        bars, ceiling = (
-            run.settings.thresholds,
-            ceiling_of(self.name, "shortcut", run.settings.intent),
-        )
+        bars = run.settings.thresholds
+        ceiling = ceiling_of(self.name, "shortcut", run.settings.intent)
         # Every row was compared, so the rate cannot be higher. A few copies can still be luck.
         interval = (found.rate_interval or (0, 0))[0], rate
         own = Bars(bars.duplicates_suspect, bars.duplicates_shortcut, ceiling)
@@ -37,9 +35,6 @@ class Duplicates(Check):
             return Result([found])
 
         return Pending([estimate], describe)
-
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ("deduplicate",)
 
 
 def _copies(samples: Samples) -> tuple[Finding, float]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import ndimage
 
-from audit.checks.base import Check, Cue, Method, Pending, Result, Section, settled
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, Section, settled
 from audit.checks.handles import Handle, Region, Sample, contents
 from audit.checks.hull.conclusion import conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, read_hulls, usual_region
@@ -26,7 +26,6 @@ from audit.images.editing import Edit, fill_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.masks import intersect
 from audit.learning.run import Run
-from audit.records import Record
 from audit.stats.decide import MIN_GROUPS, Decisions, decide, worst
 from audit.storage import Location
 
@@ -100,12 +99,12 @@ class HullCheck(Check):
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("mask", "crop") if task.has_images and finding.id == self.name else ()
 
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
-        if finding.id != self.name or not (hull := HULL.of(document)):
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        if finding.id != self.name or not (hull := HULL.of(earlier.document)):
             return Cue()
         if not run.task.has_images:
             return word_cue(run.task, "the hull's words", [one.word for one in hull.words])
-        stored = read_hulls(folder)
+        stored = read_hulls(earlier.folder)
         hulls = {one.id: intersect(one.masks) for one in stored}
         labels = np.array([one.label for one in stored])
         if (region := usual_region(labels, np.array([*hulls.values()]))) is None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from audit.checks.base import IN_PIXELS, Check, Cue, Method
+from audit.checks.base import IN_PIXELS, Check, Cue, Earlier
 from audit.checks.handles import Background, Handle, Region, Sample, contents
 from audit.checks.image.measures import EDGE_SHARE
 from audit.checks.image.statistics import Statistics, statistic
@@ -21,9 +21,7 @@ from audit.images.modality import Picture
 from audit.images.objects import WORKING_SIDE, guessed_object
 from audit.images.pixels import plain_colour
 from audit.learning.run import Run
-from audit.records import Record
 from audit.settings import Settings
-from audit.storage import Location
 
 _REMEDY = (
     "Photograph every class against the same backgrounds, or cut the object out. Test on images "
@@ -43,6 +41,7 @@ _BORDER_SHARE = 1 / 7
 
 class Border(Statistics):
     repair_rank = 2
+    methods = IN_PIXELS
 
     def __init__(self) -> None:
         corners = statistic("border", "the four corners", "corners", "shortcut", _REMEDY)
@@ -53,10 +52,7 @@ class Border(Statistics):
             statistic("border", "the outer ring of pixels", "ring", remedy=_REMEDY),
         )
 
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return IN_PIXELS
-
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view = view_of(finding, self.views(run))
         ring = bool(view and "ring" in view.columns)
         return Cue(view, partial(_edge, ring, finding.status == "shortcut"), _cutting_out)
@@ -64,12 +60,11 @@ class Border(Statistics):
 
 class BackgroundCheck(Check):
     name, reads, repair_rank = "background", ("image",), 1
+    methods = IN_PIXELS
 
     def skipped(self, task: Task, settings: Settings) -> Finding | None:
-        why, remedy = (
-            "Where the objects lie is not known.",
-            "Give data.object_mask or data.object_box.",
-        )
+        why = "Where the objects lie is not known."
+        remedy = "Give data.object_mask or data.object_box."
         return None if settings.data.has_objects else skipped(self.name, why, remedy)
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
@@ -79,10 +74,7 @@ class BackgroundCheck(Check):
         name, encode = "everything outside the object", vectors_in(self.name)
         return [View(self.name, name, "shortcut", _REMEDY, "forest", (self.name,), encode, _NAMES)]
 
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return IN_PIXELS
-
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         return Cue(self.views(run)[0], _background, _cutting_out)
 
 

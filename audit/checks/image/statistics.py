@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from audit.checks.base import Check, Cue
+from audit.checks.base import Check, Cue, Earlier
 from audit.checks.handles import Handle, Levels, Sample, Size
 from audit.checks.image.measures import MEASURES, NAMES
 from audit.data.features import Feature
@@ -14,10 +14,8 @@ from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.views import View, vectors_in, view_of
 from audit.learning.run import Run
-from audit.records import Record
 from audit.settings import Settings
 from audit.stats.decide import Status
-from audit.storage import Location
 
 _CAPTURE = "Capture every class in the same way, or vary this at random during training."
 _RESIZED = "Resizing leaves traces of the original size. Gather every class at the same sizes."
@@ -36,7 +34,7 @@ class Statistics(Check):
     def views(self, run: Run) -> list[View]:
         return self._views
 
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         return Cue(view_of(finding, self._views), self._handle)
 
 

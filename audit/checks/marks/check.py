@@ -7,19 +7,25 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import IN_PIXELS, Check, Cue, Method, Pending, Result, Section, judging
+from audit.checks.base import (
+    IN_PIXELS,
+    Check,
+    Cue,
+    Earlier,
+    Pending,
+    Result,
+    Section,
+    judging,
+)
 from audit.checks.marks.hiding import handle_on, hiding_marks
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
 from audit.checks.marks.stage import MARKS_CSV, seek_marks
-from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.probing import weigh_views
 from audit.findings.views import View, view_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
-from audit.records import Record
 from audit.stats.decide import Status
-from audit.storage import Location
 
 _REMEDY = "Look at the marks. If they are not what the label is about, run `shortcut-audit repair`."
 
@@ -31,6 +37,7 @@ MARKS = Section[list[RecurringMark]](
 
 class Marks(Check):
     name, reads, section, repair_rank = "marks", ("image",), MARKS, 0
+    methods = IN_PIXELS
 
     def views(self, run: Run) -> list[View]:
         stage = seek_marks(run)
@@ -48,11 +55,8 @@ class Marks(Check):
             weighed, lambda own: Result([_told(own[0], found.marks)], found.marks, files)
         )
 
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return IN_PIXELS
-
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
-        stored = MARKS.of(document)
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        stored = MARKS.of(earlier.document)
         every = [one.mark() for one in stored]
         stamps = [one.mark() for one in stored if one.stamped] or every
         handle = partial(handle_on, stamps if finding.status == "shortcut" else every)

@@ -85,9 +85,7 @@ class Surroundings:
 def around(images: np.ndarray, places: np.ndarray, reach: int) -> np.ndarray:
     """Negative beyond the image."""
     margins = ((0, 0), (reach, reach), (reach, reach), (0, 0))
-    padded, size = (
-        np.pad(images.astype(np.int16), margins, constant_values=-999),
-        2 * reach + WINDOW,
-    )
+    padded = np.pad(images.astype(np.int16), margins, constant_values=-999)
+    size = 2 * reach + WINDOW
     crops = [one[y : y + size, x : x + size] for one, (y, x) in zip(padded, places, strict=True)]
     return np.array(crops, dtype=np.float32)

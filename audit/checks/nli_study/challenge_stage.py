@@ -26,16 +26,8 @@ def score_challenges(
 ) -> tuple[list[ChallengeSplit], Stage]:
     no_paraphrase = challenges.why_no_paraphrase(run.settings)
     keys = [one.stage.key for one in lead.values()]
-    stage = run.stage(
-        "challenges",
-        1,
-        list[ChallengeSplit],
-        keys,
-        cues.key,
-        run.settings.text,
-        no_paraphrase,
-        list(map(_exported_digest, outside)),
-    )
+    asked = (cues.key, run.settings.text, no_paraphrase, list(map(_exported_digest, outside)))
+    stage = run.stage("challenges", 1, list[ChallengeSplit], keys, *asked)
     if stage.done():
         run.progress.reused("Scoring challenge splits")
         return stage.result(), stage

@@ -115,12 +115,7 @@ def paraphrased_splits(run: Run, base: Split, lifts: dict[str, float]) -> list[S
         (text.fluency_model, texts[at : at + _TEXTS_A_TASK])
         for at in range(0, len(texts), _TEXTS_A_TASK)
     ]
-    found = run.executor.map(
-        paraphrase.perplexities,
-        pieces,
-        "Checking paraphrases",
-        runs_networks=True,
-    )
+    found = run.executor.map(paraphrase.perplexities, pieces, "Checking paraphrases", True)
     perplexity = dict(zip(texts, itertools.chain.from_iterable(found), strict=True))
     ratios = np.array([perplexity[written[row]] / perplexity[originals[row]] for row in rows])
     rows = rows[ratios < paraphrase.MAX_PERPLEXITY_RATIO]
@@ -153,10 +148,8 @@ def open_outside(where: str, source: Source, data: DataSettings) -> Source:
 
 def outside_splits(run: Run, given: Sequence[str]) -> list[Split]:
     """Their groups are numbered past the run's own, so that intervals keep the two apart."""
-    samples, sources = (
-        run.samples,
-        [open_outside(one, run.source, run.settings.data) for one in given],
-    )
+    samples = run.samples
+    sources = [open_outside(one, run.source, run.settings.data) for one in given]
     return [
         outside_split(
             source, f"outside {number}: {source.name}", samples.classes, samples.groups.max() + 1

@@ -1,26 +1,15 @@
 """Predictions and word scores of trained text models, spread over the workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from audit.learning.batches import by_length
-from audit.learning.modality import Modality
+from audit.learning.modality import Modality, Network
 from audit.learning.run import Run
-from audit.learning.search import Trained, trained_network
+from audit.learning.search import Trained, loader
 from audit.text.words import MAX_LENGTH
-
-
-@dataclass(frozen=True)
-class _Model:
-    """What a worker needs to load a trained model."""
-
-    trained: Trained
-    modality: Modality
-    classes: int
-    profile: np.ndarray
 
 
 def predict(run: Run, work: Sequence[tuple[Trained, np.ndarray]]) -> list[np.ndarray]:
@@ -43,10 +32,9 @@ def _spread(
     title: str,
     work: Sequence[tuple[Trained, np.ndarray]],
 ) -> list[list]:
-    shared = (run.modality, len(run.samples.classes), run.profile)
     starts = [range(0, len(inputs), size) for _, inputs in work]
     pieces = [
-        (_Model(trained, *shared), inputs[at : at + size])
+        (loader(run, trained), run.modality, inputs[at : at + size])
         for (trained, inputs), own in zip(work, starts, strict=True)
         for at in own
     ]
@@ -54,30 +42,31 @@ def _spread(
     return [[next(results) for _ in own] for own in starts]
 
 
-def _predict(model: _Model, inputs: np.ndarray) -> np.ndarray:
+def _predict(load: Callable[[], Network], modality: Modality, inputs: np.ndarray) -> np.ndarray:
     import torch
 
     from audit.learning.devices import batch_size
 
-    network = trained_network(model.trained, model.modality, model.classes, model.profile)
-    predicted = np.empty(len(inputs), dtype=int)
+    network, predicted = load(), np.empty(len(inputs), dtype=int)
     with torch.no_grad():
-        for batch in by_length(model.modality, inputs, batch_size(128)):
+        for batch in by_length(modality, inputs, batch_size(128)):
             predicted[batch] = network.logits(inputs[batch]).argmax(dim=1).cpu()
     return predicted
 
 
-def _attribute(model: _Model, inputs: np.ndarray) -> tuple[np.ndarray, ...] | None:
+def _attribute(
+    load: Callable[[], Network], modality: Modality, inputs: np.ndarray
+) -> tuple[np.ndarray, ...] | None:
     from audit.learning.attribution import NoLayerError
     from audit.learning.devices import batch_size
     from audit.text.network import TextNetwork
 
-    network = trained_network(model.trained, model.modality, model.classes, model.profile)
+    network = load()
     assert isinstance(network, TextNetwork)
     scores, errors = np.zeros((len(inputs), MAX_LENGTH)), np.zeros(len(inputs))
     predicted = np.empty(len(inputs), dtype=int)
     try:
-        for batch in by_length(model.modality, inputs, batch_size(32)):
+        for batch in by_length(modality, inputs, batch_size(32)):
             predicted[batch] = network.logits(inputs[batch]).argmax(dim=1).cpu()
             found, errors[batch] = network.integrated_gradients(inputs[batch], predicted[batch])
             scores[batch, : found.shape[1]] = found

@@ -82,13 +82,8 @@ def cue_table(
     distinct, class_distinct = counts["distinct"].to_numpy(), class_rows - class_copies
     drawn = np.bincount(cues, distinct).astype(int)[cues]
     tested = holding >= (STUDY_MIN_ROWS if study else MIN_ROWS)
-    counts, hits, labels, holding = (
-        counts.filter(tested),
-        hits[tested],
-        labels[tested],
-        holding[tested],
-    )
-
+    counts = counts.filter(tested)
+    hits, labels, holding = hits[tested], labels[tested], holding[tested]
     p_values = upper_tail(
         distinct[tested], int(class_distinct.sum()), class_distinct[labels], drawn[tested]
     )

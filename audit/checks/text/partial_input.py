@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from audit.checks.base import Check, Cue, Method, Pending, judging
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, judging
 from audit.checks.handles import Sentence
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
@@ -17,9 +17,7 @@ from audit.findings.judge import Weighed, weigh
 from audit.findings.probing import weigh_views
 from audit.findings.views import Measurement, View
 from audit.learning.run import Run
-from audit.records import Record
 from audit.settings import Settings
-from audit.storage import Location
 from audit.text.words import words, words_and_marks
 
 BY_WORDS: tuple[Method, ...] = ("thin", "aflite", "z-filter", "weights")
@@ -31,6 +29,7 @@ _REWRITE = (
 
 class PartialInput(Check):
     reads = ("text",)
+    methods = BY_WORDS
 
     def __init__(self, column: str, repair_rank: int) -> None:
         self.name, self._column, self.repair_rank = f"{column}_only", column, repair_rank
@@ -47,10 +46,7 @@ class PartialInput(Check):
     def measure(self, run: Run) -> Pending:
         return judging(weigh_sentence(run, self._column))
 
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return BY_WORDS
-
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         (view,), position = self.views(run), run.task.inputs.index(self._column)
         return Cue(view, lambda seen: Sentence(view.name, position))
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from audit.checks.base import Check, Method
+from audit.checks.base import Check
 from audit.data.features import Feature
 from audit.data.task import Task
-from audit.findings.finding import Finding
 from audit.findings.views import View, vectors_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -51,6 +50,7 @@ def style_features(text: str) -> list[float]:
 
 class Surface(Check):
     name, reads, repair_rank = "surface", ("text",), 7
+    methods = ("thin", "aflite", "weights")
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         columns = ("style", *("overlap", "copied") * task.has_context)
@@ -78,9 +78,6 @@ class Surface(Check):
             copied,
             replace(style, name=f"the hypothesis's {name}", ceiling="shortcut"),
         ]
-
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ("thin", "aflite", "weights")
 
 
 def _measures(items: Sequence[Writing]) -> Iterator[np.ndarray]:

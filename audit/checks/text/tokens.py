@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from audit.checks.base import Check, Cue, Method, Pending, Result, Section, judging
+from audit.checks.base import Check, Cue, Earlier, Pending, Result, Section, judging
 from audit.checks.handles import Words
 from audit.checks.text.cue_counts import STUDY_TOKENIZER
 from audit.checks.text.cue_stage import CUES_CSV, find_cues
@@ -15,10 +15,8 @@ from audit.findings.finding import Finding
 from audit.findings.probing import weigh_views
 from audit.findings.views import View
 from audit.learning.run import Run
-from audit.records import Record
 from audit.settings import Settings
 from audit.stats.decide import Status
-from audit.storage import Location
 from audit.text.words import words
 
 _LEAST_WORD_STRENGTH = 0.2
@@ -32,6 +30,7 @@ CUES = Section[list[WordCue]](
 
 class Tokens(Check):
     name, reads, section, repair_rank = "tokens", ("text",), CUES, 6
+    methods = BY_WORDS
 
     def downloads(self, task: Task, settings: Settings) -> list[Download]:
         pieces = Download(STUDY_TOKENIZER, (CONFIG, TOKENIZER), 'set text.definitions = "default"')
@@ -45,11 +44,9 @@ class Tokens(Check):
         finish = partial(Result, detail=cues.top, files={CUES_CSV: cues.folder / CUES_CSV})
         return judging(weigh_views(run, self.views(run)), finish)
 
-    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return BY_WORDS
-
-    def cue(self, finding: Finding, run: Run, document: Record, folder: Location) -> Cue:
-        return word_cue(run.task, "the leading cue words", _leading_words(CUES.of(document)))
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        leading = _leading_words(CUES.of(earlier.document))
+        return word_cue(run.task, "the leading cue words", leading)
 
 
 def token_view(task: Task) -> View:
