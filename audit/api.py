@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from audit.checks import CHECKS
 from audit.checks.hull.check import HULL
 from audit.checks.hull.file import SampleHull, read_hulls
+from audit.checks.regions import over_the_original, read_regions, regions_file
 from audit.data.rows_file import read_rows
 from audit.data.sources import open_source
 from audit.findings.finding import Finding, Verdict
@@ -62,6 +64,14 @@ class Report:
             )
         return self._hulls[sample_id].hull()
 
+    def region(self, finding_id: str, sample_id: str) -> np.ndarray:
+        """Where a finding lies in a sample, as `hull` gives it."""
+        if finding_id == "hull":
+            return self.hull(sample_id)
+        if (stored := self._regions.get((finding_id, sample_id))) is None:
+            raise KeyError(f"No region of {finding_id!r} was made for {sample_id!r}.")
+        return over_the_original(*stored)
+
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
         return self._document.model_dump(mode="json")
@@ -90,6 +100,14 @@ class Report:
         # A frame keeps the page's styles and the notebook's apart.
         page = html.escape(render_html(self._folder, self._document))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+
+    @cached_property
+    def _regions(self) -> dict[tuple[str, str], tuple[bytes, list[int]]]:
+        ids = {one.id for one in self.findings}
+        files = [self._folder / regions_file(check.name) for check in CHECKS]
+        return {
+            key: one for file in files for key, one in read_regions(file).items() if key[0] in ids
+        }
 
     @cached_property
     def _hulls(self) -> dict[str, SampleHull]:

@@ -181,6 +181,12 @@ class HullSettings(Section):
     second_look: bool = True
 
 
+class PhotoSettings(Section):
+    encoder: str = "facebook/dinov2-small"
+    namer: str = "google/siglip-base-patch16-224"
+    rows: Annotated[int, Field(ge=100)] = 2000
+
+
 class TextSettings(Section):
     definitions: Literal["default", "study"] = "default"
     negations: tuple[Annotated[str, Field(min_length=1)], ...] = (
@@ -240,6 +246,7 @@ class Settings(Section):
     thresholds: Thresholds = Thresholds()
     search: SearchSettings = SearchSettings()
     hull: HullSettings = HullSettings()
+    photos: PhotoSettings = PhotoSettings()
     text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
     gate: GateSettings = GateSettings()

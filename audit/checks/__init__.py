@@ -1,12 +1,14 @@
 """Every check. Settings, planning, the report, `stress` and `repair` all read this one list."""
 
+from audit.checks.background.check import BackgroundCheck
 from audit.checks.base import Check, Cue, Earlier, Section
 from audit.checks.common.custom import CustomViews
 from audit.checks.common.duplicates import Duplicates
 from audit.checks.common.metadata import Metadata
+from audit.checks.concepts.check import Concepts
 from audit.checks.hull.check import HullCheck
 from audit.checks.image import statistics
-from audit.checks.image.background import BackgroundCheck, Border
+from audit.checks.image.border import Border
 from audit.checks.image.file_metadata import FileMetadata
 from audit.checks.image.linear import Linear
 from audit.checks.image.templates import TemplateCheck
@@ -30,6 +32,7 @@ CHECKS: list[Check] = [
     *statistics.CHECKS,
     Border(),
     BackgroundCheck(),
+    Concepts(),
     Linear(),
     Marks(),
     TemplateCheck(),
@@ -65,7 +68,11 @@ def require_known_checks(settings: Settings, task: Task | None = None) -> None:
     usable = [one.name for one in active(task, settings)] if task else known
     named = {"intent.rule_out": settings.intent.rule_out, "gate.require": settings.gate.require}
     for setting, names in (named | {"intent.allow": settings.intent.allow}).items():
-        if unknown := [name for name in names if name not in known]:
+        # One concept can be allowed by its finding's id.
+        one_concept = ("concepts:",) * (setting == "intent.allow")
+        if unknown := [
+            one for one in names if one not in known and not one.startswith(one_concept)
+        ]:
             raise InputError(f"{setting}: no check {unknown[0]!r}. Use {some_of(known, 50)}.")
         if setting in named and (idle := [name for name in names if name not in usable]):
             raise InputError(

@@ -1,6 +1,7 @@
 """The models of the full input, which shares are measured against."""
 
 from audit.checks.image.linear import linear_view
+from audit.checks.photos.encoding import HEAD, Photos, photos_of
 from audit.checks.text.partial_input import whole_view
 from audit.findings.finding import Figure
 from audit.findings.judge import reference_of
@@ -17,6 +18,9 @@ def reference_model(run: Run) -> Figure | None:
     ((_, probe),) = measure_views(run, [full_input_view(run)])
     name = f"a linear model of the {'pixels' if run.task.has_images else 'words'}"
     scores = [(name, probe.held_out.overall)]
+    if isinstance(photos := photos_of(run), Photos):
+        ((_, head),) = measure_views(photos.run, [HEAD])
+        scores.append((f"a linear head on {run.settings.photos.encoder}", head.held_out.overall))
     for best in (one.outcome for one in run.suite.best(run.full_part)[:1]):
         scores += [(best.model, best.held_out.overall)] if best.held_out else []
     return reference_of(scores, run.settings.thresholds.alpha)

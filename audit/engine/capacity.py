@@ -40,14 +40,15 @@ def fitting_now(slot: Slot) -> int:
     return max(min(fitting, slot.limit or fitting), 1)
 
 
-def planned_slots(settings: Settings) -> tuple[Slot, Slot]:
-    """For data and for models. Refuses what would wait for ever."""
-    resources, data = settings.resources, Slot(limit=settings.resources.cpus)
+def data_slot(settings: Settings) -> Slot:
+    """Like `model_slot`, it refuses what would wait for ever."""
     if not can_hold(Slot()):
         raise InputError(f"The cluster has no CPUs for work. {_MORE_NODES}.")
-    if settings.suite == "probes":
-        return data, data
-    model = _model_slot(resources) or data
+    return Slot(limit=settings.resources.cpus)
+
+
+def model_slot(settings: Settings) -> Slot:
+    model = _gpu_slot(settings.resources) or Slot(limit=settings.resources.cpus)
     for one in settings.search.models:
         slot = model.for_ranks(one.workers)
         if one.workers > (slot.limit or one.workers) or not can_hold(slot, one.workers):
@@ -56,10 +57,10 @@ def planned_slots(settings: Settings) -> tuple[Slot, Slot]:
                 f"more than the cluster or the resources settings allow. {_MORE_NODES}, or lower "
                 "that model's workers."
             )
-    return data, model
+    return model
 
 
-def _model_slot(resources: Resources) -> Slot | None:
+def _gpu_slot(resources: Resources) -> Slot | None:
     if resources.gpus == 0:
         return None
     share = resources.gpus_per_trial

@@ -2,13 +2,14 @@
 
 import pickle
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import ray.data
 from ray import cloudpickle
 
 from audit.downloads import Download
-from audit.engine.capacity import fitting_now, planned_slots, use_own_share
+from audit.engine.capacity import Slot, data_slot, fitting_now, model_slot, use_own_share
 from audit.engine.pool import ActorPool
 from audit.engine.preflight import check_workers
 from audit.engine.tuning import tune_trials
@@ -22,7 +23,13 @@ from audit.storage import Location
 class RayExecutor(Executor):
     def __init__(self, progress: Progress, settings: Settings) -> None:
         super().__init__(progress)
-        self._data, self._model = planned_slots(settings)
+        self._settings, self._data = settings, data_slot(settings)
+        if settings.suite != "probes":  # which may need no GPU, and must not call one up
+            _ = self._model
+
+    @cached_property
+    def _model(self) -> Slot:
+        return model_slot(self._settings)
 
     def call(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         call = cloudpickle.dumps((function, arguments, False))

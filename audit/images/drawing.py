@@ -7,8 +7,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from audit.images.patches import jpeg
+
 _HIGHLIGHT = np.array([255, 45, 130])
-_SIDE = 128
+_SIDE, _PHOTO_SIDE = 128, 160
 
 
 def png(image: Image.Image) -> bytes:
@@ -29,6 +31,18 @@ def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
     shown = np.where(mask[..., None], 0.55 * pixels + 0.45 * _HIGHLIGHT, 0.5 * pixels + 100)
     shown[ndimage.binary_dilation(mask) & ~mask] = _HIGHLIGHT
     return picture(shown)
+
+
+def photo(pixels: np.ndarray) -> str:
+    small = Image.fromarray(pixels).resize((_PHOTO_SIDE, _PHOTO_SIDE), Image.Resampling.LANCZOS)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg(small, 80)).decode()
+
+
+def outlined_photo(pixels: np.ndarray, mask: np.ndarray) -> str:
+    """The marked pixels as they are, and the rest a little dimmed."""
+    shown = np.where(mask[..., None], pixels, 0.7 * pixels)
+    shown[ndimage.maximum_filter(mask, 7) & ~mask] = _HIGHLIGHT
+    return photo(shown.astype(np.uint8))
 
 
 def pattern_picture(colours: list[int]) -> str:

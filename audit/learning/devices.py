@@ -23,6 +23,12 @@ def half_type() -> torch.dtype | None:
     return torch.bfloat16 if native else torch.float16
 
 
+def fastest_type() -> torch.dtype:
+    """For frozen models. Without these instructions a CPU only emulates bfloat16, slowly."""
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return half_type() or (torch.bfloat16 if native else torch.float32)
+
+
 def mixed_precision() -> AbstractContextManager[object]:
     return torch.autocast(device().type, half_type(), enabled=half_type() is not None)
 

@@ -1,7 +1,9 @@
 """All that a check may use. Whatever is dear is made when it is first asked for."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from audit.learning.search import Suite, search
 from audit.runs.budget import Budget
 from audit.runs.context import Context
 
+Made = TypeVar("Made")
+
 
 @dataclass
 class Run(Context):
@@ -20,6 +24,13 @@ class Run(Context):
     dataset: Dataset
     modality: Modality
     budget: Budget
+    _made: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def shared(self, name: str, make: Callable[[], Made]) -> Made:
+        """For what several checks need."""
+        if name not in self._made:
+            self._made[name] = make()
+        return self._made[name]
 
     @property
     def task(self) -> Task:

@@ -32,7 +32,7 @@ def stored_settings(run: Location, image_size: int | None, suite: str = "probes"
     """Those that its views need. Any that name code or models are left out."""
     stored = tomllib.loads((run / "settings.toml").read_bytes().decode())
     kept = {name: stored[name] for name in ("seed", "data", "intent", "thresholds")}
-    kept["report"] = stored.get("report", {})
+    kept |= {name: stored.get(name, {}) for name in ("report", "photos")}
     kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
     kept["text"] = stored.get("text", {}) | {"outside": []}
     # Naming a size that would be chosen anyway would keep the run's samples from being reused.

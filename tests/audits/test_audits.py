@@ -37,6 +37,9 @@ def test_a_planted_glyph_is_found_and_located(image_run):
     hulls = np.array([report.hull(name) for name in report.hull_ids])
     assert hulls.dtype == bool and hulls.shape == (200, 28, 28)
     assert hulls[:, *GLYPH].sum() / hulls.sum() > 0.8
+    assert np.array_equal(report.region("hull", report.hull_ids[0]), hulls[0])
+    marks = np.array([report.region("marks", name) for name in report.hull_ids])
+    assert marks[:, *GLYPH].sum() == marks.sum() > 0.8 * 16 * len(marks)
     with pytest.raises(KeyError, match="No hull was made"):
         report.hull("nowhere.png")
 
@@ -200,5 +203,6 @@ def test_training_against_the_shortcut_helps_where_it_misleads(tmp_path):
 
 def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):
     report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes")
-    assert (report.verdict, report.findings[0].id) == ("shortcut", "border")
-    assert report.findings[0].accuracy >= 0.75
+    assert report.verdict == "shortcut" and report.findings[0].id in ("border", "background")
+    for found in (by_id(report)["border"], by_id(report)["background"]):
+        assert found.status == "shortcut" and found.accuracy >= 0.75

@@ -92,9 +92,9 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
     "samples": (1, 149), "index": (1, 885), "view": (1, 707), "slices": (1, 27),
-    "trial": (1, 942), "bias": (1, 457), "hull": (1, 839), "marks": (1, 346),
+    "trial": (1, 942), "bias": (1, 457), "hull": (1, 839), "marks": (2, 346),
     "templates": (1, 488), "cues": (1, 95), "challenges": (1, 223), "reliance": (1, 523),
-    **dict.fromkeys(["images", "files", "measures", "texts", "surface"], (1, 457)),
+    **dict.fromkeys(["images", "photos", "files", "measures", "texts", "surface"], (1, 457)),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {

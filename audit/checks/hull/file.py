@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import ndimage
 
+from audit.checks.regions import enlarged
 from audit.errors import InputError
 from audit.learning.masks import intersect
 from audit.storage import Location
@@ -44,11 +45,7 @@ class SampleHull:
         hull = intersect(self.masks)
         if self.text is not None:
             return np.pad(hull[0], (0, self.original[1] - hull.shape[1]))
-        nearest = [
-            ((np.arange(size) + 0.5) * stored / size).astype(int)
-            for size, stored in zip(self.original, hull.shape, strict=True)
-        ]
-        return hull[np.ix_(*nearest)]
+        return enlarged(hull, self.original)
 
 
 def usual_region(labels: np.ndarray, hulls: np.ndarray) -> np.ndarray | None:

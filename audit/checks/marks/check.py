@@ -19,7 +19,7 @@ from audit.checks.base import (
 )
 from audit.checks.marks.hiding import handle_on, hiding_marks
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
-from audit.checks.marks.stage import MARKS_CSV, seek_marks
+from audit.checks.marks.stage import MARKS_CSV, REGIONS, seek_marks
 from audit.findings.finding import Finding
 from audit.findings.probing import weigh_views
 from audit.findings.views import View, view_of
@@ -30,8 +30,9 @@ from audit.stats.decide import Status
 _REMEDY = "Look at the marks. If they are not what the label is about, run `shortcut-audit repair`."
 
 
+_FILES = (MARKS_CSV, REGIONS)
 MARKS = Section[list[RecurringMark]](
-    "marks", list[RecurringMark], "checks/marks/marks.html", (MARKS_CSV,), "See the marks.", True
+    "marks", list[RecurringMark], "checks/marks/marks.html", _FILES, "See the marks.", True
 )
 
 
@@ -50,7 +51,7 @@ class Marks(Check):
             weighed = [
                 replace(one, overall=replace(one.overall, interval=(0, 1))) for one in weighed
             ]
-        files = {MARKS_CSV: stage.folder / MARKS_CSV} if found.marks else {}
+        files = {name: stage.folder / name for name in _FILES if found.marks}
         return judging(
             weighed, lambda own: Result([_told(own[0], found.marks)], found.marks, files)
         )

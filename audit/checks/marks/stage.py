@@ -9,6 +9,7 @@ from audit.checks.base import least_extent
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
 from audit.checks.marks.proposals import MIN_ROWS
 from audit.checks.marks.search import Found, affordable_rows, find_marks
+from audit.checks.regions import regions_file, write_regions
 from audit.data.samples import Samples
 from audit.data.spreadsheet import spreadsheet
 from audit.images.modality import Images
@@ -17,7 +18,8 @@ from audit.learning.run import Run
 from audit.runs.stages import Stage
 from audit.storage import Location
 
-MARKS_CSV = "marks.csv"
+MARKS_CSV, REGIONS = "marks.csv", regions_file("marks")
+_ROWS_WITH_REGIONS = 20_000
 
 
 class Sought(BaseModel):
@@ -27,7 +29,7 @@ class Sought(BaseModel):
 
 def seek_marks(run: Run) -> Stage[Sought]:
     samples, extent = run.samples, least_extent(run.task, run.settings.intent)
-    if (stage := run.stage("marks", 1, Sought, extent)).done():
+    if (stage := run.stage("marks", 2, Sought, extent)).done():
         return stage
     limit = affordable_rows(run.dataset.image_size or 0, len(samples.classes))
     rows = samples.balanced(samples.divided()[0], limit, run.settings.seed)
@@ -81,4 +83,9 @@ def _listed(
     columns: dict[str, Iterable] = {"id": samples.ids(rows), "mark": numbers + 1}
     columns |= dict(zip(("top", "left", "bottom", "right"), boxes.T, strict=True))
     (folder / MARKS_CSV).write_bytes(spreadsheet(columns))
+    rows = np.arange(min(len(samples.labels), _ROWS_WITH_REGIONS))
+    covered = np.zeros((len(rows), images.side, images.side), dtype=bool)
+    for one, at in zip(found, places, strict=True):
+        covered |= one.mark.cover(at[rows], images.side)
+    write_regions(folder / REGIONS, samples, {"marks": (rows, covered)})
     return records

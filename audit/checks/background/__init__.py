@@ -1,0 +1,1 @@
+"""Whether what lies around the subject gives the label."""

@@ -1,0 +1,116 @@
+"""The background as a check."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from audit.checks.background import colours
+from audit.checks.background.gallery import Backgrounds, settings_of
+from audit.checks.background.stage import REGIONS, SURROUNDINGS, surroundings
+from audit.checks.base import (
+    IN_PIXELS,
+    Cue,
+    Earlier,
+    Method,
+    Pending,
+    Result,
+    Section,
+    judging,
+    settled,
+)
+from audit.checks.image.border import REMEDY, background_handle, cutting_out
+from audit.checks.photos.check import PhotoCheck
+from audit.checks.photos.encoding import NoPhotos, photos_of
+from audit.checks.regions import regions_file
+from audit.data.features import Feature
+from audit.data.samples import Samples
+from audit.data.task import Task
+from audit.findings.finding import Finding, skipped
+from audit.findings.judge import Weighed
+from audit.findings.probing import weigh_views
+from audit.findings.views import View, vectors_in
+from audit.learning.run import Run
+from audit.settings import Settings, Thresholds
+from audit.stats.decide import HONEST_CLASS_FACTOR, OPEN, TELLING_SCENE, Bars, capped
+
+_FILE = regions_file("background")
+_MASKS = "Give data.object_mask or data.object_box."
+_LEAST_VISIBLE, _LEAST_ROWS = 0.5, 40
+BACKGROUNDS = Section[Backgrounds | None](
+    "backgrounds",
+    Backgrounds,
+    "checks/background/background.html",
+    (_FILE,),
+    "See the backgrounds.",
+)
+_OUTSIDE = View(
+    "background", "everything outside the object", "shortcut", REMEDY, "forest", ("background",),
+    vectors_in("background"), colours.NAMES,
+)  # fmt: skip
+_ENCODED = View(
+    "background", "the background alone", "shortcut", REMEDY, "logistic", (SURROUNDINGS,),
+    vectors_in(SURROUNDINGS),
+)  # fmt: skip
+
+
+class BackgroundCheck(PhotoCheck):
+    name, section, repair_rank = "background", BACKGROUNDS, 1
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        own = Feature(self.name, 1, (self.name,), colours.outside_objects)
+        return super().features(task, settings) + [own] * settings.data.has_objects
+
+    def views(self, run: Run) -> list[View]:
+        return [_OUTSIDE] * run.settings.data.has_objects
+
+    def measure(self, run: Run) -> Pending:
+        given, weighed = run.settings.data.has_objects, weigh_views(run, self.views(run))
+        if isinstance(photos := photos_of(run), NoPhotos):
+            reason = replace(photos, remedy=f"{photos.remedy} {_MASKS}".strip())
+            return judging(weighed) if given else self.without_photos(run, reason)
+        if not (given or photos.subjects.exist):
+            why = "These photos have no subject that stands apart, like scenes or tissue."
+            return settled(Result([skipped(self.name, why, f"If they do: {_MASKS}")]))
+        rest = surroundings(photos)
+        rows = rest.samples.training_rows()
+        visible = len(rows) / len(photos.run.samples.training_rows())
+        if visible < _LEAST_VISIBLE or not _can_be_scored(rest.samples):
+            why = f"Only {len(rows):,} photos show enough background beside their subject."
+            unseen = Result([skipped(self.name, why, "Add photos that show more of it.")])
+            return judging(weighed) if given else settled(unseen)
+        (own,) = weigh_views(rest, [_ENCODED])
+        if not (given or self.name in run.settings.intent.rule_out):
+            own = _with_honest_bars(own, run.settings.thresholds)
+
+        def finish(findings: list[Finding]) -> Result:
+            (finding,), raised = findings, findings[0].status in OPEN
+            ranked = [one.name for one in finding.classes] or run.samples.classes
+            classes = settings_of(rest, ranked, named=raised)
+            if named := [f"{one.guesses[0]} for {one.label!r}" for one in classes if one.guesses]:
+                finding.summary += f" At a guess, it is {', '.join(named[:6])}."
+            detail = Backgrounds(subjects_given=given, visible=visible, classes=classes)
+            return Result(findings, detail, {_FILE: rest.samples.index_file.parent / REGIONS})
+
+        return judging([own, *weighed], finish)
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        """Only with the user's masks, and then the finding lists the view that they give."""
+        views = [finding.view, *(one.name for one in finding.other_views)]
+        return IN_PIXELS if _OUTSIDE.name in views else ()
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        return Cue(_OUTSIDE, background_handle, cutting_out) if self.views(run) else Cue()
+
+
+def _can_be_scored(samples: Samples) -> bool:
+    rows = samples.training_rows()
+    return len(rows) >= _LEAST_ROWS and len(np.unique(samples.folds[rows] % 5)) > 1
+
+
+def _with_honest_bars(one: Weighed, thresholds: Thresholds) -> Weighed:
+    """Honest subjects have their usual places, and a found outline can miss a part of one."""
+    ceiling = one.overall.bars.ceiling
+    overall = Bars(thresholds.statistics, max(TELLING_SCENE, thresholds.statistics), ceiling)
+    of_a_class = Bars(HONEST_CLASS_FACTOR * thresholds.statistics, 1, capped("suspect", ceiling))
+    classes = {name: replace(own, bars=of_a_class) for name, own in one.classes.items()}
+    return replace(one, overall=replace(one.overall, bars=overall), classes=classes)

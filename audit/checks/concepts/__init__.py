@@ -1,0 +1,1 @@
+"""Recurring things, other than the subject, that go with a class."""

@@ -1,0 +1,137 @@
+"""Concepts as a check."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audit.checks.base import Pending, Result, Section, settled
+from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
+from audit.checks.photos.check import PhotoCheck
+from audit.checks.photos.encoding import NoPhotos, photos_at, photos_of
+from audit.checks.photos.naming import fits, guesses
+from audit.checks.regions import regions_file
+from audit.data.samples import Samples
+from audit.findings.finding import Figure, Finding, scored, skipped, what_is_scarce
+from audit.images.patches import PATCH, SIDE
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.stats.decide import (
+    OPEN,
+    TELLING_SCENE,
+    Bars,
+    Decided,
+    Decisions,
+    Estimate,
+    ceiling_of,
+)
+
+_FILE = regions_file("concepts")
+_CROP = 5 * PATCH
+CONCEPTS = Section[list[Concept]](
+    "concepts", list[Concept], "checks/concepts/concepts.html", (_FILE,), "See it.", True
+)
+
+
+class Concepts(PhotoCheck):
+    name, section, methods = "concepts", CONCEPTS, ()
+
+    def measure(self, run: Run) -> Pending:
+        if isinstance(photos := photos_of(run), NoPhotos):
+            return self.without_photos(run, photos)
+        sought = (stage := seek_concepts(photos)).result()
+        if sought.unsearched == len(run.samples.classes):
+            why = f"No class has the {2 * LEAST_ROWS} encoded photos that a search takes."
+            return settled(Result([skipped(self.name, why, "Add photos, or raise photos.rows.")]))
+        estimates = [
+            Estimate.of(one.held_out, _bars(one.concept, run.settings)) for one in sought.found
+        ]
+        # A search that finds nothing bounds only the classes that it covered.
+        unfound = Estimate(0, (0, float(sought.unsearched > 0)), 1, None, _bars(None, run.settings))
+
+        def describe(decisions: Decisions) -> Result:
+            decided = zip(sought.found, map(decisions.__getitem__, estimates), strict=True)
+            shown = [(one, status) for one, status in decided if _is_shown(one, status)]
+            _name(photos.run, [one for one, _ in shown], stage.key)
+            findings = [_finding(*one) for one in shown]
+            if not any(one.status in OPEN for one in findings):
+                findings.append(_nothing(decisions[unfound], sought.unsearched, bool(shown)))
+            files = {_FILE: stage.folder / REGIONS} if shown else {}
+            return Result(findings, [one.concept for one, _ in shown], files)
+
+        return Pending([*estimates, unfound], describe)
+
+
+def _bars(concept: Concept | None, settings: Settings) -> Bars:
+    # A small subject in a large scene looks just like an added thing, so a person must decide.
+    ceiling = ceiling_of("concepts", "suspect", settings.intent)
+    ceiling = ceiling_of(concept.id, ceiling, settings.intent) if concept else ceiling
+    suspect = settings.thresholds.local_suspect
+    return Bars(suspect, max(TELLING_SCENE, suspect), ceiling)
+
+
+def _is_shown(found: Found, decided: Decided) -> bool:
+    """Every scene has parts that lean a little to a class, so doubt about those is no news."""
+    return decided.uncapped in (*OPEN, *["inconclusive"] * found.concept.foreign)
+
+
+def _name(run: Run, found: Sequence[Found], key: str) -> None:
+    def sets() -> list[list[np.ndarray]]:
+        return run.executor.call(_crops, run.samples, [one.crops for one in found])
+
+    if found and (fit := fits(run, [key, [one.concept.id for one in found]], sets)) is not None:
+        for one, own in zip(found, fit[:-1] - fit[-1] / 2, strict=True):
+            one.concept.guesses = guesses(own)
+
+
+def _crops(samples: Samples, places: list[list[tuple[int, int, int]]]) -> list[list[np.ndarray]]:
+    """Around each concept's patches, and last at random: what any crop fits names nothing."""
+    random = np.random.default_rng(0)
+    anywhere = random.integers([len(samples.labels), SIDE // PATCH, SIDE // PATCH], size=(16, 3))
+    crops = []
+    for own in map(np.array, [*places, anywhere]):
+        corners = (PATCH * own[:, 1:] + (PATCH - _CROP) // 2).clip(0, SIDE - _CROP)
+        pairs = zip(photos_at(samples, own[:, 0]), corners, strict=True)
+        crops.append([one[y : y + _CROP, x : x + _CROP] for one, (y, x) in pairs])
+    return crops
+
+
+def _finding(found: Found, decided: Decided) -> Finding:
+    one, status = found.concept, decided.status
+    what = f"Something that looks like {one.guesses[0]} (a guess)" if one.guesses else "One thing"
+    kind = "It stands out from all around it" if one.foreign else "It may be the usual scene"
+    meaning = {
+        "shortcut": "The intent rules such things out.",
+        "suspect": f"{kind}. See in the pictures whether it is a part of the subject.",
+        "inconclusive": f"There are too few {what_is_scarce(found.held_out)[0]} to judge it.",
+        "clear": "The intent allows this.",
+    }
+    remove = "Take it out of the photos, or have it as often in every class."
+    steps = {
+        "shortcut": remove,
+        "suspect": f"If it belongs to the task, add {one.id!r} to intent.allow. If not: {remove}",
+        "inconclusive": what_is_scarce(found.held_out)[1],
+    }
+    return Finding(
+        id=one.id,
+        check="concepts",
+        status=status,
+        summary=f"{what} is in {one.share:.0%} of the photos of {one.label!r}, and in "
+        f"{one.share_elsewhere:.0%} of the others. {meaning[status]}".strip(),
+        next_step=steps.get(status, ""),
+        view="a thing beside the subject",
+        splits=[Figure.of(*split) for split in found.supplied.items()],
+        **scored(found.held_out, decided.p_value),
+    )
+
+
+def _nothing(decided: Decided, unsearched: int, other: bool) -> Finding:
+    summary = f"No {'other ' * other}thing beside the subject was found to recur with a class."
+    remedy = "Add photos to the smallest classes, or raise photos.rows."
+    return Finding(
+        id="concepts",
+        check="concepts",
+        status=decided.status,
+        summary=summary
+        + f" But {unsearched} classes have too few photos to search." * bool(unsearched),
+        next_step=remedy * (decided.status != "clear"),
+    )

@@ -1,0 +1,103 @@
+"""Clusters one class's patches, and keeps the clusters that may be things beside its subject."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from audit.images.patches import grown, ranks, unit
+
+_CENTRES, _ROUNDS = 64, 8
+_LEAST_GAP = 0.2  # between its rate in the class and elsewhere
+# The encoder's summary of a photo is about the subject, so the subject's parts resemble it.
+_MOST_LIKE_THE_WHOLE, _FOREIGN_LIKE_THE_WHOLE = 0.35, 0.2  # as ranks among the photo's patches
+# The parts of one object resemble each other. A foreign thing is unlike all that is around it.
+_FOREIGN = 0.6  # the likeness of its patches to their centre, less that of the patches nearby
+
+
+@dataclass(frozen=True)
+class Detector:
+    centres: np.ndarray  # one thing can fall into several clusters
+    limits: np.ndarray
+
+    def fit(self, patches: np.ndarray) -> np.ndarray:
+        return (patches @ self.centres.T).max(axis=-1)
+
+    def excess(self, patches: np.ndarray) -> np.ndarray:
+        """Positive in the patches that show the thing."""
+        return (patches @ self.centres.T - self.limits).max(axis=-1)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: int
+    detector: Detector
+    gap: float
+    contrast: float
+    likeness: float
+
+    @property
+    def foreign(self) -> bool:
+        return self.contrast >= _FOREIGN and self.likeness <= _FOREIGN_LIKE_THE_WHOLE
+
+
+def candidates(
+    label: int, own: np.ndarray, wholes: np.ndarray, subjects: np.ndarray, others: np.ndarray
+) -> list[Candidate]:
+    """`own` and `others` are patches in and outside the class. Only a foreign thing may lie on
+    the `subjects`."""
+    like_the_whole = ranks(np.einsum("nyxd,nd->nyx", own, unit(wholes)))
+    unlike = like_the_whole <= _MOST_LIKE_THE_WHOLE
+    centres = _clustered(own[unlike])
+    fits, elsewhere = own @ centres.T, (others @ centres.T).max(axis=(1, 2))
+    nearest = fits.argmax(axis=3)
+    found = []
+    for number in np.unique(nearest[unlike]).tolist():
+        fit, members = fits[..., number], (nearest == number) & unlike
+        tight = fit[members].mean()
+        limit = (tight + np.quantile(fit, 0.9)) / 2
+        mask = fit >= limit
+        nearby = grown(mask | members, 2) & ~grown(mask | members)
+        gap = mask.any(axis=(1, 2)).mean() - (elsewhere[:, number] >= limit).mean()
+        if gap < _LEAST_GAP or not nearby.any():
+            continue
+        detector = Detector(centres[number, None], np.array([limit]))
+        one = Candidate(
+            label, detector, gap, tight - fit[nearby].mean(), like_the_whole[mask].mean()
+        )
+        if one.likeness <= _MOST_LIKE_THE_WHOLE and (one.foreign or subjects[mask].mean() < 0.3):
+            found.append((one, mask))
+    return _merged(found)
+
+
+def _clustered(patches: np.ndarray) -> np.ndarray:
+    """Spherical k-means. Its seeds favour outliers, so a rare thing gets a centre of its own."""
+    from sklearn.cluster import kmeans_plusplus
+
+    centres = kmeans_plusplus(patches, _CENTRES, random_state=0, n_local_trials=2)[0]
+    for _ in range(_ROUNDS):
+        nearest = (patches @ centres.T).argmax(axis=1), np.arange(len(patches))
+        members = sparse.csr_matrix(
+            (np.ones(len(patches), np.float32), nearest), (_CENTRES, len(patches))
+        )
+        centres = unit(members @ patches)
+    return centres
+
+
+def _merged(found: list[tuple[Candidate, np.ndarray]]) -> list[Candidate]:
+    """Clusters that lie side by side are one thing. The most distinct of them stands for it."""
+    kept: list[tuple[Candidate, np.ndarray]] = []
+    for one, mask in sorted(found, key=lambda pair: -pair[0].contrast):
+        for at, (first, place) in enumerate(kept):
+            both = place.any(axis=(1, 2))
+            if (mask & grown(place)).sum() >= max(mask[both].sum() / 2, 1):
+                if one.foreign:
+                    parts = zip(
+                        vars(first.detector).values(), vars(one.detector).values(), strict=True
+                    )
+                    joined = Detector(*map(np.concatenate, parts))
+                    kept[at] = replace(first, detector=joined), place | mask
+                break
+        else:
+            kept.append((one, mask))
+    return sorted((one for one, _ in kept), key=lambda one: (not one.foreign, -one.gap))

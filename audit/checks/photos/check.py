@@ -1,0 +1,31 @@
+"""What every check that needs the encoder declares."""
+
+from audit.checks.base import Check, Pending, Result, settled
+from audit.checks.photos.encoding import COPIES, NoPhotos, encoder_download
+from audit.checks.photos.naming import namer_download
+from audit.data.features import Feature
+from audit.data.task import Task
+from audit.downloads import Download
+from audit.errors import InputError
+from audit.findings.finding import skipped
+from audit.learning.run import Run
+from audit.settings import Settings
+
+
+class PhotoCheck(Check):
+    reads = ("image",)
+
+    def downloads(self, task: Task, settings: Settings) -> list[Download]:
+        wanted = [encoder_download(settings), namer_download(settings)]
+        return [one for one in wanted if one.repository and settings.photos.encoder]
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        return [COPIES] * bool(settings.photos.encoder)
+
+    def without_photos(self, run: Run, reason: NoPhotos) -> Pending:
+        if reason.expected and self.name in run.settings.intent.rule_out:
+            raise InputError(
+                f"intent.rule_out names {self.name!r}, which does not apply to this data. "
+                f"{reason.why} {reason.remedy}".strip()
+            )
+        return settled(Result([skipped(self.name, reason.why, reason.remedy)]))

@@ -1,0 +1,193 @@
+"""The stage that encodes a sample of the photos, as a sample table of its own."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from audit.data.features import Feature
+from audit.data.samples import Samples, from_vectors, to_vectors
+from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download, explain
+from audit.errors import InputError
+from audit.findings.views import View, vectors_in
+from audit.images.modality import ORIGINAL, Picture, is_drawing
+from audit.images.objects import OBJECT
+from audit.images.patches import GRID, jpeg, opened, packed, squared, unpacked
+from audit.images.pixels import PIXELS, pixels_of
+from audit.images.subjects import Subjects
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.storage import Location
+
+if TYPE_CHECKING:
+    from audit.images.encoder import Encoder
+
+PHOTO, WHOLE, PATCHES, ATTENTION = "photo", "whole", "patches", "attention"
+_LEAST_SIDE = 96
+_SHARD_ROWS = 50
+_ROWS_FOR_SUBJECTS = 400
+_SECONDS_A_ROW, _LEAST_ROWS_IN_A_HURRY = 0.4, 200  # on one slow core, with all that follows
+
+
+def _copies(items: Sequence[Picture]) -> list[list[bytes]]:
+    """A small image has none, since its stored pixels say as much."""
+    return [[jpeg(squared(one.given)) if max(one.shape) >= _LEAST_SIDE else b"" for one in items]]
+
+
+COPIES = Feature("photos", 1, (PHOTO,), _copies)
+HEAD = View("encoder", "the photo", "clear", "", "logistic", (WHOLE,), vectors_in(WHOLE), (), True)
+
+
+@dataclass(frozen=True)
+class Photos:
+    run: Run  # over the encoded rows
+    subjects: Subjects
+
+
+@dataclass(frozen=True)
+class NoPhotos:
+    why: str
+    remedy: str
+    expected: bool = True  # if not, the top of the report says so
+
+
+def encoder_download(settings: Settings) -> Download:
+    needs = (CONFIG,) if settings.photos.encoder.startswith("timm/") else (CONFIG, PROCESSOR)
+    return Download(settings.photos.encoder, (*needs, WEIGHTS), 'set photos.encoder = ""', True)
+
+
+def photos_of(run: Run) -> Photos | NoPhotos:
+    return run.shared("photos", lambda: _unavailable(run) or _encoded(run))
+
+
+def _unavailable(run: Run) -> NoPhotos | None:
+    if not (run.task.has_images and run.settings.photos.encoder):
+        return NoPhotos("The encoder of photos is turned off.", "Name one in photos.encoder.")
+    if is_drawing(run.modality) or not run.executor.call(_are_large, run.samples):
+        return NoPhotos(f"These are drawings, or under {_LEAST_SIDE} pixels a side.", "")
+    download, missing = encoder_download(run.settings), None
+    if problem := run.executor.call(download.problem):
+        missing = NoPhotos("The encoder of photos is missing.", explain({download: problem}), False)
+    elif _affordable_rows(run) < min(_LEAST_ROWS_IN_A_HURRY, run.settings.photos.rows):
+        missing = NoPhotos("No time was left to encode the photos.", "Raise --time-budget.", False)
+    if missing:
+        _tell(
+            run, f"The checks background and concepts did not look. {missing.why} {missing.remedy}"
+        )
+    return missing
+
+
+def _are_large(samples: Samples) -> bool:
+    rows = samples.balanced(samples.training_rows(), 500, 0)
+    return bool(np.median(from_vectors(samples.take(rows, [ORIGINAL])[0]).min(1)) >= _LEAST_SIDE)
+
+
+def _affordable_rows(run: Run) -> int:
+    seconds = 0.5 * run.budget.left * run.executor.at_once(runs_networks=True)
+    return int(min(run.settings.photos.rows, seconds / _SECONDS_A_ROW))
+
+
+def _tell(run: Run, note: str) -> None:
+    run.dataset.notes.append(note)
+    run.progress.note(f"Warning: {note}")
+
+
+def _encoded(run: Run) -> Photos:
+    samples, seed, limit = run.samples, run.settings.seed, _affordable_rows(run)
+    training = samples.balanced(samples.training_rows(), limit, seed)
+    supplied = [samples.balanced(one, limit // 8, seed) for one in samples.supplied().values()]
+    rows = np.sort(np.concatenate([training, *supplied]))
+    if len(training) < len(samples.training_rows()):
+        _tell(run, f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
+    masks = [samples.folder_of(OBJECT).name] * run.settings.data.has_objects
+    stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, limit, masks)
+    parts = np.split(rows, range(_SHARD_ROWS, len(rows), _SHARD_ROWS))
+    files = tuple(stage.folder / f"{number}.parquet" for number in range(len(parts)))
+    encoded = Samples(files, stage.folder / "index.parquet", samples.classes, {})
+    if not stage.done():
+        columns = [PHOTO, PIXELS, ORIGINAL, *[OBJECT] * len(masks)]
+        todo = [(samples, *one, columns) for one in zip(parts, files, strict=True)]
+        with_encoder(run, _encode, [one for one in todo if not one[2].exists()], "Encoding photos")
+        stage.commit(run.executor.call(_index, samples, rows, encoded, seed))
+    return Photos(replace(run, samples=encoded, samples_key=stage.key), stage.result())
+
+
+def _encode(
+    encoder: "Encoder", samples: Samples, rows: np.ndarray, file: Location, columns: list[str]
+) -> None:
+    table = samples.take(rows, columns)
+    stored = zip(table[PHOTO].to_pylist(), pixels_of(table), strict=True)
+    photos = [copy or jpeg(squared(Image.fromarray(small))) for copy, small in stored]
+    found = encoder(opened(photos))
+    made = {PHOTO: photos, WHOLE: to_vectors(found.whole), PATCHES: packed(found.patches)}
+    made[ATTENTION] = to_vectors(found.attention)
+    file.write_table(pa.table({name: table[name] for name in columns[2:]} | made))
+
+
+def _index(samples: Samples, rows: np.ndarray, encoded: Samples, seed: int) -> Subjects:
+    index = samples.index_file.read_table().take(rows).drop_columns(["shard", "position"])
+    shards, positions = np.divmod(np.arange(len(rows)), _SHARD_ROWS)
+    index = index.append_column("shard", [shards]).append_column("position", [positions])
+    encoded.index_file.write_table(index)
+    some = encoded.balanced(encoded.training_rows(), _ROWS_FOR_SUBJECTS, seed)
+    attention = from_vectors(encoded.take(some, [ATTENTION])[0]).reshape(-1, GRID, GRID)
+    return Subjects.fitted(patches_of(encoded, some), attention)
+
+
+def patches_of(samples: Samples, rows: np.ndarray) -> np.ndarray:
+    return unpacked(samples.take(rows, [PATCHES])[0].to_pylist())
+
+
+def photos_at(samples: Samples, rows: np.ndarray) -> np.ndarray:
+    return opened(samples.take(rows, [PHOTO])[0].to_pylist())
+
+
+def subjects_of(samples: Samples, rows: np.ndarray) -> np.ndarray:
+    """The user's masks, as the patches that they touch."""
+    masks = from_vectors(samples.take(rows, [OBJECT])[0]).astype(np.float32)
+    side = round(masks.shape[1] ** 0.5)
+    images = map(Image.fromarray, masks.reshape(-1, side, side))
+    return np.array([one.resize((GRID, GRID), Image.Resampling.BOX) for one in images]) > 0
+
+
+def with_encoder(run: Run, function: Callable, calls: Sequence[tuple], title: str) -> list:
+    """`function(encoder, *call)` for each call."""
+    return on_actors(run, partial(_encoder, run.settings.photos.encoder), function, calls, title)
+
+
+def on_actors(
+    run: Run, load: Callable[[], Any], function: Callable, calls: Sequence[tuple], title: str
+) -> list:
+    if not calls:
+        return []
+    size = min(len(calls), run.executor.at_once(runs_networks=True))
+    with (
+        run.progress.stage(title, len(calls)) as advance,
+        closing(run.executor.pool(partial(_Holder, load), size)) as pool,
+    ):
+        return pool.map("run", [(function, *call) for call in calls], advance)
+
+
+class _Holder:
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._model = load()
+
+    def run(self, function: Callable, *arguments: Any) -> Any:
+        return function(self._model, *arguments)
+
+
+def _encoder(name: str) -> "Encoder":
+    from audit.images.encoder import Encoder
+
+    try:
+        return Encoder(name)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"photos.encoder: {name!r} cannot encode patches of an image ({error}). Name a vision "
+            "model of Hugging Face, or of timm as timm/NAME."
+        ) from error

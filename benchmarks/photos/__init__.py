@@ -1,0 +1,1 @@
+"""Things planted in real photos, and their controls."""

@@ -1,0 +1,131 @@
+"""Photos under the real encoder, with drawn subjects and grounds."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+import audit
+from audit.images.encoder import Encoder
+from audit.images.patches import GRID, SIDE
+from benchmarks.photos.things import logo, planted
+from tests.audits.test_audits import by_id, stages
+from tests.datasets import audit_probes, noise_images
+
+UNNAMED = {"photos": {"namer": ""}}
+
+
+def ground(is_water, random, plain):
+    grain = ndimage.gaussian_filter(
+        random.normal(size=(SIDE, SIDE, 1)), (1.5, 8, 0) if is_water else (4, 0.7, 0)
+    )
+    colour = np.array((60, 120, 190) if is_water else (70, 130, 50)) + random.integers(-20, 20, 3)
+    return (colour + 30 * grain / grain.std() * (not plain)).clip(0, 255).astype(np.uint8)
+
+
+def toys(count, cue, plain=False):
+    """Faces and houses on water or grass. Only the `cue` goes with the label."""
+    random = np.random.default_rng(0)
+    rows, subjects, logos = [], [], []
+    for number in range(count):
+        label, other = number % 2, number // 2 % 2
+        layer = Image.new("RGBA", (SIDE, SIDE))
+        draw, (x, y) = ImageDraw.Draw(layer), random.integers(85, 140, 2).tolist()
+        colour = tuple(random.integers(90, 255, 3).tolist())
+        if label:
+            draw.ellipse((x - 45, y - 45, x + 45, y + 45), colour, "black", 3)
+            draw.arc((x - 28, y - 25, x + 28, y + 30), 20, 160, "black", 5)
+        else:
+            draw.rectangle((x - 40, y - 25, x + 40, y + 45), colour, "black", 3)
+            draw.polygon([(x - 48, y - 25), (x, y - 60), (x + 48, y - 25)], "brown")
+        for eye in (x - 22, x + 10):
+            draw.rectangle((eye, y - 18, eye + 12, y - 4), "black")
+        image = Image.fromarray(ground(label if cue == "ground" else other, random, plain)).convert(
+            "RGBA"
+        )
+        pixels = np.asarray(Image.alpha_composite(image, layer).convert("RGB"))
+        place = np.zeros((SIDE, SIDE), bool)
+        if label if cue == "logo" else number // 4 % 2:
+            pixels, place = planted(pixels, logo(), random)
+        rows.append({"id": str(number), "image": pixels, "label": ("house", "face")[label]})
+        subjects.append(np.asarray(layer)[..., 3] > 0)
+        logos.append(place)
+    return rows, np.array(subjects), np.array(logos)
+
+
+def regions(report, finding, rows):
+    return np.array([report.region(finding, row["id"]) for row in rows])
+
+
+@pytest.mark.slow
+def test_a_background_is_found_shown_and_named(tmp_path, page):
+    rows, subjects, _ = toys(120, "ground", plain=True)
+    report = audit_probes(rows, tmp_path)
+    assert by_id(report)["background"].status == "shortcut"
+    assert regions(report, "background", rows)[subjects].mean() < 0.05
+    named = {one["label"]: one["guesses"] for one in report.to_dict()["backgrounds"]["classes"]}
+    assert "a blue backdrop" in named["face"] and "a green backdrop" in named["house"]
+    page.goto((tmp_path / "report.html").as_uri())
+    assert (
+        page.locator(".pair img").evaluate_all("all => all.filter(i => i.naturalWidth).length")
+        == 16
+    )
+
+    before = stages(tmp_path)
+    private = audit_probes(rows, tmp_path, private=True)
+    assert stages(tmp_path) == before and private.findings == report.findings
+    assert all(
+        "image/jpeg" not in (tmp_path / f"report.{one}").read_text() for one in ("html", "json")
+    )
+
+
+@pytest.mark.slow
+def test_a_logo_is_found_and_located_and_can_be_allowed(tmp_path):
+    rows, _, logos = toys(100, "logo")
+    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    assert by_id(report)["concepts:face"].status == "suspect"
+    near = ndimage.maximum_filter(logos, 17, axes=(1, 2))
+    assert near[regions(report, "concepts:face", rows)].mean() > 0.7
+    with pytest.raises(KeyError, match="No region"):
+        report.region("colour", "0")
+
+    allowed = audit_probes(
+        rows, tmp_path, config=UNNAMED | {"intent": {"allow": ["concepts:face"]}}
+    )
+    assert by_id(allowed)["concepts:face"].status == "clear"
+
+
+@pytest.mark.slow
+def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
+    rows, subjects, _ = toys(100, None, plain=True)
+    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    assert by_id(report)["background"].strength < 0.1
+    # A drawn subject looks added, and so may be raised. But it is never convicted.
+    for one in report.to_dict()["concepts"]:
+        assert by_id(report)[one["id"]].status == "suspect"
+        assert subjects[regions(report, one["id"], rows)].mean() > 0.4
+
+
+def test_without_the_encoder_the_audit_runs_and_says_what_it_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    report = audit_probes(toys(80, "ground")[0], tmp_path / "run")
+    assert by_id(report)["background"].status == by_id(report)["concepts"].status == "skipped"
+    assert by_id(report)["border"].accuracy > 0.95
+    assert "background and concepts did not look" in (tmp_path / "run" / "summary.md").read_text()
+
+
+def test_a_check_of_photos_cannot_be_ruled_out_of_small_images(tmp_path):
+    with pytest.raises(audit.InputError, match="'concepts', which does not apply"):
+        config = {"intent": {"rule_out": ["concepts"]}}
+        audit_probes((noise_images(60), np.arange(60) % 2), tmp_path, config=config)
+
+
+@pytest.mark.parametrize("name", ["facebook/dinov2-small", "timm/resnet18.a1_in1k"])
+def test_an_encoder_attends_to_the_subject_at_any_size(name):
+    (rows, subjects, _), encoder = toys(4, "ground", plain=True), Encoder(name)
+    pixels = np.array([row["image"] for row in rows])
+    found, inside = encoder(pixels), subjects[:, 7::14, 7::14]
+    assert found.patches.shape == (4, GRID, GRID, found.whole.shape[1])
+    assert found.attention[inside].mean() > found.attention[~inside].mean()
+    assert encoder(pixels[:, :112, :112]).patches.shape == found.patches.shape
