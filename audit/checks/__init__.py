@@ -14,6 +14,7 @@ from audit.checks.image.linear import Linear
 from audit.checks.image.templates import TemplateCheck
 from audit.checks.marks.check import Marks
 from audit.checks.nli_study.check import NliStudy
+from audit.checks.pretrained_hull.check import PretrainedHullCheck
 from audit.checks.text.partial_input import PartialInput
 from audit.checks.text.surface import Surface
 from audit.checks.text.tokens import Tokens
@@ -33,6 +34,7 @@ CHECKS: list[Check] = [
     Border(),
     BackgroundCheck(),
     Concepts(),
+    PretrainedHullCheck(),
     Linear(),
     Marks(),
     TemplateCheck(),

@@ -28,6 +28,7 @@ Detail = TypeVar("Detail")
 Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate"]
 BY_ROWS: tuple[Method, ...] = ("weights", "thin", "aflite")
 IN_PIXELS: tuple[Method, ...] = ("mask", "crop", *BY_ROWS)
+LEAST_EXTENT = 0.03  # of an image, unless the intent gives another
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,11 @@ def least_extent(task: Task, intent: Intent) -> float | None:
 
     Beside a context, no part of that should be enough. A single text has no default.
     """
-    return None if task.has_context else intent.min_extent or (0.03 if task.has_images else None)
+    return (
+        None
+        if task.has_context
+        else intent.min_extent or (LEAST_EXTENT if task.has_images else None)
+    )
 
 
 def judging(weighed: Sequence[Weighed], finish: Callable[..., Result] = Result) -> Pending:

@@ -20,7 +20,7 @@ MARKED_CLASS = 0.7  # the bar for a hull in one class
 MARKED_CLASS_LOSS = 0.5  # of its recall, when the hull is removed
 # How well the corners must be told from the interior to count as background.
 BACKGROUND_ACCURACY = 0.85
-TELLING_SCENE = 0.6  # the bar for a shortcut beside a subject that the audit found itself
+TELLING_SCENE = 0.6  # the bar for a shortcut in a background or thing that the audit found itself
 # A row's evidence is local when some model has this share of it within the intent's extent.
 MAIN_EVIDENCE = 0.6
 # Where evidence is not local, a detail of an honest object can still settle a choice between a

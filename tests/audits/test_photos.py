@@ -1,5 +1,7 @@
 """Photos under the real encoder, with drawn subjects and grounds."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -9,6 +11,7 @@ import audit
 from audit.images.encoder import Encoder
 from audit.images.patches import GRID, SIDE
 from benchmarks.photos.things import logo, planted
+from tests.audits.conftest import one_rate
 from tests.audits.test_audits import by_id, stages
 from tests.datasets import audit_probes, noise_images
 
@@ -83,7 +86,7 @@ def test_a_background_is_found_shown_and_named(tmp_path, page):
 def test_a_logo_is_found_and_located_and_can_be_allowed(tmp_path):
     rows, _, logos = toys(100, "logo")
     report = audit_probes(rows, tmp_path, config=UNNAMED)
-    assert by_id(report)["concepts:face"].status == "suspect"
+    assert by_id(report)["concepts:face"].status == "shortcut"
     near = ndimage.maximum_filter(logos, 17, axes=(1, 2))
     assert near[regions(report, "concepts:face", rows)].mean() > 0.7
     with pytest.raises(KeyError, match="No region"):
@@ -93,6 +96,31 @@ def test_a_logo_is_found_and_located_and_can_be_allowed(tmp_path):
         rows, tmp_path, config=UNNAMED | {"intent": {"allow": ["concepts:face"]}}
     )
     assert by_id(allowed)["concepts:face"].status == "clear"
+    tiny = audit_probes(rows, tmp_path, config=UNNAMED | {"intent": {"min_extent": 0.001}})
+    assert by_id(tiny)["concepts:face"].status == "suspect"
+
+
+@pytest.mark.slow
+def test_the_pretrained_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path, page):
+    random, rows, places = np.random.default_rng(0), [], []
+    for number in range(120):
+        pixels, place = ground(number // 2 % 2, random, plain=False), np.zeros((SIDE, SIDE), bool)
+        if number % 2:
+            pixels, place = planted(pixels, logo(), random)
+        rows.append({"id": str(number), "image": pixels, "label": ("bare", "marked")[number % 2]})
+        places.append(place)
+    search = {"epochs": 1, "models": one_rate("cnn")}
+    report = audit.run(rows, tmp_path, config=UNNAMED | {"search": search})
+    assert by_id(report)["pretrained_hull"].status == "shortcut"
+    first = report.to_dict()["pretrained_hull"]["classes"][0]
+    assert (first["label"], first["lies_on"]) == ("marked", "concepts:marked")
+    touches = []
+    for row, place in zip(rows[1::2], places[1::2], strict=True):
+        with suppress(KeyError):  # half of the rows were for fitting
+            touches.append((report.region("pretrained_hull", row["id"]) & place).any())
+    assert len(touches) >= 20 and np.mean(touches) > 0.9
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.get_by_alt_text("A photo, with its hull outlined").count() == 12
 
 
 @pytest.mark.slow
@@ -100,10 +128,22 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
     rows, subjects, _ = toys(100, None, plain=True)
     report = audit_probes(rows, tmp_path, config=UNNAMED)
     assert by_id(report)["background"].strength < 0.1
-    # A drawn subject looks added, and so may be raised. But it is never convicted.
+    # A drawn subject looks added, and so may be raised. But it is too large to be convicted.
     for one in report.to_dict()["concepts"]:
         assert by_id(report)[one["id"]].status == "suspect"
         assert subjects[regions(report, one["id"], rows)].mean() > 0.4
+
+
+@pytest.mark.slow
+def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
+    search = {"epochs": 15, "models": one_rate("cnn", "mixer")}
+    config = {"photos": {"namer": "", "peers": []}, "search": search}
+    config["hull"] = {"rows": 20, "second_look": False}
+    rows = toys(120, None, plain=True)[0]
+    rows = [row | {"label": ("grass", "water")[at // 2 % 2]} for at, row in enumerate(rows)]
+    found = by_id(audit.run(rows, tmp_path, config=config))
+    assert "of it lies on the background." in found["hull"].summary
+    assert "pretrained_hull" not in found
 
 
 def test_without_the_encoder_the_audit_runs_and_says_what_it_skipped(tmp_path, monkeypatch):

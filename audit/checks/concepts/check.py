@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from audit.checks.base import Pending, Result, Section, settled
+from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task
 from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
 from audit.checks.photos.check import PhotoCheck
 from audit.checks.photos.encoding import NoPhotos, photos_at, photos_of
@@ -52,7 +53,7 @@ class Concepts(PhotoCheck):
             decided = zip(sought.found, map(decisions.__getitem__, estimates), strict=True)
             shown = [(one, status) for one, status in decided if _is_shown(one, status)]
             _name(photos.run, [one for one, _ in shown], stage.key)
-            findings = [_finding(*one) for one in shown]
+            findings = [_finding(*one, run.settings) for one in shown]
             if not any(one.status in OPEN for one in findings):
                 findings.append(_nothing(decisions[unfound], sought.unsearched, bool(shown)))
             files = {_FILE: stage.folder / REGIONS} if shown else {}
@@ -62,9 +63,8 @@ class Concepts(PhotoCheck):
 
 
 def _bars(concept: Concept | None, settings: Settings) -> Bars:
-    # A small subject in a large scene looks just like an added thing, so a person must decide.
-    ceiling = ceiling_of("concepts", "suspect", settings.intent)
-    ceiling = ceiling_of(concept.id, ceiling, settings.intent) if concept else ceiling
+    unfound = ceiling_of("concepts", "suspect", settings.intent)
+    ceiling = ceiling_for(concept, settings) if concept else unfound
     suspect = settings.thresholds.local_suspect
     return Bars(suspect, max(TELLING_SCENE, suspect), ceiling)
 
@@ -95,20 +95,25 @@ def _crops(samples: Samples, places: list[list[tuple[int, int, int]]]) -> list[l
     return crops
 
 
-def _finding(found: Found, decided: Decided) -> Finding:
+def _finding(found: Found, decided: Decided, settings: Settings) -> Finding:
     one, status = found.concept, decided.status
     what = f"Something that looks like {one.guesses[0]} (a guess)" if one.guesses else "One thing"
     kind = "It stands out from all around it" if one.foreign else "It may be the usual scene"
     meaning = {
-        "shortcut": "The intent rules such things out.",
+        "shortcut": f"{kind}, and is smaller than what the label should need."
+        if is_too_small_for_the_task(one, settings)
+        else "The intent rules such things out.",
         "suspect": f"{kind}. See in the pictures whether it is a part of the subject.",
         "inconclusive": f"There are too few {what_is_scarce(found.held_out)[0]} to judge it.",
         "clear": "The intent allows this.",
     }
-    remove = "Take it out of the photos, or have it as often in every class."
+    remove = (
+        f"If it belongs to the task, add {one.id!r} to intent.allow. If not, take it out of the "
+        "photos, or have it as often in every class."
+    )
     steps = {
         "shortcut": remove,
-        "suspect": f"If it belongs to the task, add {one.id!r} to intent.allow. If not: {remove}",
+        "suspect": remove,
         "inconclusive": what_is_scarce(found.held_out)[1],
     }
     return Finding(

@@ -7,7 +7,7 @@ import numpy as np
 from audit.checks.concepts.search import Candidate
 from audit.checks.photos.encoding import patches_of, photos_at
 from audit.data.samples import Samples
-from audit.images.patches import grown, in_pixels, unit
+from audit.images.patches import grown, swapped, unit
 
 if TYPE_CHECKING:
     from audit.images.encoder import Encoder
@@ -33,7 +33,7 @@ def carried(
         return 0
     free, masks = np.resize(free, len(has)), masks[has]
     sides = photos_at(samples, givers[has]), photos_at(samples, takers[free])
-    pasted = unit(encoder(np.where(in_pixels(grown(masks))[..., None], *sides)).patches)
+    pasted = unit(encoder(swapped(*sides, grown(masks))[1]).patches)
     at_home, before, after = (
         (one.detector.fit(at) * masks).sum(axis=(1, 2)) for at in (own[has], other[free], pasted)
     )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
-from audit.images.patches import grown, ranks, unit
+from audit.images.patches import GRID, grown, ranks, unit
 
 _CENTRES, _ROUNDS = 64, 8
 _LEAST_GAP = 0.2  # between its rate in the class and elsewhere
@@ -35,6 +35,7 @@ class Candidate:
     gap: float
     contrast: float
     likeness: float
+    extent: float = 1  # the share of a photo that it covers, with any foreign thing that it touches
 
     @property
     def foreign(self) -> bool:
@@ -100,4 +101,13 @@ def _merged(found: list[tuple[Candidate, np.ndarray]]) -> list[Candidate]:
                 break
         else:
             kept.append((one, mask))
-    return sorted((one for one, _ in kept), key=lambda one: (not one.foreign, -one.gap))
+    foreign = np.any([mask & one.foreign for one, mask in found], axis=0)
+    sized = [replace(one, extent=_extent(mask, mask | foreign)) for one, mask in kept]
+    return sorted(sized, key=lambda one: (not one.foreign, -one.gap))
+
+
+def _extent(mask: np.ndarray, joined: np.ndarray) -> float:
+    whole = ndimage.binary_propagation(mask, np.ones((1, 3, 3)), joined)
+    touched = np.median(whole.sum(axis=(1, 2))[mask.any(axis=(1, 2))])
+    # A thing that is n patches wide touches n + 1 of them, on average.
+    return float(((np.sqrt(touched) - 1) / GRID) ** 2)

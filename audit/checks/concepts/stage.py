@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from audit.checks.concepts.pasting import LEAST_CARRIED, carried
-from audit.checks.concepts.search import Candidate, Detector, candidates
+from audit.checks.concepts.search import Candidate, candidates
+from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import (
     WHOLE,
     Photos,
+    halves,
     patches_of,
     photos_at,
     subjects_of,
-    with_encoder,
 )
 from audit.checks.regions import write_regions
 from audit.data.samples import Samples, from_vectors
@@ -36,6 +37,7 @@ class Concept(Record):
     share: float  # of that class's scored rows
     share_elsewhere: float
     foreign: bool  # unlike all that lies around it, as an added thing would be
+    extent: float  # the share of a photo that it usually covers
     carried: float  # the share of its likeness that it keeps, pasted into another class
     guesses: Shared[list[str]] = []
     pictures: list[str]  # data URIs
@@ -57,7 +59,7 @@ def seek_concepts(photos: Photos) -> Stage[Sought]:
     run, samples, seed = photos.run, photos.run.samples, photos.run.settings.seed
     if (stage := run.stage("concepts", 1, Sought)).done():
         return stage
-    searched = np.flatnonzero((samples.folds >= 0) & (samples.folds % 2 == 0))
+    searched = halves(samples)[0]
     labels = np.flatnonzero(np.bincount(samples.labels[searched]) >= LEAST_ROWS).tolist()
     subjects = None if run.settings.data.has_objects else photos.subjects
     pieces = [(samples, searched, label, subjects, seed) for label in labels]
@@ -72,7 +74,7 @@ def seek_concepts(photos: Photos) -> Stage[Sought]:
             counts[one.label] += 1
             suffix = f":{counts[one.label]}" * (counts[one.label] > 1)
             kept[f"concepts:{samples.classes[one.label]}{suffix}"] = one, share
-    found = run.executor.call(_located, samples, searched, kept, stage) if kept else []
+    found = run.executor.call(_located, samples, kept, stage) if kept else []
     stage.commit(Sought(found=found, unsearched=len(samples.classes) - len(labels)))
     return stage
 
@@ -92,13 +94,13 @@ def _search(
 
 
 def _located(
-    samples: Samples, searched: np.ndarray, kept: dict[str, tuple[Candidate, float]], stage: Stage
+    samples: Samples, kept: dict[str, tuple[Candidate, float]], stage: Stage
 ) -> list[Found]:
     everything = np.arange(len(samples.labels))
-    detectors: list[Detector] = [one.detector for one, _ in kept.values()]
+    detectors = [one.detector for one, _ in kept.values()]
     shards = (patches_of(samples, rows) for rows in samples.by_shard(everything))
     excess = np.concatenate([[one.excess(own) for one in detectors] for own in shards], axis=1)
-    scored, found, regions = np.setdiff1d(samples.training_rows(), searched), [], {}
+    scored, found, regions = halves(samples)[1], [], {}
     for (name, (one, share)), above in zip(kept.items(), excess, strict=True):
         present, own = (above > 0).any(axis=(1, 2)), samples.labels == one.label
         regions[name] = everything, above > 0
@@ -109,6 +111,7 @@ def _located(
             share=present[scored][own[scored]].mean(),
             share_elsewhere=present[scored][~own[scored]].mean(),
             foreign=one.foreign,
+            extent=one.extent,
             carried=share,
             pictures=list(
                 map(outlined_photo, photos_at(samples, shown), in_pixels(above[shown] > 0))

@@ -14,6 +14,7 @@ from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, Sect
 from audit.checks.handles import Handle, Region, Sample, contents
 from audit.checks.hull.conclusion import conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, read_hulls, usual_region
+from audit.checks.hull.place import where_it_lies
 from audit.checks.hull.retrained import retrained_hull, with_second
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.reference import reference_model
@@ -80,6 +81,7 @@ class HullCheck(Check):
             decided = partial(conclude, decisions=decisions, claim=claim, alpha=alpha)
             finding, first.hull.confirmed = decided(found)
             finding.splits, findings = first.splits, [finding]
+            finding.summary += where_it_lies(run, folder, [one.name for one in finding.classes])
             if claim.extent is not None and claim.ceiling == "shortcut":
                 spread = not (found.local or found.overall.has_few_groups)
                 known = {

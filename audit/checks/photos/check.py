@@ -1,7 +1,7 @@
 """What every check that needs the encoder declares."""
 
 from audit.checks.base import Check, Pending, Result, settled
-from audit.checks.photos.encoding import COPIES, NoPhotos, encoder_download
+from audit.checks.photos.encoding import COPIES, NoPhotos, download_of
 from audit.checks.photos.naming import namer_download
 from audit.data.features import Feature
 from audit.data.task import Task
@@ -16,7 +16,7 @@ class PhotoCheck(Check):
     reads = ("image",)
 
     def downloads(self, task: Task, settings: Settings) -> list[Download]:
-        wanted = [encoder_download(settings), namer_download(settings)]
+        wanted = [download_of(settings.photos.encoder), namer_download(settings)]
         return [one for one in wanted if one.repository and settings.photos.encoder]
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:

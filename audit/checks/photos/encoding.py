@@ -1,19 +1,17 @@
 """The stage that encodes a sample of the photos, as a sample table of its own."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from audit.checks.photos.actors import with_encoder
 from audit.data.features import Feature
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download, explain
-from audit.errors import InputError
 from audit.findings.views import View, vectors_in
 from audit.images.modality import ORIGINAL, Picture, is_drawing
 from audit.images.objects import OBJECT
@@ -21,7 +19,6 @@ from audit.images.patches import GRID, jpeg, opened, packed, squared, unpacked
 from audit.images.pixels import PIXELS, pixels_of
 from audit.images.subjects import Subjects
 from audit.learning.run import Run
-from audit.settings import Settings
 from audit.storage import Location
 
 if TYPE_CHECKING:
@@ -56,9 +53,9 @@ class NoPhotos:
     expected: bool = True  # if not, the top of the report says so
 
 
-def encoder_download(settings: Settings) -> Download:
-    needs = (CONFIG,) if settings.photos.encoder.startswith("timm/") else (CONFIG, PROCESSOR)
-    return Download(settings.photos.encoder, (*needs, WEIGHTS), 'set photos.encoder = ""', True)
+def download_of(encoder: str, remedy: str = 'set photos.encoder = ""') -> Download:
+    needs = (CONFIG,) if encoder.startswith("timm/") else (CONFIG, PROCESSOR)
+    return Download(encoder, (*needs, WEIGHTS), remedy, optional=True)
 
 
 def photos_of(run: Run) -> Photos | NoPhotos:
@@ -70,13 +67,13 @@ def _unavailable(run: Run) -> NoPhotos | None:
         return NoPhotos("The encoder of photos is turned off.", "Name one in photos.encoder.")
     if is_drawing(run.modality) or not run.executor.call(_are_large, run.samples):
         return NoPhotos(f"These are drawings, or under {_LEAST_SIDE} pixels a side.", "")
-    download, missing = encoder_download(run.settings), None
+    download, missing = download_of(run.settings.photos.encoder), None
     if problem := run.executor.call(download.problem):
         missing = NoPhotos("The encoder of photos is missing.", explain({download: problem}), False)
     elif _affordable_rows(run) < min(_LEAST_ROWS_IN_A_HURRY, run.settings.photos.rows):
         missing = NoPhotos("No time was left to encode the photos.", "Raise --time-budget.", False)
     if missing:
-        _tell(
+        tell(
             run, f"The checks background and concepts did not look. {missing.why} {missing.remedy}"
         )
     return missing
@@ -92,7 +89,7 @@ def _affordable_rows(run: Run) -> int:
     return int(min(run.settings.photos.rows, seconds / _SECONDS_A_ROW))
 
 
-def _tell(run: Run, note: str) -> None:
+def tell(run: Run, note: str) -> None:
     run.dataset.notes.append(note)
     run.progress.note(f"Warning: {note}")
 
@@ -103,7 +100,7 @@ def _encoded(run: Run) -> Photos:
     supplied = [samples.balanced(one, limit // 8, seed) for one in samples.supplied().values()]
     rows = np.sort(np.concatenate([training, *supplied]))
     if len(training) < len(samples.training_rows()):
-        _tell(run, f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
+        tell(run, f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
     masks = [samples.folder_of(OBJECT).name] * run.settings.data.has_objects
     stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, limit, masks)
     parts = np.split(rows, range(_SHARD_ROWS, len(rows), _SHARD_ROWS))
@@ -155,39 +152,7 @@ def subjects_of(samples: Samples, rows: np.ndarray) -> np.ndarray:
     return np.array([one.resize((GRID, GRID), Image.Resampling.BOX) for one in images]) > 0
 
 
-def with_encoder(run: Run, function: Callable, calls: Sequence[tuple], title: str) -> list:
-    """`function(encoder, *call)` for each call."""
-    return on_actors(run, partial(_encoder, run.settings.photos.encoder), function, calls, title)
-
-
-def on_actors(
-    run: Run, load: Callable[[], Any], function: Callable, calls: Sequence[tuple], title: str
-) -> list:
-    if not calls:
-        return []
-    size = min(len(calls), run.executor.at_once(runs_networks=True))
-    with (
-        run.progress.stage(title, len(calls)) as advance,
-        closing(run.executor.pool(partial(_Holder, load), size)) as pool,
-    ):
-        return pool.map("run", [(function, *call) for call in calls], advance)
-
-
-class _Holder:
-    def __init__(self, load: Callable[[], Any]) -> None:
-        self._model = load()
-
-    def run(self, function: Callable, *arguments: Any) -> Any:
-        return function(self._model, *arguments)
-
-
-def _encoder(name: str) -> "Encoder":
-    from audit.images.encoder import Encoder
-
-    try:
-        return Encoder(name)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"photos.encoder: {name!r} cannot encode patches of an image ({error}). Name a vision "
-            "model of Hugging Face, or of timm as timm/NAME."
-        ) from error
+def halves(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """The training rows to search or fit, and those to score."""
+    rows = samples.training_rows()
+    return rows[samples.folds[rows] % 2 == 0], rows[samples.folds[rows] % 2 == 1]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from audit.checks.photos.encoding import on_actors
+from audit.checks.photos.actors import on_actors
 from audit.checks.photos.vocabulary import PHRASES
 from audit.downloads import CONFIG, PROCESSOR, TOKENIZER, WEIGHTS, Download, explain
 from audit.learning.run import Run

@@ -1,0 +1,16 @@
+"""The worst status that the intent leaves a concept."""
+
+from audit.checks.base import LEAST_EXTENT
+from audit.checks.concepts.stage import Concept
+from audit.settings import Settings
+from audit.stats.decide import Status, ceiling_of
+
+
+def is_too_small_for_the_task(concept: Concept, settings: Settings) -> bool:
+    """Only a thing that stands apart has a size of its own. Another may be part of the subject."""
+    return concept.foreign and concept.extent <= (settings.intent.min_extent or LEAST_EXTENT)
+
+
+def ceiling_for(concept: Concept, settings: Settings) -> Status:
+    own: Status = "shortcut" if is_too_small_for_the_task(concept, settings) else "suspect"
+    return ceiling_of(concept.id, ceiling_of("concepts", own, settings.intent), settings.intent)

@@ -1,0 +1,1 @@
+"""The hull of frozen pretrained models, in photos at 224 pixels."""

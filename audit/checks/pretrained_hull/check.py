@@ -1,0 +1,78 @@
+"""The pretrained models' hull as a check."""
+
+import numpy as np
+
+from audit.checks.base import LEAST_EXTENT, Pending, Result, Section, settled
+from audit.checks.concepts.places import places_of
+from audit.checks.photos.check import PhotoCheck
+from audit.checks.photos.encoding import NoPhotos, Photos, download_of, halves, photos_of, tell
+from audit.checks.pretrained_hull.conclusion import PretrainedHull, finding_of, shown
+from audit.checks.pretrained_hull.estimates import estimates_of
+from audit.checks.pretrained_hull.stage import REGIONS, swap_hulls
+from audit.checks.regions import regions_file
+from audit.data.task import Task
+from audit.downloads import Download, explain
+from audit.findings.finding import Figure, skipped
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.stats.decide import Decisions
+from audit.stats.scoring import score
+
+_FILE = regions_file("pretrained_hull")
+_CLASSES_SHOWN = 12
+_SECONDS = 300  # of one slow core
+PRETRAINED_HULL = Section[PretrainedHull | None](
+    "pretrained_hull", PretrainedHull, "checks/pretrained_hull/hull.html", (_FILE,), "See the hull."
+)
+
+
+class PretrainedHullCheck(PhotoCheck):
+    name, section, methods = "pretrained_hull", PRETRAINED_HULL, ()
+
+    def applies(self, task: Task, settings: Settings) -> bool:
+        wanted = settings.suite == "small" and settings.photos.encoder and settings.photos.peers
+        return task.has_images and bool(wanted)
+
+    def downloads(self, task: Task, settings: Settings) -> list[Download]:
+        return [download_of(one, "set photos.peers = []") for one in settings.photos.peers]
+
+    def measure(self, run: Run) -> Pending:
+        if isinstance(photos := photos_of(run), NoPhotos):
+            return self.without_photos(run, photos)
+        if reason := self._hindrance(run, photos):
+            return settled(Result([skipped(self.name, *reason)]))
+        samples, settings = photos.run.samples, run.settings
+        names = list(dict.fromkeys([settings.photos.encoder, *settings.photos.peers]))
+        stage = swap_hulls(photos, names, settings.intent.min_extent or LEAST_EXTENT)
+        rows, hulls = np.array((swaps := stage.result()).rows), swaps.masks()
+        labels, groups = samples.labels[rows], samples.groups[rows]
+        scores = {name: score(labels, np.array(one), groups) for name, one in swaps.answers.items()}
+        learned = sum(one.p_value < settings.thresholds.alpha for one in scores.values()) > 1
+        places = places_of(photos, rows, hulls)
+        estimates = estimates_of(swaps, labels, groups, places, learned, settings)
+
+        def describe(decisions: Decisions) -> Result:
+            ranked, deciding = estimates.ranked(decisions)
+            first = {label: places[label] for label in ranked[:_CLASSES_SHOWN]}
+            detail = PretrainedHull(
+                models=[Figure.of(*one) for one in scores.items()],
+                extent=hulls.mean(),
+                classes=run.executor.call(shown, samples, swaps, first),
+            )
+            finding = finding_of(detail, deciding, decisions[deciding], learned)
+            return Result([finding], detail, {_FILE: stage.folder / REGIONS})
+
+        return Pending([estimates.overall, *estimates.classes.values()], describe)
+
+    def _hindrance(self, run: Run, photos: Photos) -> tuple[str, str] | None:
+        """Why it cannot run, and the remedy."""
+        samples = photos.run.samples
+        if any(len(np.unique(samples.labels[half])) < 2 for half in halves(samples)):
+            return "There are too few photos or groups to fit on half of them.", "Add some."
+        if run.budget.left * run.executor.at_once(runs_networks=True) < 2 * _SECONDS:
+            return "No time was left for it.", "Raise --time-budget."
+        for download in self.downloads(run.task, run.settings):
+            if problem := run.executor.call(download.problem):
+                tell(run, f"The check {self.name} did not look. {explain({download: problem})}")
+                return "One of its models is missing.", explain({download: problem})
+        return None
