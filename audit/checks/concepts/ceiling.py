@@ -7,8 +7,8 @@ from audit.stats.decide import Status, ceiling_of
 
 
 def is_too_small_for_the_task(concept: Concept, settings: Settings) -> bool:
-    """Only a thing that stands apart has a size of its own. Another may be part of the subject."""
-    return concept.foreign and concept.extent <= (settings.intent.min_extent or LEAST_EXTENT)
+    least = settings.intent.min_extent or LEAST_EXTENT
+    return concept.extent is not None and concept.extent <= least
 
 
 def ceiling_for(concept: Concept, settings: Settings) -> Status:

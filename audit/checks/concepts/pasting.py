@@ -12,8 +12,12 @@ from audit.images.patches import grown, swapped, unit
 if TYPE_CHECKING:
     from audit.images.encoder import Encoder
 
-LEAST_CARRIED = 0.7
 _ROWS = 10
+
+
+def least_carried(one: Candidate) -> float:
+    """Only the clearest views of a small thing are found, so in a new place it fits worse."""
+    return 0.5 if one.stands_alone else 0.7
 
 
 def carried(

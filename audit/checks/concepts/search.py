@@ -13,19 +13,24 @@ _LEAST_GAP = 0.2  # between its rate in the class and elsewhere
 _MOST_LIKE_THE_WHOLE, _FOREIGN_LIKE_THE_WHOLE = 0.35, 0.2  # as ranks among the photo's patches
 # The parts of one object resemble each other. A foreign thing is unlike all that is around it.
 _FOREIGN = 0.6  # the likeness of its patches to their centre, less that of the patches nearby
+# What lies around a part of something is alike from photo to photo.
+_UNATTACHED = 0.1  # the distance of its mean from that of other patches
+_SLACKS = np.linspace(0, 0.25, 11)
 
 
 @dataclass(frozen=True)
 class Detector:
     centres: np.ndarray  # one thing can fall into several clusters
     limits: np.ndarray
+    slack: float = 0  # allowed to a photo's best patch, since a small or faint thing fits worse
 
     def fit(self, patches: np.ndarray) -> np.ndarray:
         return (patches @ self.centres.T).max(axis=-1)
 
     def excess(self, patches: np.ndarray) -> np.ndarray:
         """Positive in the patches that show the thing."""
-        return (patches @ self.centres.T - self.limits).max(axis=-1)
+        excess = (patches @ self.centres.T - self.limits).max(axis=-1)
+        return excess + self.slack * (excess == excess.max(axis=(1, 2), keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,18 @@ class Candidate:
     gap: float
     contrast: float
     likeness: float
+    anywhere: bool  # what lies around it is like the rest of its photo
+    alone: bool  # or like that place in other photos, so it is no part of something larger
     extent: float = 1  # the share of a photo that it covers, with any foreign thing that it touches
 
     @property
     def foreign(self) -> bool:
-        return self.contrast >= _FOREIGN and self.likeness <= _FOREIGN_LIKE_THE_WHOLE
+        apart = self.anywhere or self.likeness <= _FOREIGN_LIKE_THE_WHOLE
+        return self.contrast >= _FOREIGN and apart
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.foreign and self.alone
 
 
 def candidates(
@@ -63,12 +75,42 @@ def candidates(
         if gap < _LEAST_GAP or not nearby.any():
             continue
         detector = Detector(centres[number, None], np.array([limit]))
+        contrast, likeness = tight - fit[nearby].mean(), like_the_whole[mask].mean()
+        if likeness > _MOST_LIKE_THE_WHOLE:
+            continue
+        anywhere, at_its_place = (one <= _UNATTACHED for one in _attachments(own, mask))
         one = Candidate(
-            label, detector, gap, tight - fit[nearby].mean(), like_the_whole[mask].mean()
+            label, detector, gap, contrast, likeness, anywhere, anywhere or at_its_place
         )
-        if one.likeness <= _MOST_LIKE_THE_WHOLE and (one.foreign or subjects[mask].mean() < 0.3):
+        if one.foreign or subjects[mask].mean() < 0.3:
             found.append((one, mask))
-    return _merged(found)
+    return [_eased(one, own, others) if one.stands_alone else one for one in _merged(found)]
+
+
+def _attachments(patches: np.ndarray, mask: np.ndarray) -> list[float]:
+    """How far the ring around a thing is from its whole photo, and from another's same place."""
+    ring = grown(mask, 2) & ~grown(mask)
+    if (count := int((has := ring.any(axis=(1, 2))).sum())) < 2:
+        return [np.inf, np.inf]
+
+    def means(where: np.ndarray, shift: int = 0) -> np.ndarray:
+        rows = (np.flatnonzero(has) + shift) % len(has)
+        return np.array(
+            [patches[row][at].mean(0) for row, at in zip(rows, where[has], strict=True)]
+        )
+
+    distances = []
+    for steps in (means(ring) - means(~grown(mask)), means(ring) - means(ring, 1)):
+        # Only products of different photos, so that noise does not add to the distance.
+        square = (steps.sum(axis=0) ** 2).sum() - (steps**2).sum()
+        distances.append(float(np.sqrt(max(square, 0) / (count * (count - 1)))))
+    return distances
+
+
+def _eased(one: Candidate, own: np.ndarray, others: np.ndarray) -> Candidate:
+    best = (one.detector.excess(at).max(axis=(1, 2)) for at in (own, others))
+    inside, outside = ((at + _SLACKS[:, None] > 0).mean(axis=1) for at in best)
+    return replace(one, detector=replace(one.detector, slack=_SLACKS[(inside - outside).argmax()]))
 
 
 def _clustered(patches: np.ndarray) -> np.ndarray:
@@ -93,10 +135,10 @@ def _merged(found: list[tuple[Candidate, np.ndarray]]) -> list[Candidate]:
             both = place.any(axis=(1, 2))
             if (mask & grown(place)).sum() >= max(mask[both].sum() / 2, 1):
                 if one.foreign:
-                    parts = zip(
-                        vars(first.detector).values(), vars(one.detector).values(), strict=True
+                    centres = np.vstack([first.detector.centres, one.detector.centres])
+                    joined = Detector(
+                        centres, np.append(first.detector.limits, one.detector.limits)
                     )
-                    joined = Detector(*map(np.concatenate, parts))
                     kept[at] = replace(first, detector=joined), place | mask
                 break
         else:

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from pydantic import BaseModel
 
-from audit.checks.concepts.pasting import LEAST_CARRIED, carried
+from audit.checks.concepts.pasting import carried, least_carried
 from audit.checks.concepts.search import Candidate, candidates
 from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import (
@@ -37,7 +37,7 @@ class Concept(Record):
     share: float  # of that class's scored rows
     share_elsewhere: float
     foreign: bool  # unlike all that lies around it, as an added thing would be
-    extent: float  # the share of a photo that it usually covers
+    extent: float | None  # the share of a photo that it covers, unless it is a part of something
     carried: float  # the share of its likeness that it keeps, pasted into another class
     guesses: Shared[list[str]] = []
     pictures: list[str]  # data URIs
@@ -70,7 +70,7 @@ def seek_concepts(photos: Photos) -> Stage[Sought]:
     shares = with_encoder(run, carried, calls, "Pasting concepts into other classes")
     kept, counts = {}, Counter[int]()
     for one, share in zip(tried, shares, strict=True):
-        if share >= LEAST_CARRIED and counts[one.label] < _KEPT_A_CLASS:
+        if share >= least_carried(one) and counts[one.label] < _KEPT_A_CLASS:
             counts[one.label] += 1
             suffix = f":{counts[one.label]}" * (counts[one.label] > 1)
             kept[f"concepts:{samples.classes[one.label]}{suffix}"] = one, share
@@ -111,7 +111,7 @@ def _located(
             share=present[scored][own[scored]].mean(),
             share_elsewhere=present[scored][~own[scored]].mean(),
             foreign=one.foreign,
-            extent=one.extent,
+            extent=one.extent if one.stands_alone else None,
             carried=share,
             pictures=list(
                 map(outlined_photo, photos_at(samples, shown), in_pixels(above[shown] > 0))
