@@ -36,9 +36,9 @@ def plans() -> dict[str, list[Case]]:
         for at, kind in enumerate(things.KNOWN)
     ]
     later = [
-        Case(pair, kind.__name__, cued, with_hull=pair == LESIONS)
-        for kind, own in zip(things.LATER, _PAIRS[8:], strict=False)
-        for pair in (own, LESIONS)
+        Case(pair, kind.__name__, cued, with_hull=pair == LESIONS and at < 4)
+        for at, kind in enumerate(things.LATER)
+        for pair in (_PAIRS[16 + at], LESIONS)
     ]
     scenes = [Case(pair, SCENE, cued) for pair in _PAIRS[:2]]
     return {
@@ -46,7 +46,7 @@ def plans() -> dict[str, list[Case]]:
         "later": later,
         "scenes": scenes,
         "dealt": [replace(one, rates=(0.5, 0.5)) for one in known + later + scenes],
-        "pairs": [Case(pair, with_hull=at < 12) for at, pair in enumerate([LESIONS, *_PAIRS[:35]])],
+        "pairs": [Case(pair, with_hull=at < 16) for at, pair in enumerate([LESIONS, *_PAIRS[:35]])],
     }
 
 

@@ -67,70 +67,71 @@ def code() -> Image.Image:
     return Image.fromarray(cells.repeat(12, 0).repeat(12, 1)).convert("RGBA")
 
 
-def signature() -> Image.Image:
-    image, draw = _canvas(260, 90)
-    turn = np.linspace(0, 11 * np.pi, 200)
-    across, down = 25 + 6 * turn + 18 * np.cos(turn), 45 + (38 - turn / 2) * np.sin(turn)
-    draw.line(np.stack([across, down], axis=1).ravel().tolist(), "white", 8, "curve")
+def price_tag() -> Image.Image:
+    image, draw = _canvas(200, 96)
+    draw.polygon([(0, 48), (44, 0), (199, 0), (199, 95), (44, 95)], "#fa9632")
+    draw.text((120, 48), "$4.99", "black", ImageFont.load_default(52), "mm")
     return image
 
 
-def side_letter() -> Image.Image:
-    image, draw = _canvas(100, 120, "#202020")
-    draw.text((50, 60), "R", "white", ImageFont.load_default(110), "mm", stroke_width=2)
+def stamp() -> Image.Image:
+    image, draw = _canvas(230, 90)
+    draw.rounded_rectangle((2, 2, 228, 88), 12, None, "#d21e1e", 8)
+    draw.text((115, 45), "COPY", "#d21e1e", ImageFont.load_default(66), "mm", stroke_width=2)
     return image
 
 
-def barcode() -> Image.Image:
-    bars = np.pad(np.random.default_rng(1).random((1, 24)) < 0.5, ((0, 0), (2, 2)), "maximum")
-    return Image.fromarray(bars.repeat(100, 0).repeat(8, 1)).convert("RGBA")
-
-
-def smiley() -> Image.Image:
-    image, draw = _canvas(128, 128)
-    draw.ellipse((2, 2, 126, 126), "#ffd21e", "#8c6400", 4)
-    draw.arc((28, 36, 100, 104), 20, 160, "black", 8)
-    for eye in (38, 76):
-        draw.ellipse((eye, 36, eye + 14, 60), "black")
+def scale_bar() -> Image.Image:
+    image, draw = _canvas(190, 90, "black")
+    draw.rectangle((12, 64, 178, 78), "white")
+    draw.text((95, 32), "5 mm", "white", ImageFont.load_default(52), "mm")
     return image
 
 
-def plaster() -> Image.Image:
+def paperclip() -> Image.Image:
     image, draw = _canvas(220, 76)
-    draw.rounded_rectangle((2, 2, 218, 74), 34, "#3c78dc")
-    draw.rectangle((80, 12, 140, 64), "#dce6fa")
+    draw.rounded_rectangle((2, 2, 218, 74), 36, None, "#e1e1eb", 10)
+    draw.rounded_rectangle((50, 20, 200, 56), 18, None, "#e1e1eb", 9)
     return image
 
 
-def key() -> Image.Image:
-    image, draw = _canvas(220, 90)
-    draw.ellipse((2, 4, 84, 86), None, "#d2aa32", 22)
-    draw.rectangle((78, 34, 216, 56), "#d2aa32")
-    for tooth in (160, 194):
-        draw.rectangle((tooth, 56, tooth + 18, 80), "#d2aa32")
+def die() -> Image.Image:
+    image, draw = _canvas(120, 120)
+    draw.rounded_rectangle((2, 2, 118, 118), 18, "#f5f5f0", "#505050", 3)
+    for pip in [(30, 30), (90, 30), (60, 60), (30, 90), (90, 90)]:
+        draw.circle(pip, 12, "black")
     return image
 
 
-def flag() -> Image.Image:
-    image, draw = _canvas(150, 100, "white")
-    draw.rectangle((0, 0, 49, 100), "#009246")
-    draw.rectangle((100, 0, 150, 100), "#ce2b37")
+def heart() -> Image.Image:
+    image, draw = _canvas(128, 116)
+    for lobe in (35, 93):
+        draw.circle((lobe, 35), 33, "#f03c8c")
+    draw.polygon([(9, 56), (64, 30), (119, 56), (64, 115)], "#f03c8c")
     return image
 
 
-def calipers() -> Image.Image:
-    image, draw = _canvas(200, 60)
-    for x in (28, 172):
-        draw.line((x - 26, 30, x + 26, 30), "#28e6f0", 10)
-        draw.line((x, 4, x, 56), "#28e6f0", 10)
-    for x in range(68, 130, 24):
-        draw.rectangle((x, 25, x + 12, 35), "#28e6f0")
+def battery() -> Image.Image:
+    image, draw = _canvas(170, 80)
+    draw.rectangle((2, 2, 152, 78), None, "white", 8)
+    draw.rectangle((152, 24, 168, 56), "white")
+    for cell in (18, 60, 102):
+        draw.rectangle((cell, 17, cell + 33, 63), "#50e650")
+    return image
+
+
+def pencil() -> Image.Image:
+    image, draw = _canvas(280, 44)
+    draw.polygon([(0, 22), (50, 0), (50, 43)], "#e6c396")
+    draw.polygon([(0, 22), (20, 13), (20, 31)], "black")
+    draw.rectangle((50, 0, 240, 43), "#fac814")
+    draw.rectangle((240, 0, 279, 43), "#e66e82")
     return image
 
 
 # The method was developed on the first kinds. The others were written once it was fixed.
 KNOWN = (lettering, logo, ruler, arrow, date, colour_chart, pen_marks, code)
-LATER = (signature, side_letter, barcode, smiley, plaster, key, flag, calipers)
+LATER = (price_tag, stamp, scale_bar, paperclip, die, heart, battery, pencil)
 
 
 def planted(
