@@ -9,7 +9,7 @@ from scipy import ndimage
 
 import audit
 from audit.images.encoder import Encoder
-from audit.images.patches import GRID, SIDE
+from audit.images.patches import GRID, PATCH, SIDE
 from benchmarks.photos.things import logo, planted
 from tests.audits.conftest import one_rate
 from tests.audits.test_audits import by_id, stages
@@ -125,13 +125,15 @@ def test_the_pretrained_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path
 
 @pytest.mark.slow
 def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
-    rows, subjects, _ = toys(100, None, plain=True)
+    rows, subjects, logos = toys(100, None, plain=True)
     report = audit_probes(rows, tmp_path, config=UNNAMED)
     assert by_id(report)["background"].strength < 0.1
-    # A drawn subject looks added, and so may be raised. But it is too large to be convicted.
+    # A drawn subject's outline looks added, and so may be raised. But it is too large to convict.
+    near = ndimage.maximum_filter(subjects, 2 * PATCH + 1, axes=(1, 2))
     for one in report.to_dict()["concepts"]:
         assert by_id(report)[one["id"]].status == "suspect"
-        assert subjects[regions(report, one["id"], rows)].mean() > 0.4
+        region = regions(report, one["id"], rows)
+        assert near[region].mean() > 0.8 and logos[region].mean() < 0.01
 
 
 @pytest.mark.slow
