@@ -41,7 +41,7 @@ class Candidate:
     contrast: float
     likeness: float
     anywhere: bool  # what lies around it is like the rest of its photo
-    alone: bool  # or like that place in other photos, so it is no part of something larger
+    alone: bool  # or it has a fixed place off the subject, so it is no part of something larger
     extent: float = 1  # the share of a photo that it covers, with any foreign thing that it touches
 
     @property
@@ -78,18 +78,18 @@ def candidates(
         contrast, likeness = tight - fit[nearby].mean(), like_the_whole[mask].mean()
         if likeness > _MOST_LIKE_THE_WHOLE:
             continue
-        anywhere, at_its_place = (one <= _UNATTACHED for one in _attachments(own, mask))
-        one = Candidate(
-            label, detector, gap, contrast, likeness, anywhere, anywhere or at_its_place
-        )
+        ring = grown(mask, 2) & ~grown(mask)
+        anywhere, at_its_place = (one <= _UNATTACHED for one in _attachments(own, mask, ring))
+        # A part of a centred subject has a fixed place too, with the subject around it.
+        alone = anywhere or (at_its_place and subjects[ring].mean() <= subjects.mean())
+        one = Candidate(label, detector, gap, contrast, likeness, anywhere, alone)
         if one.foreign or subjects[mask].mean() < 0.3:
             found.append((one, mask))
     return [_eased(one, own, others) if one.stands_alone else one for one in _merged(found)]
 
 
-def _attachments(patches: np.ndarray, mask: np.ndarray) -> list[float]:
+def _attachments(patches: np.ndarray, mask: np.ndarray, ring: np.ndarray) -> list[float]:
     """How far the ring around a thing is from its whole photo, and from another's same place."""
-    ring = grown(mask, 2) & ~grown(mask)
     if (count := int((has := ring.any(axis=(1, 2))).sum())) < 2:
         return [np.inf, np.inf]
 
