@@ -94,7 +94,7 @@ def _attachments(patches: np.ndarray, mask: np.ndarray, ring: np.ndarray) -> lis
         return [np.inf, np.inf]
 
     def means(where: np.ndarray, shift: int = 0) -> np.ndarray:
-        rows = (np.flatnonzero(has) + shift) % len(has)
+        rows = (np.flatnonzero(has) + shift) % len(ring)
         return np.array(
             [patches[row][at].mean(0) for row, at in zip(rows, where[has], strict=True)]
         )
