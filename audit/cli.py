@@ -305,7 +305,8 @@ def repair(
         str | None, _option("ID", "The finding to repair (default: a shortcut).")
     ] = None,
     method: Annotated[
-        str | None, _option("NAME", "mask, crop, thin, aflite, z-filter, weights or deduplicate.")
+        str | None,
+        _option("NAME", "mask, crop, thin, aflite, z-filter, weights, deduplicate or resplit."),
     ] = None,
     address: Address = None,
 ) -> None:

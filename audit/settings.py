@@ -188,6 +188,12 @@ class PhotoSettings(Section):
     rows: Annotated[int, Field(ge=100)] = 2000
 
 
+class CopySettings(Section):
+    seek: bool = True
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reworded_rows: Annotated[int, Field(ge=0)] = 20_000
+
+
 class TextSettings(Section):
     definitions: Literal["default", "study"] = "default"
     negations: tuple[Annotated[str, Field(min_length=1)], ...] = (
@@ -248,6 +254,7 @@ class Settings(Section):
     search: SearchSettings = SearchSettings()
     hull: HullSettings = HullSettings()
     photos: PhotoSettings = PhotoSettings()
+    copies: CopySettings = CopySettings()
     text: TextSettings = TextSettings()
     ladder: LadderSettings = LadderSettings()
     gate: GateSettings = GateSettings()

@@ -13,6 +13,7 @@ from audit.checks.image.file_metadata import FileMetadata
 from audit.checks.image.linear import Linear
 from audit.checks.image.templates import TemplateCheck
 from audit.checks.marks.check import Marks
+from audit.checks.near_duplicates.check import NearDuplicates
 from audit.checks.nli_study.check import NliStudy
 from audit.checks.pretrained_hull.check import PretrainedHullCheck
 from audit.checks.text.partial_input import PartialInput
@@ -27,6 +28,7 @@ from audit.settings import Settings
 # In the order of their sections. Those from the study on may ask for trained networks.
 CHECKS: list[Check] = [
     Duplicates(),
+    NearDuplicates(),
     Metadata(),
     CustomViews(),
     FileMetadata(),

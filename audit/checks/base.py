@@ -25,7 +25,7 @@ from audit.stats.decide import Decisions, Estimate
 from audit.storage import Location
 
 Detail = TypeVar("Detail")
-Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate"]
+Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate", "resplit"]
 BY_ROWS: tuple[Method, ...] = ("weights", "thin", "aflite")
 IN_PIXELS: tuple[Method, ...] = ("mask", "crop", *BY_ROWS)
 LEAST_EXTENT = 0.03  # of an image, unless the intent gives another

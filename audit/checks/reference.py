@@ -14,13 +14,20 @@ def full_input_view(run: Run) -> View:
     return linear_view(run.modality) if run.task.has_images else whole_view(run.task.inputs)
 
 
+def linear_name(run: Run) -> str:
+    return f"a linear model of the {'pixels' if run.task.has_images else 'words'}"
+
+
+def head_name(run: Run) -> str:
+    return f"a linear head on {run.settings.photos.encoder}"
+
+
 def reference_model(run: Run) -> Figure | None:
     ((_, probe),) = measure_views(run, [full_input_view(run)])
-    name = f"a linear model of the {'pixels' if run.task.has_images else 'words'}"
-    scores = [(name, probe.held_out.overall)]
+    scores = [(linear_name(run), probe.held_out.overall)]
     if isinstance(photos := photos_of(run), Photos):
         ((_, head),) = measure_views(photos.run, [HEAD])
-        scores.append((f"a linear head on {run.settings.photos.encoder}", head.held_out.overall))
+        scores.append((head_name(run), head.held_out.overall))
     for best in (one.outcome for one in run.suite.best(run.full_part)[:1]):
         scores += [(best.model, best.held_out.overall)] if best.held_out else []
     return reference_of(scores, run.settings.thresholds.alpha)

@@ -23,7 +23,7 @@ from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
-from audit.settings import Settings, with_models
+from audit.settings import CopySettings, Settings, with_models
 from audit.stats.scoring import Score, Scores
 from audit.storage import Location
 from audit.topology.dataset import Topology
@@ -136,6 +136,8 @@ def _rung(
 ) -> Rung:
     settings = plan(source, given, evaluation=True)
     settings = with_models(settings, [m for m in settings.search.models if m.name in climbing])
+    if level:  # only level 0 is audited
+        settings = settings.model_copy(update={"copies": CopySettings(seek=False)})
     run = ingest(source, folder, settings, executor, Budget())
     ((_, probe),) = measure_views(run, [full_input_view(run)])
     suite = search(run, [run.full_part])

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from audit.data import notes
 from audit.data.columns import OTHER_PREFIX
+from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined, with_first
 from audit.data.formats.base import Fault
 from audit.data.groups import NAME_IN_FILE, LikelyGroups, likely_groups, named_groups
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
@@ -36,7 +37,7 @@ _ROWS_AT_ONCE = 65_536
 
 @dataclass(frozen=True)
 class Index:
-    table: pa.Table  # id, shard, position, label, group, digest, fold, role, copy
+    table: pa.Table  # id, shard, position, label, group, digest, fold, role, copy, family, leaked
     classes: list[str]
     skipped: pa.Table  # id, reason
     fingerprint: str
@@ -65,8 +66,13 @@ def index_rows(shards: Sequence[Location]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="default")
 
 
-def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
-    """`rows` holds the `index_columns` of every row read, and its `shard` and `position`."""
+def build_index(
+    rows: pa.Table, seed: int, settings: DataSettings, edited: np.ndarray = NO_PAIRS
+) -> Index:
+    """`rows` holds the `index_columns` of every row read, and its `shard` and `position`.
+
+    `edited` are pairs of copies, by their places among the rows that are used, the surest first.
+    """
     ids = _unique_ids(rows)
     names = class_names(rows["label"], settings.unlabelled)
     splits = _objects(rows["split"])
@@ -88,10 +94,13 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
     rows = rows.drop_columns(["id", "place", "label", PROBLEM]).append_column("id", ids)
     rows, labels, splits = rows if used.all() else rows.filter(used), labels[used], splits[used]
     named, groups = named_groups(rows, settings.group_pattern), np.zeros(len(rows), dtype=np.int64)
+    training, digests = splits == "train", rows[DIGEST].to_numpy()
+    limit = family_limit(training.sum())
+    families = joined(digests, edited, limit)
     for split in dict.fromkeys(splits):
         members = splits == split
-        groups[members] = groups.max() + 1 + _groups(rows, members, named)
-    training = splits == "train"
+        own = joined(_groups(rows, members, named), with_first(families[members]), limit)
+        groups[members] = groups.max() + 1 + own
     own_groups = np.unique(groups[training], return_inverse=True)[1]
     _refuse_too_few_groups(own_groups)
     folds = np.full(len(rows), -1, dtype=np.int8)
@@ -104,15 +113,20 @@ def build_index(rows: pa.Table, seed: int, settings: DataSettings) -> Index:
 
     table = rows.select(["shard", "position", DIGEST, "id"])
     columns = {"label": labels, "group": groups, "fold": folds, "role": roles}
-    columns["copy"] = _copies(rows[DIGEST].to_numpy() ^ (labels.astype(np.int64) << 3 | roles))
+    columns["copy"] = _copies(digests ^ (labels.astype(np.int64) << 3 | roles))
+    columns["family"] = families.astype(np.int32)
+    columns["leaked"] = leaked = np.zeros(len(rows), dtype=bool)
+    test = roles == Role.TEST
+    for members, others in ((training, ~training), (~training, training), (test, ~test)):
+        leaked |= members & has_copy_in(others, families, digests, edited)
     for name, values in columns.items():
         table = table.append_column(name, pa.array(values))
-    others = [
+    other_columns = [
         name.removeprefix(OTHER_PREFIX)
         for name in rows.column_names
         if name.startswith(OTHER_PREFIX)
     ]
-    likely = [] if (named >= 0).any() else likely_groups(rows, others, len(classes))
+    likely = [] if (named >= 0).any() else likely_groups(rows, other_columns, len(classes))
     told += notes.on_paths(rows[LISTED_PATH]) + notes.on_groups(named, likely, roles)
     content = rows.select(["id", "split", DIGEST]).append_column("label", table["label"])
     fingerprint = _fingerprint(content, classes)

@@ -12,6 +12,7 @@ from audit.data.splits import Role
 from audit.storage import Location
 
 _INDEX_COLUMNS = ["shard", "position", "label", "group", "fold", "role", "digest", "copy"]
+_INDEX_COLUMNS += ["family", "leaked"]
 _ENOUGH_GROUPS = 30
 _ROWS_WORTH_KEEPING = 100_000
 _LAST_INDEX: dict[tuple, dict[str, np.ndarray]] = {}
@@ -66,6 +67,16 @@ class Samples:
     def copies(self) -> np.ndarray:
         """Whether an earlier row of the same role has the same input and label."""
         return self._index["copy"]
+
+    @property
+    def families(self) -> np.ndarray:
+        """Shared by a row and its copies, exact or edited, in whatever split."""
+        return self._index["family"]
+
+    @property
+    def leaked(self) -> np.ndarray:
+        """Whether a row has a copy in an earlier split, or a training row in a later one."""
+        return self._index["leaked"]
 
     def in_shard(self, number: int) -> np.ndarray:
         bounds = np.array([number, number + 1], dtype=self._index["shard"].dtype)

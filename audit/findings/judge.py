@@ -79,7 +79,7 @@ def reference_of(candidates: Sequence[tuple[str, Score]], alpha: float) -> Figur
 
 
 def with_share(finding: Finding, reference: Figure | None) -> Finding:
-    if reference is None or finding.strength is None:
+    if reference is None or finding.strength is None or finding.rate_interval:
         return finding
     share = finding.strength / reference.strength
     return finding.model_copy(update={"share": share, "share_of": reference.name})

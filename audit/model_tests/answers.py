@@ -125,8 +125,8 @@ def _gap_sentence(result: Tested, subject: str = "It") -> str:
     if not (result.agrees and result.misleads):
         return ""
     return (
-        f"{subject} is right on {_percent(result.agrees)} of rows where the cue agrees with the "
-        f"label, and on {_percent(result.misleads)} of the {result.misleads.rows:,} where it "
+        f"{subject} is right on {percent(result.agrees)} of rows where the cue agrees with the "
+        f"label, and on {percent(result.misleads)} of the {result.misleads.rows:,} where it "
         "misleads."
     )
 
@@ -278,7 +278,7 @@ def _is_real(size: Rate) -> bool:
     return size.value >= MARGIN and size.interval[0] > MARGIN / 2
 
 
-def _percent(one: Rate) -> str:
+def percent(one: Rate) -> str:
     return f"{one.value:.0%} ({one.interval[0]:.0%} to {one.interval[1]:.0%})"
 
 

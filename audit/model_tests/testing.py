@@ -9,11 +9,11 @@ from audit.checks.base import Earlier
 from audit.checks.nli_study.challenges import outside_splits
 from audit.checks.nli_study.splits import Split, describe, hits_of
 from audit.errors import InputError
-from audit.findings.finding import Finding
 from audit.learning.run import Run
 from audit.model_tests.answers import Edited, Scored, all_tested
 from audit.model_tests.cases import TRAINING, training_sample
 from audit.model_tests.labels import Matching, likelier_order
+from audit.model_tests.leaks import OF_COPIES, on_leak
 from audit.model_tests.planning import Rows, plan_edits, rows_for, sides_of
 from audit.model_tests.predictions import spread_over
 from audit.model_tests.request import Request
@@ -33,9 +33,9 @@ class ModelTest:
         self._run, self._document = run, document
         self._request, self._scratch = request, scratch
         self._result = StressedModel(name=request.name, summary="")
-        self._findings: list[Finding] = [
-            one for one in document.findings if one.status in OPEN and one.check != "duplicates"
-        ]
+        opened = [one for one in document.findings if one.status in OPEN]
+        self._findings = [one for one in opened if one.check not in OF_COPIES]
+        self._leaks = [one for one in opened if one.id in OF_COPIES]
         earlier = Earlier(document, run.folder.root)
         self._cues = {one.id: cue_of(one, run, earlier) for one in self._findings}
         self._own_sets = source_as_set(run)
@@ -146,6 +146,8 @@ class ModelTest:
         scored = Scored(labels, predicted, groups, samples.classes, able, split == TRAINING)
         own_sides = {name: one[rows.scored] for name, one in sides.items()}
         result.findings = all_tested(self._findings, scored, own_sides, edited)
+        leaked = samples.leaked[rows.scored]
+        result.findings += [on_leak(one, scored, leaked) for one in self._leaks]
 
     def _score(self, answered: Sequence[tuple[Split, list[str]]]) -> None:
         """Drops are from the first set."""

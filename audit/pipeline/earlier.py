@@ -33,6 +33,8 @@ def stored_settings(run: Location, image_size: int | None, suite: str = "probes"
     stored = tomllib.loads((run / "settings.toml").read_bytes().decode())
     kept = {name: stored[name] for name in ("seed", "data", "intent", "thresholds")}
     kept |= {name: stored.get(name, {}) for name in ("report", "photos")}
+    # A run from before that search has folds that were dealt without it.
+    kept["copies"] = stored.get("copies", {"seek": False})
     kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
     kept["text"] = stored.get("text", {}) | {"outside": []}
     # Naming a size that would be chosen anyway would keep the run's samples from being reused.

@@ -9,7 +9,9 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
+from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, find_copies, read_pairs
 from audit.data.dataset import Dataset
+from audit.data.families import NO_PAIRS
 from audit.data.index import DIGEST, build_index, digest, index_rows
 from audit.data.parts import Source
 from audit.data.rows_file import ROWS_FILE, write_rows
@@ -32,6 +34,7 @@ SKIPPED_ROWS = "skipped.jsonl"
 class _Indexed(BaseModel):
     dataset: Dataset
     dealing: str  # a hash of each row's place, class, group and fold
+    places: str  # a hash of which rows are used, and their classes
 
 
 def ingest(
@@ -42,9 +45,25 @@ def ingest(
     seed = settings.seed
     prepared = stage.result()
     shards = tuple(stage.folder / name for name in prepared.shards)
-    index = folder.stage("index", 1, _Indexed, stage.key, seed, data)
+    derived = {column: stage.folder.parent / at for column, at in prepared.derived.items()}
     outline = replace(source, parts=(), stamp="")  # data in memory stays on the driver
-    indexed = index.once(partial(executor.call, _index, index.folder, shards, outline, seed, data))
+
+    def index_with(pairs: Location | None) -> tuple[_Indexed, Samples]:
+        index = folder.stage(
+            "index", 2, _Indexed, stage.key, seed, data, pairs and pairs.parent.name
+        )
+        made = index.once(
+            partial(executor.call, _index, index.folder, shards, outline, seed, data, pairs)
+        )
+        classes = tuple(made.dataset.classes)
+        return made, Samples(shards, index.folder / "index.parquet", classes, derived)
+
+    # Bad labels are refused before the search for copies, which then changes the groups.
+    indexed, samples = index_with(None)
+    if settings.copies.seek:
+        found = folder.stage("pairs", VERSION, type(None), prepared.shards, indexed.places)
+        find_copies(executor, samples, source.task, found)
+        indexed, samples = index_with(found.folder / PAIRS_FILE)
     dataset = indexed.dataset
     dataset.image_size = prepared.side if source.task.has_images else None
     dataset.texts_cut = prepared.too_long
@@ -64,8 +83,6 @@ def ingest(
         settings = settings.model_copy(update={"data": data})
     for note in dataset.notes:
         executor.progress.note(f"Warning: {note}")
-    derived = {column: stage.folder.parent / at for column, at in prepared.derived.items()}
-    samples = Samples(shards, index.folder / "index.parquet", tuple(dataset.classes), derived)
     modality = modality_of(source.task, prepared.side, prepared.few_colours, data.has_objects)
     key = key_of(
         prepared.shards, prepared.derived[DIGEST], dataset.fingerprint, indexed.dealing, seed
@@ -74,9 +91,16 @@ def ingest(
 
 
 def _index(
-    folder: Location, shards: Sequence[Location], source: Source, seed: int, data: DataSettings
+    folder: Location,
+    shards: Sequence[Location],
+    source: Source,
+    seed: int,
+    data: DataSettings,
+    pairs: Location | None,
 ) -> _Indexed:
-    index = build_index(index_rows(shards), seed, data)
+    if pairs:
+        (folder / PAIRS_FILE).copy_from(pairs)
+    index = build_index(index_rows(shards), seed, data, read_pairs(pairs)[0] if pairs else NO_PAIRS)
     (folder / "index.parquet").write_table(index.table)
     write_rows(folder / ROWS_FILE, index)
     listed = index.skipped.to_pylist()
@@ -98,8 +122,8 @@ def _index(
         fingerprint=index.fingerprint,
         notes=[*source.notes, *index.notes],
     )
-    dealt = (
-        index.table[name].to_numpy()
+    dealt = [
+        digest(index.table[name].to_numpy().tobytes())
         for name in ("shard", "position", "label", "group", "role", "fold")
-    )
-    return _Indexed(dataset=dataset, dealing=key_of([digest(one.tobytes()) for one in dealt]))
+    ]
+    return _Indexed(dataset=dataset, dealing=key_of(dealt), places=key_of(dealt[:3]))

@@ -23,7 +23,8 @@ _WHY: dict[Method, str] = {
     "z-filter": "Rows are dropped whose words would tie a word significantly to their label.",
     "weights": "The cue is a property of whole samples that cannot be cut out, so the rows that "
     "contradict it count for more.",
-    "deduplicate": "Training rows that repeat a validation or test row are dropped.",
+    "deduplicate": "Training rows that are copies of a validation or test row are dropped.",
+    "resplit": "Rows are moved between the splits until each family of copies lies in one.",
 }
 _FEWEST_EXCEPTIONS = 0.02
 

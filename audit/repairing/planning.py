@@ -8,6 +8,7 @@ import pyarrow as pa
 from PIL import Image
 
 from audit.checks.base import Cue
+from audit.data.index import MIN_CLASS_ROWS
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.splits import Role
 from audit.errors import InputError
@@ -18,6 +19,7 @@ from audit.images.objects import OBJECT
 from audit.images.pixels import PIXELS, pixels_of
 from audit.repairing import selection
 from audit.repairing.choice import OF_THE_SOURCE, Choice, inseparable, what_to_collect
+from audit.repairing.resplitting import dealt_again
 from audit.stats.scoring import score
 
 _SAMPLE_ROWS = 2_000
@@ -34,6 +36,7 @@ class Given:
     full_input: View
     has_objects: bool
     seed: int
+    group_pattern: str | None = None
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Plan:
     weights: np.ndarray
     misleading: np.ndarray
     edit: Edit | None = None
+    splits: np.ndarray | None = None  # each row's new one, if they were dealt again
     warnings: list[str] = field(default_factory=list)
     misled: tuple[Figure, Figure] | None = None
 
@@ -66,9 +70,11 @@ def make_plan(given: Given, choices: Sequence[Choice], evidence: dict[str, np.nd
     if cue is not None:
         _set_aside_misleading(plan, samples, cue)
     if choice.method == "deduplicate":
-        plan.kept[training] = ~np.isin(
-            samples.digests[training], samples.digests[samples.folds < 0]
-        )
+        plan.kept[training] = ~_leaked(samples, choice.finding)[training]
+        _require_every_class(samples, plan.kept)
+    elif choice.method == "resplit":
+        plan.splits = dealt_again(samples, given.group_pattern, given.seed)
+        plan.warnings.append("The test rows changed, so earlier scores on them do not compare.")
     elif choice.method in ("mask", "crop"):
         plan.edit = _edit(given, plan)
     else:
@@ -77,6 +83,21 @@ def make_plan(given: Given, choices: Sequence[Choice], evidence: dict[str, np.nd
     if len(np.unique(samples.labels[plan.misleading])) > 1:
         plan.misled = _tried(given, plan, repaired=False), _tried(given, plan, repaired=True)
     return plan
+
+
+def _leaked(samples: Samples, finding: Finding) -> np.ndarray:
+    if finding.check == "near_duplicates":
+        return samples.leaked
+    return np.isin(samples.digests, samples.digests[samples.folds < 0])
+
+
+def _require_every_class(samples: Samples, kept: np.ndarray) -> None:
+    left = np.bincount(samples.labels[kept & (samples.folds >= 0)], None, len(samples.classes))
+    if left.min() < MIN_CLASS_ROWS:
+        raise InputError(
+            f"Without the copies, {samples.classes[left.argmin()]!r} would have {left.min()} "
+            "training rows. Use --method resplit."
+        )
 
 
 def _hopeless(given: Given, finding: Finding, cue: np.ndarray) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.checks import cue_of
 from audit.checks.base import Earlier
+from audit.checks.near_duplicates.listing import SPLITS
 from audit.checks.reference import full_input_view
 from audit.data.names import REPAIR_FOLDER
 from audit.data.spreadsheet import spreadsheet
@@ -30,13 +31,13 @@ def plan_repair(
     opened = [one for one in document.findings if one.status in OPEN]
     cues = {one.id: cue_of(one, run, Earlier(document, folder)) for one in opened}
     # Masks need no probe, so many classes do not stand in their way.
-    if len(samples.classes) > MANY_CLASSES and choices[0].method in ("mask", "crop", "deduplicate"):
+    needs_none = choices[0].method in ("mask", "crop", "deduplicate", "resplit")
+    if len(samples.classes) > MANY_CLASSES and needs_none:
         opened = []
     views = {one.id: cues[one.id].view for one in opened if "weights" in methods_for(one, run.task)}
     evidence = row_evidence(run, views)
-    given = Given(
-        samples, opened, cues, full_input_view(run), settings.data.has_objects, settings.seed
-    )
+    data, whole = settings.data, full_input_view(run)
+    given = Given(samples, opened, cues, whole, data.has_objects, settings.seed, data.group_pattern)
     (plan,) = run.executor.map(make_plan, [(given, choices, evidence)], "Planning the repair")
     rows = np.arange(len(samples.labels))
     columns: dict[str, Iterable] = {
@@ -46,6 +47,8 @@ def plan_repair(
         "weight": plan.weights,
         "misleading": plan.misleading,
     }
+    if plan.splits is not None:
+        columns["split"] = [SPLITS[one] for one in plan.splits]
     columns |= {name: cue[rows, samples.labels].tolist() for name, cue in evidence.items()}
     return plan, spreadsheet(columns)
 
@@ -63,6 +66,10 @@ def write_repaired(run: Run, plan: Plan, out: Location) -> Location:
         return Output(folder, kept, plan.edit, weighted, by_split)
 
     outputs = [output(out, plan.kept)]
+    if plan.splits is not None:
+        outputs = [
+            replace(output(out, plan.splits == at), split=name) for at, name in enumerate(SPLITS)
+        ]
     if plan.misleading.any():
         # As they were, since they are for testing models that may have learned the cue.
         misleading = output(out / REPAIR_FOLDER / "misleading", plan.misleading)
@@ -74,7 +81,7 @@ def write_repaired(run: Run, plan: Plan, out: Location) -> Location:
         drawn[training] &= drawn_by(plan.weights[training], run.settings.seed)
         outputs.append(output(audited := out / REPAIR_FOLDER / "drawn", drawn))
     pieces = [
-        (part, number, len(source.parts) == 1, one.of(part))
+        (part, number, len(source.parts) == 1 and not one.split, one.of(part))
         for one in outputs
         for number, part in enumerate(source.parts)
     ]

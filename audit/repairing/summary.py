@@ -59,7 +59,7 @@ def describe_repair(repair: Repair) -> str:
     before, after = sum(repair.rows_before.values()), sum(repair.rows_after.values())
     lines = [f"Repaired {repair.finding} by {repair.method}. {repair.why}", ""]
     lines.append(
-        f"Training rows: {before:,} before, {after:,} after ({1 - after / before:.1%} lost)"
+        f"Training rows: {before:,} before, {after:,} after ({max(1 - after / before, 0):.1%} lost)"
     )
     for name in list(repair.rows_before)[:10]:
         shares = repair.rows_before[name] / before, repair.rows_after[name] / after
@@ -92,18 +92,17 @@ def _state(state: State | None) -> str:
 
 def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) -> Repair:
     def by_class(rows: np.ndarray) -> dict[str, int]:
-        counts = np.bincount(
-            samples.labels[rows & (samples.folds >= 0)], None, len(samples.classes)
-        )
+        counts = np.bincount(samples.labels[rows], None, len(samples.classes))
         return dict(zip(samples.classes, counts.tolist(), strict=True))
 
+    training = samples.folds >= 0
     return Repair(
         finding=plan.choice.finding.id,
         method=plan.choice.method,
         why=plan.choice.why,
         warnings=plan.warnings + _reversed(after, plan.choice.finding.id),
-        rows_before=by_class(np.ones_like(plan.kept)),
-        rows_after=by_class(plan.kept),
+        rows_before=by_class(training),
+        rows_after=by_class(plan.kept & training if plan.splits is None else plan.splits == 0),
         misleading_rows=int(plan.misleading.sum()),
         misled_before=plan.misled[0] if plan.misled else None,
         misled_after=plan.misled[1] if plan.misled else None,

@@ -27,6 +27,7 @@ class Output:
     edit: Edit | None = None
     weighted: bool = False
     by_split: bool = False  # whether names must say which split they hold
+    split: str | None = None  # that its rows move to
 
     def of(self, part: Part) -> "Output":
         """With no more rows than a task for this part must be sent."""
@@ -41,7 +42,7 @@ def write_part(part: Part, number: int, alone: bool, output: Output) -> None:
     if isinstance(part, FolderPart):
         _write_images(part, output)
         return
-    stem = f"{part.split if output.by_split else 'part'}-{number:05}"
+    stem = f"{output.split or (part.split if output.by_split else 'part')}-{number:05}"
     records = _records(part, number, output)
     write_records(part, records, output.folder, None if alone else stem, [WEIGHT] * output.weighted)
 
@@ -52,7 +53,10 @@ def _write_images(part: FolderPart, output: Output) -> None:
             continue
         steps = file.path.split("/")
         below = steps[steps.index(file.label) :] if file.label in steps else [file.label, *steps]
-        name = "/".join([file.split] * output.by_split + below)
+        split = output.split or file.split
+        if split != file.split:  # its name may be taken there
+            below[-1] = f"from-{file.split}-{below[-1]}"
+        name = "/".join([split] * output.by_split + below)
         content = _content(row, part.root, output.edit)
         suffix = ".png" * bool(output.edit and not name.lower().endswith(".png"))
         (output.folder / (name + suffix)).write_bytes(content)
@@ -66,8 +70,8 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         record = {name: one for name, one in record.items() if isinstance(name, str)}
         if not isinstance(part.table, TableFile):
             record[names["label"]] = row["label"]
-        if part.prefix and "split" in record:
-            record["split"] = row["split"]  # a flag overruled it
+        if (part.prefix or output.split) and (column := names.get("split", "split")) in record:
+            record[column] = output.split or row["split"]  # a flag or the repair overruled it
         if output.weighted:
             record[WEIGHT] = round(output.kept[row["place"]], 4)
         for column in filter(names.__contains__, ("image", MASK)):

@@ -39,6 +39,8 @@ class Tested(Record):
     words: list[str] = []
     agrees: Rate | None = None
     misleads: Rate | None = None
+    leaked: Rate | None = None  # on rows that have a copy in an earlier split
+    fresh: Rate | None = None
     gap: Rate | None = None
     worst_group: Shared[str | None] = None
     worst: Rate | None = None

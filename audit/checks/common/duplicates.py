@@ -14,7 +14,7 @@ _EXAMPLES = 8
 
 class Duplicates(Check):
     name = "duplicates"
-    methods = ("deduplicate",)
+    methods = ("deduplicate", "resplit")
 
     def measure(self, run: Run) -> Pending:
         found, rate = run.executor.call(_copies, run.samples)

@@ -1,0 +1,1 @@
+"""Edited copies of images and texts. They are sought before the folds are dealt."""

@@ -1,0 +1,106 @@
+"""Texts of a supplied split that may say in other words what an earlier text says."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from audit.checks.near_duplicates.listing import splits_of
+from audit.checks.near_duplicates.pairs import elected
+from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, write_pairs
+from audit.checks.near_duplicates.voting import Vectors, stored, vote
+from audit.checks.photos.actors import on_actors
+from audit.data.samples import Samples
+from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.storage import Location
+
+if TYPE_CHECKING:
+    from audit.text.encoder import SentenceEncoder
+
+_MEANING = "meaning"
+_LEAST_COSINE, _NEARER = 0.85, 0.5
+_SHARD_ROWS = 500
+_SECONDS_A_ROW, _START_SECONDS = 0.03, 20  # on one slow core
+
+
+def encoder_download(settings: Settings) -> Download:
+    needs = (CONFIG, TOKENIZER, WEIGHTS)
+    return Download(settings.copies.encoder, needs, 'set copies.encoder = ""', True)
+
+
+def why_not_sought(run: Run) -> str | None:
+    rows, download = len(run.samples.labels), encoder_download(run.settings)
+    if not download.repository:
+        return "copies.encoder is empty."
+    if rows > run.settings.copies.reworded_rows:
+        return f"Raise copies.reworded_rows to {rows:,} for that."
+    seconds = rows * _SECONDS_A_ROW / run.executor.at_once() + _START_SECONDS
+    if seconds > run.budget.left / 4:
+        return "Raise --time-budget for that."
+    problem = run.executor.call(download.problem)
+    return problem and explain({download: problem})
+
+
+def find_reworded(run: Run) -> Location:
+    """The file of the pairs. It leaves out those that are edited copies."""
+    name, samples, fields = run.settings.copies.encoder, run.samples, run.task.inputs
+    stage = run.stage("reworded", 1, type(None), VERSION, name)
+    if not stage.done():
+        scratch = stage.folder / "scratch"
+        meanings = run.executor.call(_in_small_shards, samples, scratch)
+        calls = [(samples, meanings, shard, fields) for shard in range(len(meanings.shards))]
+        width = on_actors(run, partial(_encoder, name), _encode, calls, "Encoding texts")[0]
+        vectors = Vectors(_MEANING, width, 1, _NEARER)
+        votes = vote(run.executor, meanings, vectors, scratch).votes
+        run.executor.call(_select, meanings, vectors, votes, len(fields), stage.folder / PAIRS_FILE)
+        stage.commit(None)
+        scratch.remove()
+    return stage.folder / PAIRS_FILE
+
+
+def _encoder(name: str) -> "SentenceEncoder":
+    from audit.text.encoder import SentenceEncoder
+
+    return SentenceEncoder(name)
+
+
+def _in_small_shards(samples: Samples, folder: Location) -> Samples:
+    """So that every actor has work."""
+    shards, positions = np.divmod(np.arange(len(samples.labels)), _SHARD_ROWS)
+    index = samples.index_file.read_table().drop_columns(["shard", "position"])
+    index = index.append_column("shard", [shards]).append_column("position", [positions])
+    (folder / "index.parquet").write_table(index)
+    files = tuple(folder / f"{number}.parquet" for number in range(shards[-1] + 1))
+    return replace(samples, shards=files, index_file=folder / "index.parquet", derived={})
+
+
+def _encode(
+    encoder: "SentenceEncoder",
+    samples: Samples,
+    meanings: Samples,
+    shard: int,
+    fields: tuple[str, ...],
+) -> int:
+    texts = samples.take(meanings.in_shard(shard), fields)
+    vectors = np.hstack([encoder(one.to_pylist()) for one in texts.columns]) / len(fields) ** 0.5
+    meanings.shards[shard].write_table(pa.table({_MEANING: list(map(stored, vectors))}))
+    return vectors.shape[1]
+
+
+def _select(
+    samples: Samples, vectors: Vectors, votes: list[Location], fields: int, file: Location
+) -> None:
+    pairs = elected(samples, votes, 1)
+    splits = splits_of(samples)[pairs]
+    later = pairs[np.arange(len(pairs)), splits.argmax(axis=1)]
+    pairs = pairs[(splits[:, 0] != splits[:, 1]) & ~samples.leaked[later]]
+    cosines = np.zeros(len(pairs))
+    if len(pairs):
+        first, second = (vectors.matrix(vectors.of(samples, one)) for one in pairs.T)
+        cosines = fields * (first * second).reshape(len(pairs), fields, -1).sum(axis=2).min(axis=1)
+    kept = cosines >= _LEAST_COSINE
+    write_pairs(samples, pairs[kept], cosines[kept].clip(max=1), file)

@@ -1,0 +1,152 @@
+"""Copies among texts: proposed by MinHash, and checked by the words and word pairs they share.
+
+Each word counts by its rarity in the dataset, so a shared template or footer makes no copy.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from audit.checks.near_duplicates.pairs import compared, distinct_rows, elected, tallied
+from audit.data.samples import Samples
+from audit.runs.executor import Executor
+from audit.storage import Location
+from audit.text.words import words_and_marks
+
+_LEAST_SIMILARITY = 0.75
+_BUCKETS = 2**24
+_BANDS, _HASHES_A_BAND, _BANDS_A_TASK, _LEAST_VOTES = 32, 3, 8, 2
+_COUNTED_ROWS, _ROWS_A_TASK, _PAIRS_AT_ONCE = 20_000, 32_768, 30_000
+_RARE = 300  # a word in one row of so many has the full weight of 1
+_SURPLUS = 0.25  # what the longer text has more counts less: it may just have been cut off
+_DOUBT = 3  # short texts can differ by one word, and be no copies
+
+
+@lru_cache(2**16)
+def _is_said(piece: str) -> bool:
+    """Symbols stay, since "2 + 3" is not "2 < 3"."""
+    return len(piece) > 1 or unicodedata.category(piece)[0] not in "PC"
+
+
+def _shingles(text: str) -> list[str]:
+    said = list(filter(_is_said, words_and_marks(unicodedata.normalize("NFKC", text))))
+    return said + list(map(" ".join, pairwise(said)))
+
+
+def _held(texts: pa.ChunkedArray) -> sparse.csr_matrix:
+    """Texts x hashed words and word pairs: 1 where it has one."""
+    from sklearn.feature_extraction import FeatureHasher
+
+    hasher = FeatureHasher(_BUCKETS, input_type="string", dtype=np.float32, alternate_sign=False)
+    return hasher.transform(map(_shingles, texts.to_pylist())).sign()
+
+
+@dataclass(frozen=True)
+class Weights:
+    common: np.ndarray  # ascending, and ending past every bucket
+    weights: np.ndarray
+
+    @classmethod
+    def counted(cls, texts: pa.ChunkedArray) -> "Weights":
+        buckets, counts = np.unique(_held(texts).indices, return_counts=True)
+        rare = np.clip(len(texts) / 4, 2, _RARE)
+        weights = np.maximum(np.log(len(texts) / counts) / np.log(rare), 0.01)
+        return cls(np.append(buckets[weights < 1], _BUCKETS), np.append(weights[weights < 1], 1))
+
+    def of(self, texts: pa.ChunkedArray) -> sparse.csr_matrix:
+        held = _held(texts)
+        at = np.searchsorted(self.common, held.indices)
+        held.data = np.where(self.common[at] == held.indices, self.weights[at], 1)
+        return held
+
+
+@dataclass(frozen=True)
+class _Texts:
+    samples: Samples
+    weights: dict[str, Weights]  # by field
+
+    def weighed(self, rows: np.ndarray) -> list[sparse.csr_matrix]:
+        table = self.samples.take(rows, list(self.weights))
+        return [one.of(table[name]) for name, one in self.weights.items()]
+
+    def write_keys(self, rows: np.ndarray, file: Location) -> None:
+        matrix = sparse.hstack(self.weighed(rows), format="csr")
+        worded = matrix.getnnz(axis=1) > 0
+        keys = {str(band): _keys(matrix[worded], band) for band in range(_BANDS * worded.any())}
+        empty = dict.fromkeys(map(str, range(_BANDS)), np.empty(0, np.uint32))
+        file.write_table(pa.table({"row": rows[worded]} | (keys or empty)))
+
+    def vote(self, files: Sequence[Location], bands: list[str], ballot: Location) -> None:
+        """Of the rows that share a band's key, each votes for the next."""
+        table = pa.concat_tables(one.read_table(["row", *bands]) for one in files)
+        table = table.take(np.argsort(self.samples.digests[table["row"].to_numpy()]))
+        rows, pairs = table["row"].to_numpy(), []
+        for keys in (table[band].to_numpy() for band in bands):
+            order = np.argsort(keys, kind="stable")
+            at = np.flatnonzero(np.diff(keys[order]) == 0)
+            pairs.append(rows[order[np.array([at, at + 1])]])
+        ballot.write_table(tallied(*np.hstack(pairs)))
+
+    def similarities(self, pairs: np.ndarray) -> np.ndarray:
+        """Of the field that differs most, so two hypotheses of one premise are no copies."""
+        rows, places = np.unique(pairs, return_inverse=True)
+        fields = self.weighed(rows)
+        return np.min([_similarities(one[places[:, 0]], one[places[:, 1]]) for one in fields], 0)
+
+
+def text_pairs(
+    executor: Executor, samples: Samples, fields: Sequence[str], scratch: Location
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs x 2, and their similarities."""
+    rows = executor.call(distinct_rows, samples)
+    texts = _Texts(samples, executor.call(_weights, samples, rows, fields))
+    blocks = np.array_split(rows, -(-len(rows) // _ROWS_A_TASK))
+    files = [scratch / f"{number}.keys" for number in range(len(blocks))]
+    executor.map(texts.write_keys, list(zip(blocks, files, strict=True)), "Hashing texts")
+    shares = np.arange(_BANDS).astype(str).reshape(-1, _BANDS_A_TASK if len(files) > 1 else _BANDS)
+    ballots = [scratch / f"{number}.votes" for number in range(len(shares))]
+    pieces = [(files, *one) for one in zip(shares.tolist(), ballots, strict=True)]
+    executor.map(texts.vote, pieces, "Seeking copies")
+    pairs = executor.call(elected, samples, ballots, _LEAST_VOTES)
+    if not len(pairs):
+        return pairs, np.empty(0)
+    found = compared(executor, texts.similarities, pairs, _PAIRS_AT_ONCE, "Comparing texts")
+    kept = found >= _LEAST_SIMILARITY
+    if len(fields) > 1:
+        # How sentences relate can turn on one word. An edit that changes the label is the task.
+        kept &= (found == 1) | (samples.labels[pairs[:, 0]] == samples.labels[pairs[:, 1]])
+    return pairs[kept], found[kept]
+
+
+def _weights(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> dict[str, Weights]:
+    some = samples.take(rows[np.argsort(samples.digests[rows])[:_COUNTED_ROWS]], fields)
+    return {name: Weights.counted(some[name]) for name in fields}
+
+
+def _keys(matrix: sparse.csr_matrix, band: int) -> np.ndarray:
+    """Each hash is won by one of a text's words, with a chance in proportion to its weight."""
+    from sklearn.utils import murmurhash3_32
+
+    keys, buckets = np.zeros(matrix.shape[0], np.uint32), matrix.indices.astype(np.int32)
+    paces = (-1 / matrix.data).astype(np.float32)
+    for seed in range(band * _HASHES_A_BAND, (band + 1) * _HASHES_A_BAND):
+        drawn = murmurhash3_32(buckets, seed, positive=True).astype(np.float32)
+        times = np.log1p(drawn * np.float32(-0.999 / 2**32)) * paces
+        winners = np.minimum.reduceat(times, matrix.indptr[:-1])
+        keys = murmurhash3_32(keys.view(np.int32) ^ winners.view(np.int32), seed, positive=True)
+    return keys
+
+
+def _similarities(first: sparse.csr_matrix, second: sparse.csr_matrix) -> np.ndarray:
+    shared, *totals = (
+        np.asarray(one.sum(axis=1)).ravel() for one in (first.minimum(second), first, second)
+    )
+    shorter, longer = np.sort(totals, axis=0)
+    same = (longer - shared < 1e-6) & (shared > 0)
+    return np.where(same, 1, shared / (shorter + _SURPLUS * (longer - shorter) + _DOUBT))

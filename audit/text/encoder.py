@@ -1,0 +1,35 @@
+"""A frozen pretrained model that gives each text a vector for its meaning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from audit.learning.devices import batch_size, device, fastest_type
+from audit.text.words import MAX_LENGTH
+
+
+class SentenceEncoder:
+    def __init__(self, name: str) -> None:
+        from transformers import AutoModel, AutoTokenizer
+
+        model = AutoModel.from_pretrained(name, dtype=fastest_type(), trust_remote_code=False)
+        self._model = model.to(device()).eval()
+        self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+    @torch.inference_mode()
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors: the mean over each text's word pieces."""
+        order, size = np.argsort(list(map(len, texts)), kind="stable"), batch_size(32)
+        found = []
+        for start in range(0, len(texts), size):
+            given = self._tokenizer(
+                [texts[at] for at in order[start : start + size]],
+                padding=True,
+                truncation=True,
+                max_length=MAX_LENGTH,
+                return_tensors="pt",
+            ).to(device())
+            hidden = self._model(**given).last_hidden_state.float()
+            found.append((hidden * given["attention_mask"][..., None]).sum(dim=1))
+        return torch.nn.functional.normalize(torch.cat(found)).cpu().numpy()[np.argsort(order)]
