@@ -85,7 +85,10 @@ def images_of(groups: np.ndarray, random: np.random.Generator) -> list[dict]:
 
 def audited(rows: list[dict], seed: int = 0) -> list[Finding]:
     """A whole probes audit, in this process."""
-    given = resolve_settings(suite="probes", group="patient", seed=seed)
+    # Copies raise nothing where no split is supplied.
+    given = resolve_settings(
+        {"copies": {"seek": False}}, suite="probes", group="patient", seed=seed
+    )
     source = open_source(rows, None, None, given.data)
     with tempfile.TemporaryDirectory() as out, threadpool_limits(1):
         folder = RunFolder(Location.parse(out))

@@ -119,6 +119,7 @@ def test_report_json_keeps_the_contract(text_run):
     checks = {
         "hull",
         "duplicates",
+        "near_duplicates",
         "metadata",
         "hypothesis_only",
         "premise_only",

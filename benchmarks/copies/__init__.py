@@ -1,0 +1,1 @@
+"""How many planted copies are found, beside other tools. See docs/copies.md."""
