@@ -15,7 +15,9 @@ from tests.audits.conftest import one_rate
 from tests.audits.test_audits import by_id, stages
 from tests.datasets import audit_probes, noise_images
 
-UNNAMED = {"photos": {"namer": ""}}
+# The toys are two drawings, moved and recoloured, so they would form only a few families.
+APART = {"copies": {"seek": False}}
+UNNAMED = APART | {"photos": {"namer": ""}}
 
 
 def ground(is_water, random, plain):
@@ -63,7 +65,7 @@ def regions(report, finding, rows):
 @pytest.mark.slow
 def test_a_background_is_found_shown_and_named(tmp_path, page):
     rows, subjects, _ = toys(120, "ground", plain=True)
-    report = audit_probes(rows, tmp_path)
+    report = audit_probes(rows, tmp_path, config=APART)
     assert by_id(report)["background"].status == "shortcut"
     assert regions(report, "background", rows)[subjects].mean() < 0.05
     named = {one["label"]: one["guesses"] for one in report.to_dict()["backgrounds"]["classes"]}
@@ -75,7 +77,7 @@ def test_a_background_is_found_shown_and_named(tmp_path, page):
     )
 
     before = stages(tmp_path)
-    private = audit_probes(rows, tmp_path, private=True)
+    private = audit_probes(rows, tmp_path, config=APART, private=True)
     assert stages(tmp_path) == before and private.findings == report.findings
     assert all(
         "image/jpeg" not in (tmp_path / f"report.{one}").read_text() for one in ("html", "json")
@@ -139,7 +141,7 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
 @pytest.mark.slow
 def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
     search = {"epochs": 15, "models": one_rate("cnn", "mixer")}
-    config = {"photos": {"namer": "", "peers": []}, "search": search}
+    config = APART | {"photos": {"namer": "", "peers": []}, "search": search}
     config["hull"] = {"rows": 20, "second_look": False}
     rows = toys(120, None, plain=True)[0]
     rows = [row | {"label": ("grass", "water")[at // 2 % 2]} for at, row in enumerate(rows)]

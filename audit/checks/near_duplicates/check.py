@@ -83,19 +83,17 @@ def _described(run: Run, found: Location, table: Location) -> Copies:
     copies = run.executor.call(describe_copies, run.samples, run.task, found, table)
     for leak in copies.leaks:
         if leak.share >= _WORTH_FITTING:
-            leak.inflation = _inflation(run, leak.name)
+            leak.inflation = _inflation(run, leak.name, copies.training_rows)
     return copies
 
 
-def _inflation(run: Run, split: str) -> Inflation | None:
+def _inflation(run: Run, split: str, training_rows: int) -> Inflation | None:
     name, view, samples = linear_name(run), full_input_view(run), run.samples
     # A sample of the photos would leave most copies out.
-    if isinstance(photos := photos_of(run), Photos) and len(
-        photos.run.samples.training_rows()
-    ) == len(samples.training_rows()):
+    photos = photos_of(run)
+    if isinstance(photos, Photos) and (photos.run.samples.folds >= 0).sum() == training_rows:
         name, view, samples = head_name(run), HEAD, photos.run.samples
-    rows = samples.supplied()[split]
-    return run.executor.call(inflation_of, name, view, samples, rows, run.settings.seed)
+    return run.executor.call(inflation_of, name, view, samples, split, run.settings.seed)
 
 
 def _estimate(leaks: Sequence[Leak], bars: Bars) -> Estimate:
@@ -138,7 +136,7 @@ def _finding(run: Run, copies: Copies, estimate: Estimate, status: Status) -> Fi
         next_step=step,
         view="edited copies of the whole input",
         strength=worst.share if worst else None,
-        rows=len(run.samples.labels),
+        rows=run.dataset.rows,
         rate_interval=worst.interval if worst else None,
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from audit.checks.near_duplicates.neighbours import NEIGHBOURS, nearest
 from audit.checks.near_duplicates.pairs import columns_of, compared, elected
 from audit.checks.near_duplicates.voting import Vectors, stored, vote
 from audit.data.features import Feature
@@ -22,8 +23,9 @@ SPECTRUM = Vectors("spectrum", 105, 1, nearer=0.6, surely_near=0.1)
 # Plain shapes can agree closely by chance. The more landmarks agree too, the lower the bar.
 _LANDMARKS_AGREEING, _BARS = (6, 30), (0.9, 0.65)
 _LEAST_VOTES = 4
-# However well a stranger agrees, a pair that is this near to perfect is a copy.
+# However well a stranger agrees, a pair that is near enough to perfect is a copy.
 _LEAST_ROOM = 0.05
+_USUAL_SHARE, _REFERENCES = 0.1, 400  # what so many of the images share is usual
 _PAIRS_AT_ONCE = 1000
 
 
@@ -54,15 +56,15 @@ def image_pairs(
         return pairs, np.empty(0)
     agreed, landmarks = compare(pairs, title="Comparing images").T
     bars = np.asarray(np.interp(landmarks, _LANDMARKS_AGREEING, _BARS))
-    pairs, agreed, bars = (one[agreed >= bars] for one in (pairs, agreed, bars))
+    kept = agreed >= bars
+    pairs, agreed, bars, landmarks = (one[kept] for one in (pairs, agreed, bars, landmarks))
     if not len(pairs):
         return pairs, agreed
     # Frames of one camera, or two ones of MNIST, agree a lot. Only the rest counts.
-    rows, places = np.unique(pairs, return_inverse=True)
-    strangers = executor.call(_strangers, wholes.strangers, rows)
-    usual = compare(np.column_stack([rows, strangers]), title="Comparing with other images")
-    room = np.maximum(1 - usual[places, 0].mean(axis=1), _LEAST_ROOM)
-    similarities = 1 - (1 - agreed) / room
+    is_plain = landmarks < _LANDMARKS_AGREEING[1]
+    controls, places = executor.call(_controls, samples, wholes.strangers, pairs, is_plain)
+    room = 1 - compare(controls, title="Comparing with other images")[places, 0].mean(axis=1)
+    similarities = 1 - (1 - agreed) / np.maximum(room, _LEAST_ROOM)
     kept = similarities >= bars
     return pairs[kept], similarities[kept]
 
@@ -72,10 +74,26 @@ def _have_landmarks(samples: Samples) -> bool:
     return any(len(LOOKS.of(samples, rows)) for rows in shards if len(rows))
 
 
-def _strangers(files: Sequence[Location], rows: np.ndarray) -> np.ndarray:
-    known, strangers = columns_of(pa.concat_tables(one.read_table() for one in files))
+def _controls(
+    samples: Samples, files: Sequence[Location], pairs: np.ndarray, is_plain: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row with a stranger that is like it, and the places of each pair's two rows there.
+
+    A plain shape's stranger is its last neighbour. A rich image's lies further off, since that
+    neighbour may be one more of many copies.
+    """
+    rows, places = np.unique(pairs, return_inverse=True)
+    known, last = columns_of(pa.concat_tables(one.read_table() for one in files))
     known, firsts = np.unique(known, return_index=True)
-    return strangers[firsts[np.searchsorted(known, rows)]]
+    some = known[np.argsort(samples.digests[known])[:_REFERENCES]]
+    among, sought = (SPECTRUM.matrix(SPECTRUM.of(samples, one)) for one in (some, rows))
+    far = some[nearest(among, sought, max(int(_USUAL_SHARE * len(some)), NEIGHBOURS))[1][:, -1]]
+    near = last[firsts[np.searchsorted(known, rows)]]
+    strangers = np.where(is_plain[:, None], near[places], far[places])
+    controls, places = np.unique(
+        np.column_stack([pairs.ravel(), strangers.ravel()]), axis=0, return_inverse=True
+    )
+    return controls, places.reshape(-1, 2)
 
 
 def _agreements(samples: Samples, pairs: np.ndarray) -> np.ndarray:

@@ -24,11 +24,12 @@ class Inflation(Record):
 
 
 def inflation_of(
-    name: str, view: View, samples: Samples, split: np.ndarray, seed: int
+    name: str, view: View, samples: Samples, split: str, seed: int
 ) -> Inflation | None:
     from audit.findings.probes import features_of, fit_predict
 
-    scored, training = samples.balanced(split, _MOST_SCORED, seed), samples.training_rows()
+    scored = samples.balanced(samples.supplied()[split], _MOST_SCORED, seed)
+    training = samples.training_rows()
     is_copy = np.isin(samples.families[training], samples.families[scored])
     if not is_copy.any():
         return None

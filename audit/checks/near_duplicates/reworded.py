@@ -33,7 +33,7 @@ def encoder_download(settings: Settings) -> Download:
 
 
 def why_not_sought(run: Run) -> str | None:
-    rows, download = len(run.samples.labels), encoder_download(run.settings)
+    rows, download = run.dataset.rows, encoder_download(run.settings)
     if not download.repository:
         return "copies.encoder is empty."
     if rows > run.settings.copies.reworded_rows:

@@ -97,7 +97,10 @@ class _Texts:
         """Of the field that differs most, so two hypotheses of one premise are no copies."""
         rows, places = np.unique(pairs, return_inverse=True)
         fields = self.weighed(rows)
-        return np.min([_similarities(one[places[:, 0]], one[places[:, 1]]) for one in fields], 0)
+        found = np.min([_similarities(one[places[:, 0]], one[places[:, 1]]) for one in fields], 0)
+        # How sentences relate can turn on one word. An edit that changes the label is the task.
+        relabelled = np.ptp(self.samples.labels[pairs], axis=1) > 0
+        return np.where(relabelled & (found < 1) & (len(fields) > 1), 0, found)
 
 
 def text_pairs(
@@ -118,9 +121,6 @@ def text_pairs(
         return pairs, np.empty(0)
     found = compared(executor, texts.similarities, pairs, _PAIRS_AT_ONCE, "Comparing texts")
     kept = found >= _LEAST_SIMILARITY
-    if len(fields) > 1:
-        # How sentences relate can turn on one word. An edit that changes the label is the task.
-        kept &= (found == 1) | (samples.labels[pairs[:, 0]] == samples.labels[pairs[:, 1]])
     return pairs[kept], found[kept]
 
 

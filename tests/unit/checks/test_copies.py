@@ -154,3 +154,12 @@ def test_joining_agrees_with_connected_components_and_a_cut_pair_still_leaks():
     assert np.array_equal(truth[:, None] == truth, own[:, None] == own)
     rows, link = np.arange(3), np.array([[0, 1]])
     assert has_copy_in(rows == 0, joined(rows, link, 1), rows, link).tolist() == [True, True, False]
+
+
+def test_a_family_may_be_larger_than_the_neighbours_that_are_searched(tmp_path):
+    random, rows = np.random.default_rng(0), textures(230)
+    for at in range(1, 20):
+        turned = rows[0]["image"].rotate(random.uniform(-4, 4), Image.Resampling.BILINEAR)
+        rows[at]["image"] = edits.recompress(turned, random)
+    named = set().union(*listed(searched(rows, tmp_path)))
+    assert named == {str(at) for at in range(20)}
