@@ -25,8 +25,10 @@ def scale_text(data: Path | None, work: Path) -> Iterator[Row]:
 
 def _rows(things: str, sources: dict[int, Path], work: Path) -> Iterator[Row]:
     used, verdicts = [], set()
+    (config := work / "scale.toml").write_text("copies.seek = false")  # it has its own benchmark
     for count, source in sources.items():
         arguments = ["run", source, "--out", fresh(work / "run"), "--suite", "probes"]
+        arguments += ["--config", config]
         used.append(watched([sys.executable, "-m", "audit", *arguments], sys.stderr))
         report = audit.load_report(work / "run")
         require(report.to_dict()["dataset"]["rows"] == count, "every row read")

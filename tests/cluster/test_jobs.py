@@ -79,7 +79,7 @@ def test_text_on_s3_with_keys_in_the_uri(cluster, bucket, tmp_path):
 
 def test_nodes_lost_in_generation_search_and_attribution(cluster, bucket, tmp_path):
     (tmp_path / "a.toml").write_text(
-        "hull.rows = 300\nsearch.epochs = 12\nsearch.models = [\n"
+        "copies.seek = false\nhull.rows = 300\nsearch.epochs = 12\nsearch.models = [\n"
         '{name = "cnn", learning_rates = [0.005]}, {name = "mixer", learning_rates = [0.005]}]'
     )
     flags = ["--candidates=1000000", "--keep=2500", f"--config={tmp_path}/a.toml"]
