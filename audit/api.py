@@ -125,7 +125,11 @@ def run(
     label: str | None = None,
     premise: str | None = None,
     hypothesis: str | None = None,
-    text: str | None = None,
+    text: str | Sequence[str] | None = None,
+    context: str | Sequence[str] | None = None,
+    choices: str | Sequence[str] | None = None,
+    answers: str | None = None,
+    columns: Sequence[str] | None = None,
     image: str | None = None,
     group: str | None = None,
     encoding: str | None = None,
@@ -145,7 +149,7 @@ def run(
     `config` is a TOML file or a mapping of the same shape; the other arguments win over it.
     Raises `InputError` for bad data or settings.
     """
-    columns = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
+    inputs = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
     settings = resolve_settings(
         config,
         outside=_listed(outside),
@@ -158,7 +162,11 @@ def run(
         label=label,
         group=group,
         encoding=encoding,
-        **columns,
+        context=_listed(context),
+        choices=_listed(choices),
+        answers=answers,
+        columns=_listed(columns),
+        **inputs,
     )
     opened = open_source(source, validation, test, settings.data)
     folder = Location.parse(out)

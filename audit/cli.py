@@ -42,7 +42,18 @@ Address = Annotated[
 LabelColumn = Annotated[str | None, _option("COL", "The label's column.")]
 PremiseColumn = Annotated[str | None, _option("COL", "A pair's first sentence.")]
 HypothesisColumn = Annotated[str | None, _option("COL", "A pair's second sentence.")]
-TextColumn = Annotated[str | None, _option("COL", "The column of single texts.")]
+TextColumn = Annotated[list[str] | None, _option("COL", "A text to examine. Repeatable.")]
+ContextColumn = Annotated[
+    list[str] | None,
+    _option("COL", "A text that the label needs too, such as a question. Repeatable."),
+]
+ChoicesColumn = Annotated[
+    list[str] | None, _option("COL", "A list of options or, repeated, each option.")
+]
+Answers = Annotated[
+    str | None, _option("HOW", "How to read answers: from_0, from_1, letter, name or text.")
+]
+Columns = Annotated[str | None, _option("A,B,C", "The columns of a file without a header.")]
 ImageColumn = Annotated[str | None, _option("COL", "The column of images or their paths.")]
 GroupColumn = Annotated[str | None, _option("COL", "Rows that share it stay in one split.")]
 ConfigFile = Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")]
@@ -59,6 +70,22 @@ Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1
 Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000).")]
 
 
+def _text_flags(
+    text: list[str] | None,
+    context: list[str] | None,
+    choices: list[str] | None,
+    answers: str | None,
+    columns: str | None,
+) -> dict[str, Any]:
+    return {
+        "text": text[0] if text and len(text) == 1 else text or None,
+        "context": context or None,
+        "choices": choices or None,
+        "answers": answers,
+        "columns": columns and [one.strip() for one in columns.split(",")],
+    }
+
+
 @app.command()
 def run(
     source: Source,
@@ -73,6 +100,10 @@ def run(
     premise: PremiseColumn = None,
     hypothesis: HypothesisColumn = None,
     text: TextColumn = None,
+    context: ContextColumn = None,
+    choices: ChoicesColumn = None,
+    answers: Answers = None,
+    columns: Columns = None,
     image: ImageColumn = None,
     group: GroupColumn = None,
     encoding: Encoding = None,
@@ -108,8 +139,8 @@ def run(
         label=label,
         premise=premise,
         hypothesis=hypothesis,
-        text=text,
         image=image,
+        **_text_flags(text, context, choices, answers, columns),
         group=group,
         encoding=encoding,
         seed=seed,
@@ -146,6 +177,10 @@ def inspect(
     premise: PremiseColumn = None,
     hypothesis: HypothesisColumn = None,
     text: TextColumn = None,
+    context: ContextColumn = None,
+    choices: ChoicesColumn = None,
+    answers: Answers = None,
+    columns: Columns = None,
     image: ImageColumn = None,
     group: GroupColumn = None,
     encoding: Encoding = None,
@@ -154,7 +189,8 @@ def inspect(
     """Show what a run would read, without Ray, and write commented settings."""
     from audit.settings import resolve_settings
 
-    inputs = {"premise": premise, "hypothesis": hypothesis, "text": text, "image": image}
+    inputs = {"premise": premise, "hypothesis": hypothesis, "image": image}
+    inputs |= _text_flags(text, context, choices, answers, columns)
     settings = resolve_settings(config, label=label, group=group, encoding=encoding, **inputs)
     from audit.commands.inspection import describe, inspect_source, settings_file
     from audit.data.sources import open_source

@@ -42,7 +42,11 @@ class DataSettings(Section):
     label: str | None = None
     premise: str | None = None
     hypothesis: str | None = None
-    text: str | None = None
+    text: str | tuple[str, ...] | None = None
+    context: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    answers: Literal["name", "letter", "from_0", "from_1", "text"] | None = None
+    columns: tuple[str, ...] = ()  # of a file without a header
     image: str | None = None
     group: str | None = None
     group_pattern: str | None = None
@@ -55,6 +59,10 @@ class DataSettings(Section):
     image_size: Annotated[int, Field(ge=8, le=512)] | None = None
     class_rows: Annotated[int, Field(ge=50)] | None = None
     max_unreadable: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.text,) if isinstance(self.text, str) and self.text else tuple(self.text or ())
 
     @property
     def has_objects(self) -> bool:
@@ -74,8 +82,11 @@ class DataSettings(Section):
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:
-        if sum(map(bool, (self.premise or self.hypothesis, self.text, self.image))) > 1:
-            raise ValueError("name either premise and hypothesis, or text, or image")
+        kinds = (self.premise or self.hypothesis, self.text, self.choices, self.image)
+        if sum(map(bool, kinds)) > 1:
+            raise ValueError("name either premise and hypothesis, or text, or choices, or image")
+        if self.context and (self.premise or self.image):
+            raise ValueError("context goes with text or choices")
         if bool(self.premise) != bool(self.hypothesis):
             raise ValueError("name both premise and hypothesis, or use text for a single column")
         return self
@@ -190,11 +201,12 @@ class PhotoSettings(Section):
 
 class CopySettings(Section):
     seek: bool = True
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     reworded_rows: Annotated[int, Field(ge=0)] = 20_000
 
 
 class TextSettings(Section):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoded_words: Annotated[int, Field(ge=0)] = 100_000
     definitions: Literal["default", "study"] = "default"
     negations: tuple[Annotated[str, Field(min_length=1)], ...] = (
         "no", "not", "n't", "cannot", "never", "nobody", "nothing", "none", "nowhere", "neither",

@@ -107,7 +107,7 @@ REAL = [
         "Each pair of warrants has both labels",
         as_it_lies("arct_adversarial/train-adv-negated.csv", *_WARRANTS),
     ),
-    Case("ag_news", "Ordinary", as_it_lies("ag_news")),
+    Case("ag_news", "Ordinary", as_it_lies("ag_news", "--columns", "label,title,text")),
     Case("banking77", "Ordinary", banking, mild=("near_duplicates",)),
 ]
 PLANTED = [

@@ -6,6 +6,7 @@ import pytest
 
 from audit import engine
 from audit.runs.executor import Executor
+from audit.text.modality import Texts
 
 TESTS = Path(__file__).parent
 
@@ -24,6 +25,8 @@ def without_ray():
     """Every command runs its work in this process."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress)))
+        # The encoder takes longer than most of these audits, so tests that need it name it.
+        patch.setattr(Texts, "suite_settings", lambda self, name: {"text": {"encoder": ""}})
         yield
 
 

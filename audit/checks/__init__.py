@@ -2,10 +2,13 @@
 
 from audit.checks.background.check import BackgroundCheck
 from audit.checks.base import Check, Cue, Earlier, Section
+from audit.checks.choices.length import ChoiceLength
+from audit.checks.choices.position import ChoicePosition
 from audit.checks.common.custom import CustomViews
 from audit.checks.common.duplicates import Duplicates
 from audit.checks.common.metadata import Metadata
 from audit.checks.concepts.check import Concepts
+from audit.checks.giveaway.check import Giveaway
 from audit.checks.hull.check import HullCheck
 from audit.checks.image import statistics
 from audit.checks.image.border import Border
@@ -16,7 +19,7 @@ from audit.checks.marks.check import Marks
 from audit.checks.near_duplicates.check import NearDuplicates
 from audit.checks.nli_study.check import NliStudy
 from audit.checks.pretrained_hull.check import PretrainedHullCheck
-from audit.checks.text.partial_input import PartialInput
+from audit.checks.text.partial_input import ChoicesOnly, EachColumn, OneSentence
 from audit.checks.text.surface import Surface
 from audit.checks.text.tokens import Tokens
 from audit.data.task import Task
@@ -40,11 +43,16 @@ CHECKS: list[Check] = [
     Linear(),
     Marks(),
     TemplateCheck(),
+    Giveaway(),
+    ChoiceLength(),
+    ChoicePosition(),
     Surface(),
     Tokens(),
     NliStudy(),  # before the hull, whose actors then find the models imported
-    PartialInput("hypothesis", repair_rank=4),
-    PartialInput("premise", repair_rank=5),
+    OneSentence("hypothesis", repair_rank=4),
+    OneSentence("premise", repair_rank=5),
+    EachColumn(),
+    ChoicesOnly(),
     HullCheck(),
 ]
 

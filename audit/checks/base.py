@@ -21,7 +21,7 @@ from audit.learning.run import Run
 from audit.records import Record
 from audit.runs.progress import Progress
 from audit.settings import Intent, Settings
-from audit.stats.decide import Decisions, Estimate
+from audit.stats.decide import OPEN, Decisions, Estimate
 from audit.storage import Location
 
 Detail = TypeVar("Detail")
@@ -136,6 +136,14 @@ def least_extent(task: Task, intent: Intent) -> float | None:
         if task.has_context
         else intent.min_extent or (LEAST_EXTENT if task.has_images else None)
     )
+
+
+def told_first(findings: Sequence[Finding], sentence: Callable[[], str]) -> Sequence[Finding]:
+    """Starts each open finding with what the cue is."""
+    for one in findings:
+        if one.status in OPEN:
+            one.summary = f"{sentence()} {one.summary}".lstrip()
+    return findings
 
 
 def judging(weighed: Sequence[Weighed], finish: Callable[..., Result] = Result) -> Pending:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from audit.learning.masks import displace
-from audit.text.words import spans, words
+from audit.text.words import as_whole_words, spans
 
 Operation = Literal["removed", "kept alone", "swapped"]
 DISPLACED, OWN_CLASS = "displaced mask", "from its own class"
@@ -151,7 +151,7 @@ class Words(Handle):
         return bool(self.mask(sample).any())
 
     def mask(self, sample: Sample) -> np.ndarray:
-        return np.array([word in self.words for word in words(sample.content[-1])], dtype=bool)
+        return np.array([one in self.words for one in as_whole_words(sample.content[-1])], bool)
 
     def apply(self, variant: Variant, sample: Sample, donor: Sample | None) -> tuple[str, ...]:
         def place(of: Sample) -> np.ndarray:
@@ -175,6 +175,29 @@ class Words(Handle):
         for at in sorted(written, reverse=True):
             text = text[: found[at][0]] + written[at] + text[found[at][1] :]
         return (*sample.content[:-1], " ".join(text.split()) if written else text)
+
+
+@dataclass(frozen=True)
+class Strings(Handle):
+    """Boilerplate, taken out or brought in as it is written."""
+
+    cue: str
+    strings: tuple[str, ...]
+    complete: bool = True
+    variants = (("removed", None), ("swapped", None), ("swapped", OWN_CLASS))
+
+    def carries(self, sample: Sample) -> bool:
+        return any(one in sample.content[-1] for one in self.strings)
+
+    def apply(self, variant: Variant, sample: Sample, donor: Sample | None) -> tuple[str, ...]:
+        text = sample.content[-1]
+        for one in self.strings:
+            text = text.replace(one, "")
+        theirs = donor.content[-1] if donor and variant[0] == "swapped" else ""
+        for one in filter(theirs.__contains__, self.strings):
+            early = theirs.index(one) <= (len(theirs) - len(one)) / 2
+            text = f"{one} {text}" if early else f"{text} {one}"
+        return (*sample.content[:-1], text)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from audit.checks.image.linear import linear_view
 from audit.checks.photos.encoding import HEAD, Photos, photos_of
-from audit.checks.text.partial_input import whole_view
+from audit.checks.text import meanings
+from audit.checks.text.terms import whole_view
 from audit.findings.finding import Figure
 from audit.findings.judge import reference_of
 from audit.findings.probing import measure_views
@@ -11,7 +12,7 @@ from audit.learning.run import Run
 
 
 def full_input_view(run: Run) -> View:
-    return linear_view(run.modality) if run.task.has_images else whole_view(run.task.inputs)
+    return linear_view(run.modality) if run.task.has_images else whole_view(run.task)
 
 
 def linear_name(run: Run) -> str:
@@ -28,6 +29,9 @@ def reference_model(run: Run) -> Figure | None:
     if isinstance(photos := photos_of(run), Photos):
         ((_, head),) = measure_views(photos.run, [HEAD])
         scores.append((head_name(run), head.held_out.overall))
+    if encoded := meanings.meanings_of(run):
+        ((_, head),) = measure_views(encoded, [meanings.whole(run.task)])
+        scores.append((f"a linear head on {run.settings.text.encoder}", head.held_out.overall))
     for best in (one.outcome for one in run.suite.best(run.full_part)[:1]):
         scores += [(best.model, best.held_out.overall)] if best.held_out else []
     return reference_of(scores, run.settings.thresholds.alpha)

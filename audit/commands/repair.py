@@ -90,7 +90,7 @@ def _clear(out: Location) -> None:
 def _for_the_output(settings: Settings) -> Settings:
     """Other folds than those that chose the rows. Regions of objects no longer line up."""
     update: dict[str, Any] = dict.fromkeys(["object_mask", "object_box", "image_size"])
-    update |= {"encoding": "utf-8", "slices": ()}
+    update |= {"encoding": "utf-8", "slices": (), "columns": ()}
     intent = {"rule_out": tuple(one for one in settings.intent.rule_out if one != "background")}
     return settings.model_copy(
         update={

@@ -23,6 +23,11 @@ def stress_model(
     run: Location, request: Request, sources: Sequence[Any], progress: Progress, address: str | None
 ) -> StressedModel:
     document = read_document(run, whole=True)
+    if TASKS[document.dataset.kind].has_options:
+        raise InputError(
+            "stress tests classifiers, and this run is of items with options. Run `repair`, and "
+            "score your model on the items in its folder of misleading rows."
+        )
     settings = stored_settings(run, document.dataset.image_size, "small")
     matching = Matching(list(document.dataset.classes), request.labels)
     if (origin := request.origin) and origin.outputs and not request.weights:

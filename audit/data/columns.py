@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from audit.data.task import IMAGES, PAIRS, TASKS, TEXTS, Task
+from audit.data.choices.layouts import choice_task, key_column, option_columns
+from audit.data.headers import Lookup
+from audit.data.task import FIELDS, IMAGES, PAIRS, TEXTS, Field, Task
 from audit.errors import InputError
 from audit.settings import DataSettings
 
@@ -60,22 +62,39 @@ class Columns:
         return [name for name in self.others if _GROUP_COLUMN.fullmatch(name.strip())]
 
 
+def keys_of(field: Field) -> dict[str, str]:
+    """Its columns, by their keys in `Columns.names`."""
+    if len(field.columns) == 1:
+        return {field.name: field.columns[0]}
+    return {f"{field.name} {n}": column for n, column in enumerate(field.columns, start=1)}
+
+
 def find_columns(
     header: Sequence[str], given: DataSettings, file: str, training: bool, labelled: bool = True
 ) -> Columns:
     """Groups and metadata are required of training files only: outside sets often lack them."""
-    lookup = _Header(header, file)
-    task, names = _find_inputs(lookup, given)
-    if label := _find_label(lookup, given):
-        if len({label, *names.values()}) <= len(names):
-            raise lookup.error("one column is named twice", "Give the label and each input its own")
+    lookup = Lookup(header, file)
+    task = _find_inputs(lookup, given, option_columns(lookup, given))
+    names = {key: name for one in task.fields for key, name in keys_of(one).items()}
+    if task.has_options:
+        label = key_column(lookup, given, list(task.examined.columns))
+    else:
+        label = _find_label(lookup, given)
+    if len({label, *names.values()}) < len(names) + (task.always_right is None):
+        raise lookup.error("one column is named twice", "Give the label and each input its own")
+    if label:
         names["label"] = label
     elif labelled and given.label:
         lookup.named(given.label, "--label")
+    elif labelled and task.has_options:
+        raise lookup.error(
+            "no column of answers was recognised",
+            "Name it with --label. If one option's column is always right, name that one",
+        )
     elif labelled:
         raise lookup.error("no label column was recognised", "Name it with --label")
     for part in ("id", "split"):
-        if (column := lookup.usual(part)) and column not in names.values():
+        if (column := lookup.first(_USUAL[part])) and column not in names.values():
             names[part] = column
     if given.group and (training or lookup.find(given.group)):
         names["group"] = lookup.named(given.group, "--group")
@@ -98,10 +117,10 @@ def prediction_columns(
     header: Sequence[str], classes: Sequence[str], file: str
 ) -> tuple[str, list[str]]:
     """The ids' column, and the predictions': one of labels, or one of scores for each class."""
-    lookup = _Header([name for name in header if name.strip()], file)
-    if (key := lookup.usual("id") or lookup.usual("image")) is None:
+    lookup = Lookup([name for name in header if name.strip()], file)
+    if (key := lookup.first(_USUAL["id"]) or lookup.first(_USUAL["image"])) is None:
         raise lookup.error("no column of ids was recognised", "Call it id")
-    if column := lookup.usual("prediction"):
+    if column := lookup.first(_USUAL["prediction"]):
         return key, [column]
     if len(scores := list(filter(None, map(lookup.find, classes)))) == len(classes):
         return key, scores
@@ -112,62 +131,52 @@ def prediction_columns(
 
 def header_score(cells: Sequence[str], given: DataSettings) -> int:
     """One point if these cells name a label's column, and one if they name an input's."""
-    lookup = _Header(cells, "")
-    named = [getattr(given, part) for task in TASKS.values() for part in task.inputs]
+    lookup = Lookup(cells, "")
+    named = [given.image, given.premise, given.hypothesis, *given.texts, *given.choices]
     inputs = [
         *filter(None, named),
         *_USUAL["image"],
         *_USUAL["text"],
         *(b for _, b in _USUAL_PAIRS),
     ]
-    return bool(_find_label(lookup, given)) + any(map(lookup.find, inputs))
+    options = option_columns(lookup, given.model_copy(update={"choices": ()}))
+    options = list(filter(None, map(lookup.find, given.choices))) or options
+    label = _find_label(lookup, given) or (options and key_column(lookup, given, options))
+    return bool(label) + bool(options or any(map(lookup.find, inputs)))
 
 
-def _find_label(header: "_Header", given: DataSettings) -> str | None:
+def _find_label(header: Lookup, given: DataSettings) -> str | None:
     if given.label:
         return header.find(given.label)
-    return header.usual("label") or (header.find("quality") if header.find("#1 string") else None)
+    return header.first(_USUAL["label"]) or (
+        header.find("quality") if header.find("#1 string") else None
+    )
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-class _Header:
-    def __init__(self, names: Sequence[str], file: str) -> None:
-        self.names, self.file = list(names), file
-        self._folded = {_folded(name): name for name in reversed(self.names)}
-
-    def find(self, wanted: str) -> str | None:
-        return wanted if wanted in self.names else self._folded.get(_folded(wanted))
-
-    def usual(self, part: str) -> str | None:
-        return next(filter(None, map(self.find, _USUAL[part])), None)
-
-    def named(self, wanted: str, flag: str) -> str:
-        if (column := self.find(wanted)) is None:
-            raise self.error(f"there is no column {wanted!r}", f"Correct {flag}")
-        return column
-
-    def error(self, cause: str, remedy: str) -> InputError:
-        listed = ", ".join(repr(name[:40]) for name in self.names[:30])
-        return InputError(f"{self.file}: {cause}. Its columns are {listed}. {remedy}.")
-
-
-def _find_inputs(header: _Header, given: DataSettings) -> tuple[Task, dict[str, str]]:
-    for task in TASKS.values():
+def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Task:
+    for task in (IMAGES, PAIRS):
         if getattr(given, task.inputs[0]):
-            return task, {one: header.named(getattr(given, one), f"--{one}") for one in task.inputs}
-    for first, second in _USUAL_PAIRS:
+            named = {one: [header.named(getattr(given, one), f"--{one}")] for one in task.inputs}
+            return task.read_from(named)
+    context = [header.named(one, "--context") for one in given.context]
+    texts = [header.named(one, "--text") for one in given.texts]
+    for first, second in () if texts or context else _USUAL_PAIRS:
         if (premise := header.find(first)) and (hypothesis := header.find(second)):
-            return PAIRS, {"premise": premise, "hypothesis": hypothesis}
-    image, text = header.usual("image"), header.usual("text")
-    if image and text:
-        raise header.error(f"{image!r} or {text!r} could be the input", "Give --image or --text")
+            return PAIRS.read_from({"premise": [premise], "hypothesis": [hypothesis]})
+    if options:
+        return choice_task(header, given, options, key_column(header, given, options))
+    image = None if texts or context else header.first(_USUAL["image"])
+    texts = texts or list(filter(None, [header.first(_USUAL["text"])]))
+    if image and texts:
+        raise header.error(
+            f"{image!r} or {texts[0]!r} could be the input", "Give --image or --text"
+        )
     if image:
-        return IMAGES, {"image": image}
-    if text:
-        return TEXTS, {"text": text}
+        return IMAGES.read_from({"image": [image]})
+    if texts:
+        return (FIELDS if context else TEXTS).read_from({"context": context, "text": texts})
     raise header.error(
-        "no input column was recognised", "Give --premise and --hypothesis, or --text, or --image"
+        "no input column was recognised",
+        "Give --text, --choices, --image, or --premise and --hypothesis. If the file has no "
+        "header, name its columns with --columns, such as label,title,text",
     )

@@ -1,5 +1,10 @@
 """The report's account of the data."""
 
+from collections.abc import Sequence
+
+from audit.data.notes import Lopsided
+from audit.data.task import TASKS, Field, Task
+from audit.errors import some_of
 from audit.records import Record, Shared
 
 
@@ -18,3 +23,25 @@ class Dataset(Record):
     texts_cut: int = 0
     sampled_from: int | None = None  # all the rows, if only a sample was read
     notes: Shared[list[str]] = []
+    lopsided: Shared[list[Lopsided]] = []
+    inputs: Shared[dict[str, str]] = {}  # by role, where the user's columns name them
+
+    def called(self, role: str) -> str:
+        """A noun phrase for the context, or for the examined input."""
+        usual = next(one.name for one in TASKS[self.kind].fields if one.role == role)
+        return self.inputs.get(role) or "the " + {"choices": "options"}.get(usual, usual)
+
+
+def names_of_inputs(task: Task, classes: Sequence[str]) -> dict[str, str]:
+    """Premise and hypothesis are the words of entailment only."""
+    if task.has_images or (task.kind == "pair" and "entailment" in map(str.lower, classes)):
+        return {}
+    return {
+        one.role: "the column" + "s" * (len(one.columns) > 1) + " " + some_of(one.columns)
+        for one in task.fields
+        if _has_own_name(one)
+    }
+
+
+def _has_own_name(field: Field) -> bool:
+    return field.name != "choices" and field.columns not in ((), (field.name,))

@@ -1,9 +1,6 @@
 """The index of a sample table: which rows are used, and their class, group and role."""
 
 import hashlib
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,10 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from audit.data import notes
+from audit.data.choices.keys import READINGS
 from audit.data.columns import OTHER_PREFIX
 from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined, with_first
-from audit.data.formats.base import Fault
 from audit.data.groups import NAME_IN_FILE, LikelyGroups, likely_groups, named_groups
+from audit.data.labels import answered, classified, objects
+from audit.data.notes import Lopsided
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -28,21 +27,19 @@ DIGEST = "digest"
 LISTED_PATH = "listed_path"
 SENTENCE_PREFIX = "digest:"
 
-UNLABELLED = "unlabelled"
-MIN_CLASS_ROWS = 5
-RARE_CLASS = f"class with under {MIN_CLASS_ROWS} training rows"
 MIN_GROUPS = 10
 _ROWS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
 class Index:
-    table: pa.Table  # id, shard, position, label, group, digest, fold, role, copy, family, leaked
+    table: pa.Table  # `id`, and the columns that `Samples` reads
     classes: list[str]
     skipped: pa.Table  # id, reason
     fingerprint: str
     notes: list[str]
     likely_groups: list[LikelyGroups]
+    lopsided: list[Lopsided]
 
 
 def digest(content: bytes) -> int:
@@ -51,7 +48,9 @@ def digest(content: bytes) -> int:
 
 def index_columns(names: list[str]) -> list[str]:
     fixed = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM, DIGEST]
-    return fixed + [name for name in names if name.startswith((SENTENCE_PREFIX, OTHER_PREFIX))]
+    return fixed + [
+        one for one in names if one.startswith((SENTENCE_PREFIX, OTHER_PREFIX, READINGS))
+    ]
 
 
 def index_rows(shards: Sequence[Location]) -> pa.Table:
@@ -67,27 +66,24 @@ def index_rows(shards: Sequence[Location]) -> pa.Table:
 
 
 def build_index(
-    rows: pa.Table, seed: int, settings: DataSettings, edited: np.ndarray = NO_PAIRS
+    rows: pa.Table,
+    seed: int,
+    settings: DataSettings,
+    edited: np.ndarray = NO_PAIRS,
+    options: Sequence[str] = (),
 ) -> Index:
     """`rows` holds the `index_columns` of every row read, and its `shard` and `position`.
 
     `edited` are pairs of copies, by their places among the rows that are used, the surest first.
+    `options` are the columns of an item's options.
     """
     ids = _unique_ids(rows)
-    names = class_names(rows["label"], settings.unlabelled)
-    splits = _objects(rows["split"])
-    if settings.unlabelled is None:
-        _refuse_unclear_minus_one(class_names(rows["label"], ())[splits == "train"])
-    reasons = _objects(rows[PROBLEM].fill_null(""))
-    reasons[(names == "") & ~np.isin(reasons, list(Fault))] = UNLABELLED
-    _refuse_too_many_unreadable(ids, reasons, settings.max_unreadable)
-    classes = _classes(names[(reasons == "") & (splits == "train")])
-    known = {name: number for number, name in enumerate(classes)}
-    labels = np.fromiter((known.get(name, -1) for name in names), np.int32, len(names))
-    for split in ("validation", "test"):
-        _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
-    told = notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
-    reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
+    splits, reasons = objects(rows["split"]), objects(rows[PROBLEM].fill_null(""))
+    if READINGS in rows.column_names:
+        found = answered(rows[READINGS], rows["label"], ids, splits, reasons, settings, options)
+    else:
+        found = classified(rows["label"], ids, splits, reasons, settings)
+    classes, labels, told = found.classes, found.labels, found.notes
 
     used = reasons == ""
     skipped = pa.table({"id": ids.filter(~used), "reason": pa.array(reasons[~used], pa.string())})
@@ -109,10 +105,12 @@ def build_index(
     )
     roles = np.where(splits == "test", Role.TEST, Role.VALIDATION).astype(np.int8)
     roles[training] = roles_of(folds[training])
-    _refuse_thin_roles(roles, labels)
+    if READINGS not in rows.column_names:
+        _refuse_thin_roles(roles, labels)
 
     table = rows.select(["shard", "position", DIGEST, "id"])
     columns = {"label": labels, "group": groups, "fold": folds, "role": roles}
+    columns["options"] = found.options[used]
     columns["copy"] = _copies(digests ^ (labels.astype(np.int64) << 3 | roles))
     columns["family"] = families.astype(np.int32)
     columns["leaked"] = leaked = np.zeros(len(rows), dtype=bool)
@@ -130,13 +128,7 @@ def build_index(
     told += notes.on_paths(rows[LISTED_PATH]) + notes.on_groups(named, likely, roles)
     content = rows.select(["id", "split", DIGEST]).append_column("label", table["label"])
     fingerprint = _fingerprint(content, classes)
-    return Index(table, classes, skipped, fingerprint, told, likely)
-
-
-def _objects(column: pa.ChunkedArray) -> np.ndarray:
-    """Equal values share one string, so a column of few values is small."""
-    coded = column.combine_chunks().dictionary_encode()
-    return np.array(coded.dictionary.to_pylist(), dtype=object)[coded.indices.to_numpy()]
+    return Index(table, classes, skipped, fingerprint, told, likely, found.lopsided)
 
 
 def _texts(column: pa.ChunkedArray) -> Iterator[str]:
@@ -171,85 +163,6 @@ def _unique_ids(rows: pa.Table) -> pa.ChunkedArray:
             "split already, drop --validation or --test."
         )
     return ids
-
-
-def class_names(labels: pa.ChunkedArray, unlabelled: Sequence[str] | None = None) -> np.ndarray:
-    """Each row's class under its commonest spelling, or "" where it has none."""
-    written = _objects(pc.utf8_trim_whitespace(labels.fill_null("")))
-    counts = Counter(written)
-    spelling: dict[str, str] = dict.fromkeys(
-        ["", *map(folded_label, ["-"] if unlabelled is None else unlabelled)], ""
-    )
-    for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        spelling.setdefault(folded_label(name), name)
-    if unlabelled is None and set(spelling) - {"", "-"} != {"-1", "1"}:
-        spelling["-1"] = ""
-    resolved = {name: spelling[folded_label(name)] for name in counts}
-    return np.array([resolved[name] for name in written], dtype=object)
-
-
-def _refuse_unclear_minus_one(names: np.ndarray) -> None:
-    if set(names) - {""} == {"-1", "0", "1"} and (names == "-1").mean() >= 0.2:
-        raise InputError(
-            f"{(names == '-1').mean():.0%} of the training rows are labelled -1, beside 0 and 1. "
-            'Set data.unlabelled = [] if -1 is a class, or ["-1"] if those rows have no label.'
-        )
-
-
-def folded_label(name: str) -> str:
-    if whole_number := re.fullmatch(r"\+?(-?\d+)(\.0*)?", name):
-        return whole_number[1]
-    name = unicodedata.normalize("NFKC", " ".join(name.split()))
-    # "A" and "a" are two classes in a dataset of letters.
-    return name if len(name) == 1 else name.casefold()
-
-
-def _is_fraction(name: str) -> bool:
-    return bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", name))
-
-
-def _classes(names: np.ndarray) -> list[str]:
-    counts = Counter(names)
-    if not counts:
-        raise InputError("No labelled training rows were found. Check --label and the split names.")
-    if len(counts) == 1:
-        raise InputError(
-            f"Every training row has the class {names[0]!r}, and an audit needs two or more. "
-            "Check --label, or give the folder that holds the class folders."
-        )
-    # A mistyped label would weigh as much in a balanced accuracy as a real class.
-    usable = [name for name in counts if counts[name] >= MIN_CLASS_ROWS]
-    if len(usable) < 2 or sum(counts[name] for name in usable) < len(names) / 2:
-        raise InputError(
-            f"{len(names)} training rows have {len(counts)} different labels: too few rows for "
-            "each class. Check that --label names classes, not a measurement or an id."
-        )
-    if len(usable) > 12 and sum(map(_is_fraction, usable)) > len(usable) / 2:
-        raise InputError(
-            f"The label looks like a measurement, with {len(counts)} values such as "
-            f"{next(filter(_is_fraction, usable))}. Cut it into classes, or give another --label."
-        )
-    return sorted(usable, key=lambda name: (int(name) if name.isdecimal() else -1, name))
-
-
-def _refuse_too_many_unreadable(ids: pa.ChunkedArray, reasons: np.ndarray, limit: float) -> None:
-    labelled = reasons != UNLABELLED
-    bad = np.flatnonzero(labelled & (reasons != ""))
-    if len(bad) > limit * labelled.sum():
-        raise InputError(
-            f"{len(bad)} of {labelled.sum()} labelled rows cannot be used, such as "
-            f"{ids[int(bad[0])].as_py()!r} ({reasons[bad[0]]}). Mend them, or raise "
-            f"data.max_unreadable (now {limit})."
-        )
-
-
-def _refuse_other_labels(split: str, names: np.ndarray, classes: list[str]) -> None:
-    unseen = sorted(set(names) - set(classes))
-    if unseen and np.isin(names, unseen).mean() > 0.25:
-        raise InputError(
-            f"The {split} rows have labels that the training rows lack: {unseen[:5]}, against "
-            f"{classes[:5]}. Use the same names in both."
-        )
 
 
 def _refuse_too_few_groups(groups: np.ndarray) -> None:

@@ -6,10 +6,52 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+from scipy import special
 
 from audit.data.groups import LikelyGroups, crossing
 from audit.data.splits import Role
 from audit.errors import some_of
+from audit.records import Record, Shared
+
+
+class Lopsided(Record):
+    """Training rows that were skipped for one reason, far more often in one class."""
+
+    reason: Shared[str]
+    label: Shared[str]
+    inside: tuple[int, int]  # skipped rows and all rows, of that class
+    outside: tuple[int, int]
+    p_value: float
+
+    @property
+    def rate(self) -> float:
+        return self.inside[0] / self.inside[1]
+
+    def __str__(self) -> str:
+        return (
+            f"Skipped rows ({self.reason}) go with the class {self.label!r}: {self.inside[0]:,} of "
+            f"its {self.inside[1]:,} training rows, and {self.outside[0]:,} of the other "
+            f"{self.outside[1]:,}. A model that is given them can use that."
+        )
+
+
+def lopsided(names: np.ndarray, reasons: np.ndarray) -> list[Lopsided]:
+    sizes, found = Counter(names), []
+    for reason in sorted(set(reasons) - {""}) if len(sizes) > 1 else ():
+        counts = Counter(names[reasons == reason])
+        tails = {
+            name: special.bdtrc(count - 1, counts.total(), sizes[name] / len(names))
+            for name, count in sorted(counts.items())
+        }
+        name = min(tails, key=tails.__getitem__)
+        inside = counts[name], sizes[name]
+        outside = counts.total() - counts[name], len(names) - sizes[name]
+        p_value = tails[name] * len(sizes)
+        if p_value < 0.01 and inside[0] * outside[1] >= 2 * outside[0] * inside[1]:
+            found.append(
+                Lopsided(reason=reason, label=name, inside=inside, outside=outside, p_value=p_value)
+            )
+    return found
 
 
 def on_labels(names: np.ndarray, splits: np.ndarray, classes: Sequence[str]) -> list[str]:

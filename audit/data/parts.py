@@ -10,6 +10,8 @@ from audit.errors import InputError
 from audit.settings import DataSettings, StoredSettings
 from audit.storage import Location
 
+_MOST_UNNAMED = 200
+
 
 @dataclass(frozen=True)
 class ImageFile:
@@ -35,6 +37,7 @@ class TablePart:
     header: Header
     columns: Columns
     split: str  # of the rows that do not name their own
+    label: str | None = None  # of all its rows, where each class has a file
 
 
 Part = FolderPart | TablePart
@@ -63,8 +66,21 @@ def likely_group_columns(source: Source) -> list[str]:
     return sorted({column for part in tables for column in part.columns.likely_groups})
 
 
+def unnamed_columns(source: Source) -> list[str]:
+    """Those that play no part. Any of them might give the label away."""
+    tables = [part for part in source.parts if isinstance(part, TablePart)]
+    names = dict.fromkeys(column for part in tables for column in part.columns.others)
+    return list(names)[:_MOST_UNNAMED]
+
+
 def table_part(
-    table: Table, root: Location, name: str, own: str, forced: str | None, settings: DataSettings
+    table: Table,
+    root: Location,
+    name: str,
+    own: str,
+    forced: str | None,
+    settings: DataSettings,
+    labelled: bool = True,
 ) -> TablePart:
     """`own` is the split that its name gives, and `forced` the one that a flag does."""
     with explained(table):
@@ -73,9 +89,8 @@ def table_part(
         raise InputError(f"{table} is empty. Give a table with a header and rows.")
     split = forced or own
     # Public benchmarks ship test files without labels. One given by a flag must have them.
-    columns = find_columns(
-        header.names, settings, str(table), split == "train", split == "train" or bool(forced)
-    )
+    labelled = labelled and (split == "train" or bool(forced))
+    columns = find_columns(header.names, settings, str(table), split == "train", labelled)
     if forced:
         columns.names.pop("split", None)
     return TablePart(table, root, name, f"{forced}/" if forced else "", header, columns, split)

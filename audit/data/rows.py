@@ -8,29 +8,38 @@ from typing import Any
 
 import pyarrow as pa
 
-from audit.data.columns import BOX, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX
+from audit.data.choices.items import item_of
+from audit.data.choices.keys import READINGS, readings_of
+from audit.data.columns import BOX, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX, keys_of
 from audit.data.formats.base import FAULT, Fault, Record
 from audit.data.groups import NAME_IN_FILE
 from audit.data.index import LISTED_PATH, PROBLEM
+from audit.data.labels import EMPTY
 from audit.data.names import split_in_name
 from audit.data.parts import FolderPart, ImageFile, Part, TablePart, is_in_memory
 from audit.data.tables import explained
-from audit.data.task import Task
+from audit.data.task import Task, joined
 from audit.errors import InputError
 from audit.storage import Location
 
 MAX_TEXT = 1_000_000
 _SHARD_ROWS = {"image": 512, "text": 8192}
 _SHARD_BYTES = 128 * 2**20
+_LONGEST_UNNAMED = 100
 
 
 def raw_shards(
-    part: Part, task: Task, metadata: Sequence[str], others: Sequence[str] = ()
+    part: Part,
+    task: Task,
+    metadata: Sequence[str],
+    groups: Sequence[str] = (),
+    unnamed: Sequence[str] = (),
 ) -> Iterator[pa.Table]:
-    """`others` are columns to take along where the part has them, and they hold plain values."""
+    """Likely `groups` and `unnamed` columns are taken along where they hold plain values."""
     texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM]
-    texts += [METADATA_PREFIX + column for column in metadata]
-    texts += [OTHER_PREFIX + column for column in others]
+    unnamed = [column for column in unnamed if column not in metadata]
+    texts += [METADATA_PREFIX + column for column in (*metadata, *unnamed)]
+    texts += [OTHER_PREFIX + column for column in groups] + [READINGS] * task.has_options
     texts += ["image_path", MASK_PATH, BOX] if task.has_images else task.inputs
     fields = [(name, pa.string()) for name in texts]
     schema = pa.schema(
@@ -38,7 +47,10 @@ def raw_shards(
     )
     batch: list[Record] = []
     size = 0
-    for row, _ in raw_rows(part, others):
+    for row, _ in raw_rows(part, [*groups, *unnamed]):
+        for column in unnamed:
+            value = row.get(OTHER_PREFIX + column)
+            row[METADATA_PREFIX + column] = value and value[:_LONGEST_UNNAMED]
         batch.append(row)
         size += sum(len(row.get(name) or "") for name in task.inputs)
         if len(batch) == _SHARD_ROWS[task.examined.type] or size > _SHARD_BYTES:
@@ -55,7 +67,7 @@ def content_stamp(part: Part) -> str:
         rows = raw_rows(part) if part.masks else ()
     else:
         named = is_in_memory(part) or part.columns.task.has_images
-        rows = raw_rows(part, part.columns.likely_groups) if named else ()
+        rows = raw_rows(part, part.columns.others) if named else ()
     for row, _ in rows:
         if "image" in row and not (is_in_memory(part) or row.get(MASK_PATH)):
             break  # the file holds its images, so its own stamp covers them
@@ -120,15 +132,23 @@ def _table_row(
     if fault and not (fault == Fault.SHORT and all(one in record for one in names.values())):
         return {"id": place, "place": place, "split": part.split, PROBLEM: str(fault)}
     values = {name: record.get(column) for name, column in names.items()}
-    row = _image_fields(values, place, part.root) if "image" in values else {}
+    task = part.columns.task
+    if task.has_images:
+        row = _image_fields(values, place, part.root)
+    elif task.has_options:
+        row = _item_fields(values, place, task, bool(class_names))
+    else:
+        row = _text_fields(values, place, task)
     row |= {name: text_of(value, names[name], place) for name, value in values.items()}
     for column in others:
-        if not isinstance(record.get(column), list | dict | bytes):
+        if not isinstance(record.get(column), list | tuple | dict | bytes):
             row[OTHER_PREFIX + column] = text_of(record.get(column), column, place)
-    if class_names:
+    if class_names and "label" in values:
         row["label"] = class_names.get(values["label"], row["label"])
-    if not part.columns.task.has_images:
-        row |= _text_problem(row, part.columns.task.inputs)
+    if part.label:
+        row["label"] = part.label
+    if not task.has_images and any(len(row[name]) > MAX_TEXT for name in task.inputs):
+        row |= dict.fromkeys(task.inputs) | {PROBLEM: f"text of over {MAX_TEXT:,} characters"}
     own_id = (row.get("id") or "").strip()
     return row | {
         NAME_IN_FILE: row.get("image_path") or own_id or None,
@@ -148,10 +168,37 @@ def _image_fields(values: Record, place: str, root: Location) -> Record:
     return row
 
 
-def _text_problem(row: Record, inputs: Sequence[str]) -> Record:
-    if any(len(row[name] or "") > MAX_TEXT for name in inputs):
-        return dict.fromkeys(inputs) | {PROBLEM: f"text of over {MAX_TEXT:,} characters"}
-    return {} if all((row[name] or "").strip() for name in inputs) else {PROBLEM: "empty text"}
+def _text_fields(values: Record, place: str, task: Task) -> Record:
+    """Takes the texts out of `values`."""
+    row: Record = {}
+    for field in task.fields:
+        texts = [text_of(values.pop(key), one, place) or "" for key, one in keys_of(field).items()]
+        row[field.name] = joined(texts) if field.is_joined else texts[0]
+        if not any(map(str.strip, texts)):
+            row[PROBLEM] = EMPTY
+    return row
+
+
+def _item_fields(values: Record, place: str, task: Task, from_0: bool) -> Record:
+    """Takes the question, the options and the answer out of `values`."""
+    asked, listed = task.fields
+    item = item_of(*([values.pop(key) for key in keys_of(one)] for one in task.fields))
+    context = [text_of(one, ", ".join(asked.columns), place) or "" for one in item.context]
+    options = [text_of(one, ", ".join(listed.columns), place) or "" for one in item.options]
+    while len(options) > 2 and not options[-1].strip():
+        options.pop()  # an item can have fewer options than the table has columns
+    key = values.pop("label", None)
+    if task.always_right is not None:
+        key, from_0 = task.always_right, True
+    key = text_of(key, "of answers", place) or ""
+    names = item.marks or listed.columns * (len(listed.columns) > 1)
+    return {
+        asked.name: joined(context),
+        listed.name: joined(options),
+        "label": key,
+        READINGS: readings_of(key, options, names, from_0),
+        PROBLEM: None if len(options) > 1 else "fewer than two options",
+    }
 
 
 def text_of(value: Any, column: str, place: str) -> str | None:

@@ -12,7 +12,7 @@ from audit.data.splits import Role
 from audit.storage import Location
 
 _INDEX_COLUMNS = ["shard", "position", "label", "group", "fold", "role", "digest", "copy"]
-_INDEX_COLUMNS += ["family", "leaked"]
+_INDEX_COLUMNS += ["family", "leaked", "options"]
 _ENOUGH_GROUPS = 30
 _ROWS_WORTH_KEEPING = 100_000
 _LAST_INDEX: dict[tuple, dict[str, np.ndarray]] = {}
@@ -46,6 +46,19 @@ class Samples:
     @property
     def labels(self) -> np.ndarray:
         return self._index["label"]
+
+    @property
+    def has_options(self) -> bool:
+        return bool(self._index["options"][0])
+
+    def options(self, rows: np.ndarray) -> np.ndarray | None:
+        """How many options each of these items has. None where rows are not items."""
+        return self._index["options"][rows] if self.has_options else None
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """What is balanced: the classes, but not the places of right options."""
+        return np.zeros_like(self.labels) if self.has_options else self.labels
 
     @property
     def groups(self) -> np.ndarray:
@@ -133,8 +146,8 @@ class Samples:
         if len(rows) <= limit:
             return rows
         shuffled = np.random.default_rng(seed).permutation(rows)
-        by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
-        labels = self.labels[by_class]
+        by_class = shuffled[np.argsort(self.strata[shuffled], kind="stable")]
+        labels = self.strata[by_class]
         turn = np.arange(len(rows)) - np.searchsorted(labels, labels)
         return np.sort(by_class[np.argsort(turn, kind="stable")[:limit]])
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from audit.data.choices.keys import READINGS
 from audit.data.index import digest
 
 Sizes = Counter[tuple]  # rows by split and label
@@ -23,4 +24,6 @@ def sampled(shard: pa.Table, sizes: Mapping[tuple, int], class_rows: int, seed: 
 
 
 def _strata(shard: pa.Table) -> list[tuple]:
-    return list(zip(shard["split"].to_pylist(), shard["label"].to_pylist(), strict=True))
+    # Items drawn by their answers would hide how often each place is right.
+    labels = [""] * len(shard) if READINGS in shard.column_names else shard["label"].to_pylist()
+    return list(zip(shard["split"].to_pylist(), labels, strict=True))

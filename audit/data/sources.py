@@ -24,6 +24,9 @@ _COLUMN_SETTINGS = {
     "premise",
     "hypothesis",
     "text",
+    "context",
+    "choices",
+    "columns",
     "image",
     "group",
     "metadata",
@@ -110,7 +113,10 @@ def _parts(
     if tables and (not images or (usable and (named or described or not has_classes))):
         tables = described or tables
         found = table_parts(listing, tables, split, settings)
-        return list(found), tables, [note for part in found for note in part.header.notes]
+        notes = [note for part in found for note in part.header.notes]
+        if named := [part.label for part in found if part.label]:
+            notes.append(f"No column holds labels, so the files' names do: {some_of(named)}.")
+        return list(found), tables, notes
     if not images or not (listing.whole or len(images) > 1):
         raise InputError(
             f"{given} holds no images and no tables. Check the path."

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from audit.data.columns import header_score
@@ -59,14 +60,25 @@ def table_parts(
             f"{listing.root / stray} names no split, but the files beside it do. Rename or move "
             "it, or give the training file as SOURCE and the others as --validation and --test."
         )
-    parts: list[TablePart] = []
-    for name in names:
-        file, reader = listing.root / name, reader_of(name)
-        assert reader
-        own = splits[name] or "train"
-        parts.append(table_part(reader(file, settings), file.parent, name, own, split, settings))
-        require_same_task(parts[0].columns.task, parts[-1].columns.task, str(file))
-    return parts
+
+    def parts_of(labelled: bool) -> list[TablePart]:
+        parts: list[TablePart] = []
+        for name in names:
+            file, reader = listing.root / name, reader_of(name)
+            assert reader
+            given = (file.parent, name, splits[name] or "train", split, settings, labelled)
+            parts.append(table_part(reader(file, settings), *given))
+            require_same_task(parts[0].columns.task, parts[-1].columns.task, str(file))
+        return parts
+
+    stems = [PurePosixPath(name).name.partition(".")[0] for name in names]
+    # Names that differ by a number or a split are those of shards.
+    shards = any(re.search(r"\d", one) or _split(one) for one in stems)
+    if len(set(stems)) > 1 and not (shards or settings.label):
+        parts = parts_of(labelled=False)
+        if not any("label" in one.columns.names or one.columns.task.has_options for one in parts):
+            return [replace(one, label=stem) for one, stem in zip(parts, stems, strict=True)]
+    return parts_of(labelled=True)
 
 
 def _split(name: str) -> str | None:

@@ -1,7 +1,10 @@
 """What a row consists of, and which part each input plays."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+_APART = " \u2016 "  # between the texts of one field
 
 
 @dataclass(frozen=True)
@@ -9,6 +12,14 @@ class Field:
     name: str  # its column in the sample table
     type: Literal["image", "text"]
     role: Literal["context", "examined"]  # hulls and cues are sought in the examined one
+    columns: tuple[str, ...] = field(default=(), compare=False)  # of the user's table
+
+    @property
+    def is_joined(self) -> bool:
+        return self.name == "choices" or len(self.columns) > 1
+
+    def parts(self, text: str) -> list[str]:
+        return parts_of(text) if self.is_joined else [text]
 
 
 @dataclass(frozen=True)
@@ -16,6 +27,8 @@ class Task:
     kind: str  # its name in report.json
     noun: str  # for its rows
     fields: tuple[Field, ...]
+    # The option that is right in every item, as `chosen` is. Their order then means nothing.
+    always_right: int | None = field(default=None, compare=False)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -33,11 +46,31 @@ class Task:
     def has_context(self) -> bool:
         return len(self.fields) > 1
 
-    def partial_inputs(self) -> list[tuple[str, ...]]:
-        """What the intent says cannot be enough."""
-        return [(name,) for name in self.inputs if self.has_context]
+    @property
+    def has_options(self) -> bool:
+        return self.kind == "choice"
+
+    def read_from(self, columns: Mapping[str, Sequence[str]]) -> "Task":
+        fields = (replace(one, columns=tuple(columns[one.name])) for one in self.fields)
+        return replace(self, fields=tuple(fields))
 
 
+def joined(texts: Iterable[str]) -> str:
+    """Several columns, or an item's options, as one field."""
+    return _APART.join(one.replace(_APART[1], "||") for one in texts)
+
+
+def parts_of(text: str) -> list[str]:
+    return text.split(_APART)
+
+
+def as_given(fields: Sequence[Field], texts: Sequence[str]) -> str | tuple[str, ...]:
+    """For a user's function: one text, or each column and option in order."""
+    parts = tuple(one for own, text in zip(fields, texts, strict=True) for one in own.parts(text))
+    return parts if len(parts) > 1 else parts[0]
+
+
+_CONTEXT = Field("context", "text", "context")
 IMAGES = Task("image", "images", (Field("image", "image", "examined"),))
 PAIRS = Task(
     "pair",
@@ -45,4 +78,6 @@ PAIRS = Task(
     (Field("premise", "text", "context"), Field("hypothesis", "text", "examined")),
 )
 TEXTS = Task("text", "single texts", (Field("text", "text", "examined"),))
-TASKS = {one.kind: one for one in (IMAGES, PAIRS, TEXTS)}
+FIELDS = Task("fields", "texts with a context", (_CONTEXT, TEXTS.examined))
+CHOICES = Task("choice", "items with options", (_CONTEXT, Field("choices", "text", "examined")))
+TASKS = {one.kind: one for one in (IMAGES, PAIRS, TEXTS, FIELDS, CHOICES)}

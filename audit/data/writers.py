@@ -90,7 +90,9 @@ def _parquet(rows: list[Record], part: TablePart, added: Sequence[str]) -> bytes
     if isinstance(part.table, Parquet):
         schema = pq.read_schema(part.table.file.path, filesystem=part.table.file.filesystem)
         fields = [one for one in schema if one.name not in added]
-        schema = pa.schema(fields + [(name, pa.float64()) for name in added], schema.metadata)
+        schema = pa.schema(
+            fields + [(name, pa.scalar(rows[0][name]).type) for name in added], schema.metadata
+        )
         table = pa.Table.from_pylist(rows, schema)
     else:
         table = pa.table({name: _column([row.get(name) for row in rows]) for name in rows[0]})

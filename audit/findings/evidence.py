@@ -10,12 +10,12 @@ from audit.findings.views import MANY_CLASSES, View
 
 class Evidence:
     def __init__(self, view: View, samples: Samples, seed: int) -> None:
-        if len(samples.classes) > MANY_CLASSES:
+        if len(samples.classes) > MANY_CLASSES and not view.per_option:
             raise InputError(
                 f"Rows can be weighed against a cue among at most {MANY_CLASSES} classes. Merge "
                 "classes, or work on a part of them."
             )
-        self._samples, self._seed = samples, seed
+        self._samples, self._seed, self._per_option = samples, seed, view.per_option
         rows = np.arange(len(samples.labels))
         self._features, self._probe = features_of(view, samples, rows, samples.folds >= 0)
 
@@ -37,12 +37,17 @@ class Evidence:
     def _fitted(self, fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
         labels = self._samples.labels[fitted]
         probabilities = np.zeros((len(scored), len(self._samples.classes)))
-        probabilities[:, np.unique(labels)] = fit_probabilities(
-            self._probe, self._features[fitted], labels, self._features[scored], self._seed
+        probabilities[:, slice(None) if self._per_option else np.unique(labels)] = (
+            fit_probabilities(
+                self._probe, self._features[fitted], labels, self._features[scored], self._seed
+            )
         )
         return probabilities
 
 
-def misleads(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def misleads(
+    probabilities: np.ndarray, labels: np.ndarray, options: np.ndarray | None = None
+) -> np.ndarray:
     """Where the cue speaks for another class, and against the row's own."""
-    return probabilities[np.arange(len(labels)), labels] < 1 / probabilities.shape[1] - 1e-6
+    even = 1 / (probabilities.shape[1] if options is None else options)
+    return probabilities[np.arange(len(labels)), labels] < even - 1e-6

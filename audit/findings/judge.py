@@ -92,7 +92,7 @@ def findings_of(weighed: Sequence[Weighed], decisions: Decisions) -> list[Findin
         figures = class_figures(one.measurement.held_out, one.classes, decisions)
         judged = _Judged(**vars(one), decided=decisions[one.overall], figures=figures)
         by_id.setdefault(one.view.id, []).append(judged)
-    asides = [name for name in by_id if by_id[name][0].view.aside]
+    asides = [name for name in by_id if all(one.view.aside for one in by_id[name])]
     findings = {name: _finding(views) for name, views in by_id.items()}
     for name in asides:
         if findings[name].status not in OPEN:
@@ -109,7 +109,10 @@ def _may_be_object(measurement: Measurement) -> bool:
 
 
 def _finding(views: list[_Judged]) -> Finding:
-    shown = min(views, key=lambda judged: STATUSES.index(judged.status))
+    shown = min(
+        views,
+        key=lambda one: (one.view.aside and one.status not in OPEN, STATUSES.index(one.status)),
+    )
     score = shown.measurement.held_out.overall
     next_steps = {
         "shortcut": shown.view.remedy,
@@ -140,7 +143,8 @@ def _result(judged: _Judged) -> str:
     score, name = judged.measurement.held_out.overall, judged.view.name
     if judged.measurement.constant:
         return f"No training row differs from another in {name}."
-    figures = f"{score.accuracy:.1%} balanced accuracy, where chance is {score.chance:.1%}"
+    balanced = "" if judged.view.per_option else "balanced "
+    figures = f"{score.accuracy:.1%} {balanced}accuracy, where chance is {score.chance:.1%}"
     if judged.status == "inconclusive":
         return f"There are too few {what_is_scarce(score)[0]} to judge {name}: {figures}."
     if judged.status == "clear" and judged.decided.uncapped == "clear":
@@ -155,6 +159,8 @@ def _result(judged: _Judged) -> str:
         )
     if judged.decided.uncapped == "inconclusive":
         return f"A model of {name} has {figures}."
+    if judged.view.per_option:
+        return f"The right option can be picked from {name} with {figures}."
     return f"The label can be predicted from {name} with {figures}."
 
 
@@ -177,7 +183,7 @@ def _gaps(judged: _Judged) -> list[str]:
     held_out, sentences = judged.measurement.held_out.overall, []
     for name, score in judged.measurement.supplied.items():
         where = f"On the supplied {name} split"
-        if score.chance != held_out.chance:
+        if score.chance != held_out.chance and not judged.view.per_option:
             sentences.append(f"{where}, which lacks some classes: {score.accuracy:.1%}.")
         elif score.strength_interval[1] < held_out.strength_interval[0] / 2:
             sentences.append(

@@ -16,17 +16,20 @@ from sklearn.tree import DecisionTreeClassifier
 
 from audit.data.samples import Samples, from_vectors
 from audit.errors import InputError
-from audit.findings.views import MANY_CLASSES, Measurement, Probe, View
+from audit.findings.options import Options, are_right, credit, option_probabilities
+from audit.findings.views import MANY_CLASSES, MAX_ROWS, Measurement, Probe, Select, View
 from audit.stats.scoring import (
     CROSS_FIT_INFLATION,
+    Score,
+    Scores,
     balanced_accuracy,
     score,
     score_classes,
+    score_items,
 )
 
 CROSS_FIT_BELOW = 20_000
 _ENOUGH_SCORED, _ENOUGH_GROUPS = 3_600, 300
-_MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
 _PATCHES = 4
 _MAX_COUNTED = 500
 _MAX_SCORED_ROWS = 30_000
@@ -36,15 +39,20 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     fitted, held_out = samples.divided()
     cross_fit = not view.learned and (
         len(fitted) + len(held_out) < CROSS_FIT_BELOW
-        or _worth(samples.labels[held_out], samples.groups[held_out]) < _ENOUGH_GROUPS
+        or _worth(samples.strata[held_out], samples.groups[held_out]) < _ENOUGH_GROUPS
     )
     if cross_fit:
         fitted, held_out = samples.training_rows(), held_out[:0]
-    fitted = samples.balanced(fitted, _MAX_ROWS[view.probe], seed)
-    held_out = samples.balanced(held_out, _MAX_SCORED_ROWS, seed)
+    most = MAX_ROWS[view.probe] // (
+        len(samples.classes) if view.per_option and not view.select else 1
+    )
+    fitted, most_scored = (
+        samples.balanced(fitted, most, seed),
+        min(MAX_ROWS[view.probe], _MAX_SCORED_ROWS),
+    )
+    held_out = samples.balanced(held_out, most_scored, seed)
     supplied = {
-        name: samples.balanced(rows, _MAX_SCORED_ROWS, seed)
-        for name, rows in samples.supplied().items()
+        name: samples.balanced(rows, most_scored, seed) for name, rows in samples.supplied().items()
     }
     rows = np.sort(np.concatenate([fitted, held_out, *supplied.values()]))
     labels, groups, folds = samples.labels[rows], samples.groups[rows], samples.folds[rows]
@@ -52,13 +60,23 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     features, probe = features_of(view, samples, rows, training)
 
     def predict(fit: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        return fit_predict(probe, features[fit], labels[fit], features[scored], seed)
+        """Classes or, for items, how much of a hit each is."""
+        given = (probe, features[fit], labels[fit], features[scored], seed)
+        if view.per_option:
+            return credit(fit_probabilities(*given), labels[scored])
+        return fit_predict(*given)
+
+    def score_at(at: np.ndarray, inflation: float = 1.0) -> Score:
+        if view.per_option and (options := samples.options(rows[at])) is not None:
+            return score_items(predicted[at], options, groups[at], inflation)
+        return score(labels[at], predicted[at], groups[at], inflation)
 
     turns = [training & (folds % 5 == turn) for turn in range(5)]
     turns = [turn for turn in turns if turn.any()] if cross_fit else [np.isin(rows, held_out)]
     # A view of the full input gives no finding by default, and is the dearest to fit.
-    turns = _enough(turns, labels, groups, _ENOUGH_SCORED // (2 if view.full_input else 1))
-    predicted = np.empty(len(rows), dtype=int)
+    wanted = _ENOUGH_SCORED // (2 if view.full_input else 1)
+    turns = _enough(turns, samples.strata[rows], groups, wanted)
+    predicted = np.empty(len(rows), dtype=float if view.per_option else int)
     for turn in turns:
         predicted[turn] = predict(training & ~turn, turn)
     if supplied:
@@ -68,12 +86,12 @@ def measure(view: View, samples: Samples, seed: int) -> Measurement:
     inflation = CROSS_FIT_INFLATION if len(turns) > 1 else 1.0
     members = {name: np.isin(rows, split) for name, split in supplied.items()}
     return Measurement(
-        held_out=score_classes(
+        held_out=Scores(overall=score_at(scored, inflation), per_class={})
+        if view.per_option
+        else score_classes(
             labels[scored], predicted[scored], groups[scored], samples.classes, inflation
         ),
-        supplied={
-            name: score(labels[at], predicted[at], groups[at]) for name, at in members.items()
-        },
+        supplied={name: score_at(at) for name, at in members.items()},
         constant=features.shape[1] == 0 and view.probe != "words",
         apart_from_interior=_apart_from_interior(view, samples, seed),
         medians=_medians(view, samples, seed),
@@ -101,18 +119,32 @@ def _worth(labels: np.ndarray, groups: np.ndarray) -> float:
     return shares.sum() ** 2 / (shares @ shares)
 
 
-def fit_predict(probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int) -> np.ndarray:
+def fit_predict(
+    probe: Probe | Select, features: Any, labels: np.ndarray, new: Any, seed: int
+) -> np.ndarray:
     """Predictions that treat the classes as equally likely, as balanced accuracy does."""
+    if isinstance(features, Options):
+        found = fit_probabilities(probe, features, labels, new, seed)
+        return (found * (1 + 1e-6 * np.random.default_rng(seed).random(found.shape))).argmax(axis=1)
     classes = np.unique(labels)
-    if len(classes) > MANY_CLASSES and features.shape[1]:
+    if len(classes) > MANY_CLASSES and features.shape[1] and not callable(probe):
         return classes[_predict_among_many(probe, features, labels, new, seed)]
     return classes[fit_probabilities(probe, features, labels, new, seed).argmax(axis=1)]
 
 
 def fit_probabilities(
-    probe: Probe, features: Any, labels: np.ndarray, new: Any, seed: int
+    probe: Probe | Select, features: Any, labels: np.ndarray, new: Any, seed: int
 ) -> np.ndarray:
-    """Of the classes among `labels`, in their order."""
+    """Of the classes among `labels`, in their order. For items, of every place."""
+    if isinstance(features, Options):
+        if callable(probe):
+            kept = probe(features.matrix, 1 * ~are_right(features.counts, labels))
+            features, new = features.with_features(kept), new.with_features(kept)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return option_probabilities(features, labels, new)
+    if callable(probe):
+        kept = probe(features, labels)
+        features, new = features[:, kept], new[:, kept]
     sizes = np.unique(labels, return_counts=True)[1]
     if features.shape[1] == 0 or len(sizes) == 1:
         return np.full((new.shape[0], len(sizes)), 1 / len(sizes))
@@ -170,9 +202,18 @@ def _predict_among_many(
 
 def features_of(
     view: View, samples: Samples, rows: np.ndarray, training: np.ndarray
-) -> tuple[Any, Probe]:
+) -> tuple[Any, Probe | Select]:
     """The view's matrix, scaled for its probe. No label is looked at."""
     pieces = [view.encode(samples.take(part, view.columns)) for part in samples.by_shard(rows)]
+    if not view.per_option or (counts := samples.options(rows)) is None:
+        return _scaled(view, pieces, training)
+    matrix, probe = _scaled(view, pieces, np.repeat(training, counts))
+    return Options(matrix, counts, len(samples.classes)), probe
+
+
+def _scaled(view: View, pieces: list, training: np.ndarray) -> tuple[Any, Probe | Select]:
+    if view.select:
+        return sparse.vstack(pieces, format="csr"), view.select
     if view.probe == "words":
         counts = sparse.vstack(pieces, format="csr")
         counts = counts[:, np.flatnonzero(counts[training].getnnz(axis=0) >= 2)]

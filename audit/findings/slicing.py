@@ -70,11 +70,13 @@ def _divide(folder: Location, samples: Samples, column: str) -> Slicing:
         counts = np.bincount(samples.labels[rows])
         classes = {samples.classes[label]: int(counts[label]) for label in np.flatnonzero(counts)}
         slices.append(Slice(value=names[code], rows=len(rows), classes=classes))
-        rows = rows[counts[samples.labels[rows]] >= MIN_CLASS_ROWS]
+        counts, needed = np.bincount(samples.strata[rows]), 1 if samples.has_options else 2
+        rows = rows[counts[samples.strata[rows]] >= MIN_CLASS_ROWS]
         held = np.isin(rows, held_out)
-        if (counts >= MIN_CLASS_ROWS).sum() < 2:
-            slices[-1].skipped = f"Fewer than two of its classes have {MIN_CLASS_ROWS} rows."
-        elif min(len(np.unique(samples.labels[rows[at]])) for at in (held, ~held)) < 2:
+        if (counts >= MIN_CLASS_ROWS).sum() < needed:
+            scarce = "It does not" if samples.has_options else "Fewer than two of its classes"
+            slices[-1].skipped = f"{scarce} have {MIN_CLASS_ROWS} rows."
+        elif min(len(np.unique(samples.strata[rows[at]])) for at in (held, ~held)) < needed:
             slices[-1].skipped = "Its rows form too few groups to hold any out."
         else:
             (folder / f"{number}.parquet").write_table(index.take(rows))

@@ -14,7 +14,11 @@ from audit.findings.finding import Finding
 from audit.stats.decide import Status
 from audit.stats.scoring import Score, Scores
 
-Probe = Literal["forest", "logistic", "words", "column"]
+Probe = Literal["forest", "logistic", "words", "column", "vectors", "few"]
+Select = Callable[[Any, np.ndarray], np.ndarray]  # from features and labels to a few columns
+
+MAX_ROWS = {"forest": 30_000, "logistic": 60_000, "column": 60_000, "words": 200_000}
+MAX_ROWS |= {"vectors": 60_000, "few": 6_000}
 
 MANY_CLASSES = 50  # with more, cheaper probes stand in, which give no probabilities
 
@@ -33,8 +37,10 @@ class View:
     interior: str | None = None  # the same features from where the object is
     often_honest: bool = False  # most honest classes differ a little in it
     learned: str = ""  # the key of the stage that made it from labels
-    aside: bool = False  # it has a finding of its own only if it finds something
-    version: int = 1  # raise it when `encode` changes
+    aside: bool = False  # it is shown as a finding only if it finds something
+    version: int | str = 1  # change it when `encode` does
+    per_option: bool = False  # `encode` gives a row for each option of each item
+    select: Select | None = None  # for the probe "few", which fits only what this picks
 
     @property
     def check(self) -> str:

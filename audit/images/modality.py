@@ -101,6 +101,9 @@ class Images:
     def keep(self, inputs: np.ndarray, kept: np.ndarray, profile: np.ndarray) -> np.ndarray:
         return np.where(kept.reshape(-1, self.side, self.side, 1), inputs, profile)
 
+    def lent(self, inputs: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        return inputs[donors]
+
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         paper = suites.PAPER | (suites.PAPER_EVALUATION if evaluation else {})
         return [ModelSettings(name=model) for model in (paper if name == "paper" else suites.SMALL)]

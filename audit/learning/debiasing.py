@@ -74,11 +74,20 @@ def _score(
 
     samples, rows, predicted = batches.samples, batches.rows, predict(load(), batches)
     labels, groups = samples.labels[rows], samples.groups[rows]
-    misled = misleads(from_vectors((bias.folder / _BIAS).read_table()[0])[rows], labels)
+    cue, options = from_vectors((bias.folder / _BIAS).read_table()[0]), samples.options(rows)
+    misled = misleads(cue[rows], labels, options)
     return Debiased(
         method=method or "plain",
-        overall=Figure.of("all rows", score(labels, predicted, groups)),
-        misled=Figure.of("misled", score(labels[misled], predicted[misled], groups[misled]))
+        overall=Figure.of("all rows", score(labels, predicted, groups, options=options)),
+        misled=Figure.of(
+            "misled",
+            score(
+                labels[misled],
+                predicted[misled],
+                groups[misled],
+                options=samples.options(rows[misled]),
+            ),
+        )
         if misled.any()
         else None,
     )

@@ -59,7 +59,8 @@ class Examiner:
         return Attribution(mass_masks(maps, masses), deletion)
 
     def probabilities(self, rows: str, kept: np.ndarray, donors: np.ndarray | None) -> np.ndarray:
-        inputs = self.inputs[rows] if donors is None else self.inputs[rows][donors]
+        inputs = self.inputs[rows]
+        inputs = inputs if donors is None else self.modality.lent(inputs, donors)
         return self._logits(self.modality.keep(inputs, kept, self.profile)).softmax(1).numpy()
 
     def _logits(self, inputs: np.ndarray) -> torch.Tensor:

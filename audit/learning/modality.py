@@ -64,6 +64,9 @@ class Modality(Protocol):
     def keep(self, inputs: np.ndarray, kept: np.ndarray, profile: np.ndarray) -> np.ndarray:
         """The inputs with all but the `kept` units taken out."""
 
+    def lent(self, inputs: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """What fills each row's mask in the control. `donors` are rows of other classes."""
+
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         """With `evaluation`, also the models that only climb the ladder."""
 

@@ -19,7 +19,7 @@ class Objective:
     def __init__(self, trial: Trial, samples: Samples, bias: np.ndarray | None) -> None:
         self._labels, fitted = samples.labels, samples.rows(Role.FIT)
         self._weights, self._offsets = np.ones(len(self._labels)), None
-        self._against = None
+        self._against, self._options, strata = None, samples.options, samples.strata
         if bias is not None and trial.debias:
             bias = (1 - _SMOOTHING) * bias + _SMOOTHING / bias.shape[1]
             self._against = 1 - bias[np.arange(len(bias)), self._labels]
@@ -27,8 +27,8 @@ class Objective:
                 self._weights = self._against
             else:
                 self._offsets = np.log(bias)
-        totals = np.bincount(self._labels[fitted], self._weights[fitted], len(samples.classes))
-        self._weights = self._weights / np.maximum(totals, 1e-9)[self._labels]
+        totals = np.bincount(strata[fitted], self._weights[fitted], len(samples.classes))
+        self._weights = self._weights / np.maximum(totals, 1e-9)[strata]
 
     def loss(self, logits: Tensor, rows: np.ndarray) -> Tensor:
         if self._offsets is not None:
@@ -45,5 +45,5 @@ class Objective:
         """For choosing an epoch. Plain accuracy would favour the epoch that uses the cue most."""
         labels = self._labels[rows]
         if self._against is None:
-            return balanced_accuracy(labels, predicted)
+            return balanced_accuracy(labels, predicted, self._options(rows))
         return float(np.average(predicted == labels, weights=self._against[rows]))

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from audit.settings import Method
+from audit.stats.scoring import Score, balanced_accuracy, score
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,22 @@ class Rows:
     labels: np.ndarray
     groups: np.ndarray
     shapes: np.ndarray
+    options: np.ndarray | None = None  # how many each has, if they are items
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.labels if self.options is None else np.zeros_like(self.labels)
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that can have a hull of their own."""
+        return np.unique(self.labels).tolist() if self.options is None else []
+
+    def score(self, predicted: np.ndarray) -> Score:
+        return score(self.labels, predicted, self.groups, options=self.options)
+
+    def accuracy(self, predicted: np.ndarray) -> float:
+        return balanced_accuracy(self.labels, predicted, self.options)
 
     def belief(self, probabilities: np.ndarray) -> np.ndarray:
         """The probability given to each row's true label."""

@@ -32,6 +32,11 @@ class Run(Context):
             self._made[name] = make()
         return self._made[name]
 
+    def warn(self, note: str) -> None:
+        """For the top of the report."""
+        self.dataset.notes.append(note)
+        self.progress.note(f"Warning: {note}")
+
     @property
     def task(self) -> Task:
         return self.source.task

@@ -72,7 +72,8 @@ def train(
         return Batches(samples, modality, trial.part, samples.balanced(rows, limit, trial.seed))
 
     def scored(rows: Batches) -> Score:
-        return score(samples.labels[rows.rows], predict(network, rows), samples.groups[rows.rows])
+        at, predicted = rows.rows, predict(network, rows)
+        return score(samples.labels[at], predicted, samples.groups[at], options=samples.options(at))
 
     fitted = Batches(samples, modality, trial.part, samples.rows(Role.FIT))
     validation = batches(samples.rows(Role.CHOOSE), _MAX_VALIDATION_ROWS)
@@ -101,6 +102,7 @@ def train(
             predict(network, held_out),
             samples.groups[held_out.rows],
             samples.classes,
+            options=samples.options(held_out.rows),
         )
         outcome.supplied = {
             name: scored(batches(rows, _MAX_SCORED_ROWS))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from audit.checks.nli_study.splits import ENTAILMENT, NON_ENTAILMENT
-from audit.data.index import folded_label
+from audit.data.labels import folded_label
 from audit.errors import InputError, some_of
 
 Labels = str | Sequence[str] | Mapping[str, str] | None

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from audit.data.task import Task
+from audit.data.task import Task, as_given
 from audit.errors import InputError
 from audit.learning.devices import device
 from audit.model_tests.labels import Matching
@@ -56,7 +56,7 @@ class UserModel:
     def sample_of(self, content: Any) -> Any:
         if self.task.has_images:
             return Image.fromarray(content)
-        return tuple(content) if self.task.has_context else content[0]
+        return as_given(self.task.fields, content)
 
     def forward(self, prepared: Any) -> Any:
         def moved(value: Any) -> Any:
@@ -126,9 +126,12 @@ class UserModel:
         return module
 
     def tokenize(self, samples: list[Any], **options: Any) -> Any:
-        sentences = zip(*samples, strict=True) if self.task.has_context else [samples]
+        rows = [[one] if isinstance(one, str) else list(one) for one in samples]
+        contexts = len(self.task.fields[0].columns) if self.task.has_context else 0
+        sides = [slice(contexts), slice(contexts, None)][0 if contexts else 1 :]
+        sentences = [["\n".join(row[side]) for row in rows] for side in sides]
         return self.tokenizer(
-            *map(list, sentences),
+            *sentences,
             padding=True,
             truncation=True,
             max_length=min(self.tokenizer.model_max_length, _MAX_TOKENS),

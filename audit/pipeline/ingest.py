@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, find_copies, read_pairs
-from audit.data.dataset import Dataset
+from audit.data.dataset import Dataset, names_of_inputs
 from audit.data.families import NO_PAIRS
 from audit.data.index import DIGEST, build_index, digest, index_rows
 from audit.data.parts import Source
@@ -50,7 +50,7 @@ def ingest(
 
     def index_with(pairs: Location | None) -> tuple[_Indexed, Samples]:
         index = folder.stage(
-            "index", 2, _Indexed, stage.key, seed, data, pairs and pairs.parent.name
+            "index", 3, _Indexed, stage.key, seed, data, pairs and pairs.parent.name
         )
         made = index.once(
             partial(executor.call, _index, index.folder, shards, outline, seed, data, pairs)
@@ -100,7 +100,8 @@ def _index(
 ) -> _Indexed:
     if pairs:
         (folder / PAIRS_FILE).copy_from(pairs)
-    index = build_index(index_rows(shards), seed, data, read_pairs(pairs)[0] if pairs else NO_PAIRS)
+    edited = read_pairs(pairs)[0] if pairs else NO_PAIRS
+    index = build_index(index_rows(shards), seed, data, edited, source.task.examined.columns)
     (folder / "index.parquet").write_table(index.table)
     write_rows(folder / ROWS_FILE, index)
     listed = index.skipped.to_pylist()
@@ -108,6 +109,7 @@ def _index(
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in listed)
     (folder / SKIPPED_ROWS).write_bytes(lines.encode())
     labels, roles = (index.table[name].to_numpy() for name in ("label", "role"))
+    sizes = np.bincount(labels, minlength=len(index.classes))
     dataset = Dataset(
         name=source.name,
         kind=source.task.kind,
@@ -115,12 +117,14 @@ def _index(
         skipped=len(index.skipped),
         skipped_by_reason=Counter(index.skipped["reason"].to_pylist()),
         other_files=len(source.passed_over),
-        classes=dict(zip(index.classes, np.bincount(labels).tolist(), strict=True)),
+        classes=dict(zip(index.classes, sizes.tolist(), strict=True)),
         roles={role.name.lower(): int((roles == role).sum()) for role in Role if role in roles},
         groups=len(np.unique(index.table["group"].to_numpy())),
         image_size=None,
         fingerprint=index.fingerprint,
         notes=[*source.notes, *index.notes],
+        lopsided=index.lopsided,
+        inputs=names_of_inputs(source.task, index.classes),
     )
     dealt = [
         digest(index.table[name].to_numpy().tobytes())

@@ -9,6 +9,7 @@ from audit.images.modality import USUAL_SIDE, Images
 from audit.learning.modality import Modality
 from audit.runs.progress import Progress
 from audit.settings import ModelSettings, Settings, over_defaults, with_models
+from audit.text.choices import Choices
 from audit.text.modality import Texts
 
 
@@ -63,4 +64,6 @@ def _stored_settings(source: Source, settings: Settings) -> dict:
 def modality_of(
     task: Task, side: int = USUAL_SIDE, few_colours: bool = False, has_objects: bool = False
 ) -> Modality:
-    return Images(side, few_colours, has_objects) if task.has_images else Texts(task.inputs)
+    if task.has_images:
+        return Images(side, few_colours, has_objects)
+    return (Choices if task.has_options else Texts)(task.fields)

@@ -14,7 +14,7 @@ from audit.checks import active
 from audit.data.columns import MASK
 from audit.data.features import Feature, derive
 from audit.data.index import PROBLEM, index_columns
-from audit.data.parts import Part, Source, likely_group_columns, without_rows
+from audit.data.parts import Part, Source, likely_group_columns, unnamed_columns, without_rows
 from audit.data.rows import content_stamp, inputs_stamp, raw_shards
 from audit.data.sampling import Sizes, sampled, sizes_of
 from audit.data.task import Task
@@ -90,10 +90,11 @@ def prepare(
     wanted = [one for check in active(task, settings) for one in check.features(task, settings)]
     largest = 224 if settings.suite == "paper" and task.has_images else USUAL_SIDE
     stamps = [source.stamp, *map(content_stamp, source.parts)]
-    read = data.model_dump(exclude={"max_unreadable", "unlabelled", "group_pattern", "slices"})
+    later = {"max_unreadable", "unlabelled", "answers", "group_pattern", "slices"}
+    read = data.model_dump(exclude=later)
     sampling = (budget.minutes or data.class_rows) and (budget.minutes, settings.seed)
     own = [*_by_folder(folder, [modality_of(task).stored(), *wanted])]
-    stage = folder.stage("samples", 1, Prepared, stamps, read, largest, own, sampling)
+    stage = folder.stage("samples", 2, Prepared, stamps, read, largest, own, sampling)
     if stage.done():
         executor.progress.reused("Reading samples")
         return stage
@@ -137,7 +138,13 @@ def _read(
     source: Source, folder: Location, data: DataSettings, executor: Executor
 ) -> tuple[list[tuple[str, Location]], Sizes]:
     """Each raw shard's name and the folder that its paths start in, and the classes' sizes."""
-    shared = (source.task, data.metadata, likely_group_columns(source), folder)
+    shared = (
+        source.task,
+        data.metadata,
+        likely_group_columns(source),
+        unnamed_columns(source),
+        folder,
+    )
     pieces = [(part, *shared, number) for number, part in enumerate(source.parts)]
     shards: list[tuple[str, Location]] = []
     sizes: Sizes = Counter()
@@ -153,13 +160,14 @@ def _read_part(
     part: Part,
     task: Task,
     metadata: Sequence[str],
-    others: Sequence[str],
+    groups: Sequence[str],
+    unnamed: Sequence[str],
     folder: Location,
     number: int,
 ) -> tuple[list[tuple[str, Location]], Sizes]:
     shards: list[tuple[str, Location]] = []
     sizes: Sizes = Counter()
-    for shard in raw_shards(part, task, metadata, others):
+    for shard in raw_shards(part, task, metadata, groups, unnamed):
         shards.append((name := f"{number:05}-{len(shards):05}", part.root))
         (folder / name).write_table(shard)
         sizes.update(sizes_of(shard))

@@ -26,7 +26,7 @@ _WHY: dict[Method, str] = {
     "deduplicate": "Training rows that are copies of a validation or test row are dropped.",
     "resplit": "Rows are moved between the splits until each family of copies lies in one.",
 }
-_FEWEST_EXCEPTIONS = 0.02
+FEWEST_EXCEPTIONS = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def inseparable(probabilities: np.ndarray, labels: np.ndarray) -> list[int]:
             (predicted != label)[labels == label].mean(),
             (predicted == label)[labels != label].mean(),
         )
-        < _FEWEST_EXCEPTIONS
+        < FEWEST_EXCEPTIONS
     ]
 
 

@@ -8,17 +8,24 @@ import pyarrow as pa
 from PIL import Image
 
 from audit.checks.base import Cue
-from audit.data.index import MIN_CLASS_ROWS
+from audit.data.labels import MIN_CLASS_ROWS
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.splits import Role
 from audit.errors import InputError
 from audit.findings.finding import Figure, Finding
+from audit.findings.options import credit
 from audit.findings.views import View, values_in
 from audit.images.editing import Edit, cropping
 from audit.images.objects import OBJECT
 from audit.images.pixels import PIXELS, pixels_of
 from audit.repairing import selection
-from audit.repairing.choice import OF_THE_SOURCE, Choice, inseparable, what_to_collect
+from audit.repairing.choice import (
+    FEWEST_EXCEPTIONS,
+    OF_THE_SOURCE,
+    Choice,
+    inseparable,
+    what_to_collect,
+)
 from audit.repairing.resplitting import dealt_again
 from audit.stats.scoring import score
 
@@ -80,7 +87,7 @@ def make_plan(given: Given, choices: Sequence[Choice], evidence: dict[str, np.nd
     else:
         assert cue is not None
         _select(given, plan, cue, training[plan.kept[training]])
-    if len(np.unique(samples.labels[plan.misleading])) > 1:
+    if len(np.unique(samples.labels[plan.misleading])) > (not samples.has_options):
         plan.misled = _tried(given, plan, repaired=False), _tried(given, plan, repaired=True)
     return plan
 
@@ -93,7 +100,7 @@ def _leaked(samples: Samples, finding: Finding) -> np.ndarray:
 
 def _require_every_class(samples: Samples, kept: np.ndarray) -> None:
     left = np.bincount(samples.labels[kept & (samples.folds >= 0)], None, len(samples.classes))
-    if left.min() < MIN_CLASS_ROWS:
+    if left.min() < MIN_CLASS_ROWS and not samples.has_options:
         raise InputError(
             f"Without the copies, {samples.classes[left.argmin()]!r} would have {left.min()} "
             "training rows. Use --method resplit."
@@ -102,6 +109,12 @@ def _require_every_class(samples: Samples, kept: np.ndarray) -> None:
 
 def _hopeless(given: Given, finding: Finding, cue: np.ndarray) -> str | None:
     samples, rows = given.samples, given.samples.training_rows()
+    if samples.has_options:
+        always = credit(cue[rows], samples.labels[rows]).mean() > 1 - FEWEST_EXCEPTIONS
+        told = (
+            f"Nearly every item is given away by {finding.view}, so no filter or weight can help."
+        )
+        return f"{told} {finding.next_step}" if always else None
     if not (classes := inseparable(cue[rows], samples.labels[rows])):
         return None
     own, others = [], []
@@ -116,7 +129,7 @@ def _set_aside_misleading(plan: Plan, samples: Samples, cue: np.ndarray) -> None
     from audit.findings.evidence import misleads
 
     rows = [samples.rows(Role.HELD_OUT), *samples.supplied().values()][-1]
-    plan.misleading[rows] = misleads(cue[rows], samples.labels[rows])
+    plan.misleading[rows] = misleads(cue[rows], samples.labels[rows], samples.options(rows))
     if not plan.misleading.any():
         plan.warnings.append("The cue misleads on no test row, so there is no such split.")
     elif not samples.supplied():
@@ -149,7 +162,7 @@ def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None
     assert view
     labels = samples.labels[rows]
     if plan.choice.method == "weights":
-        plan.weights[rows] = selection.balancing_weights(cue[rows], labels)
+        plan.weights[rows] = selection.balancing_weights(cue[rows], labels, samples.options(rows))
         effective = plan.weights[rows].sum() ** 2 / (plan.weights[rows] ** 2).sum()
         plan.warnings.append(
             f"The weighted rows are worth {effective:,.0f} unweighted ones. The figures after are "
@@ -166,7 +179,7 @@ def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None
             "what is left. Audit the result with --suite small."
         )
     else:
-        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed)
+        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed, samples.options(rows))
     if plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
         plan.warnings.append("Half of the rows or more are gone, and some of the cue may remain.")
 
@@ -187,7 +200,10 @@ def _tried(given: Given, plan: Plan, repaired: bool) -> Figure:
     fit, labels = np.isin(rows, fitted), samples.labels[rows]
     features, probe = features_of(view, samples, rows, fit)
     predicted = fit_predict(probe, features[fit], labels[fit], features[~fit], given.seed)
-    return Figure.of("misleading", score(labels[~fit], predicted, samples.groups[scored]))
+    return Figure.of(
+        "misleading",
+        score(labels[~fit], predicted, samples.groups[scored], options=samples.options(scored)),
+    )
 
 
 def _edited(view: View, edit: Edit, has_objects: bool) -> View:

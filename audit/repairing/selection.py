@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse, special
 
-from audit.stats.scoring import balanced_accuracy
+from audit.findings.options import credit
+from audit.stats.scoring import balanced_accuracy, chance_of
 
 # Rows and their folds -> each row's class probabilities, from the other folds.
 OutOfFold = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -16,30 +17,40 @@ _MAX_WEIGHT = 20
 _MAX_Z = 2.0
 
 
-def thinned(probabilities: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
+def thinned(
+    probabilities: np.ndarray, labels: np.ndarray, seed: int, options: np.ndarray | None = None
+) -> np.ndarray:
     """Which rows stay, so that among like rows each label is about as common as the others.
 
     A row stays with the probability cap / P(its label). Dropping the easiest rows outright
     reverses the cue where it was strongest, and a network learns that.
     """
-    probabilities = _calibrated(probabilities, labels)
+    probabilities = _calibrated(probabilities, labels, _strata(labels, options))
     own, ranked = probabilities[np.arange(len(labels)), labels], np.sort(probabilities, axis=1)
     draws = np.random.default_rng(seed).random(len(labels))
     # The cap falls from each row's commonest label towards its rarest, while that is needed.
-    kept, chance = np.ones(len(labels), dtype=bool), 1 / len(np.unique(labels))
-    predicted = probabilities.argmax(axis=1)
+    kept, chance = np.ones(len(labels), dtype=bool), chance_of(labels, options)
+    predicted, ties = probabilities.argmax(axis=1), credit(probabilities, labels)
     for rank in np.linspace(ranked.shape[1] - 1, 0, 200):
         cap = ranked[:, int(rank)] * (1 - rank % 1) + ranked[:, int(np.ceil(rank))] * (rank % 1)
-        left = (balanced_accuracy(labels[kept], predicted[kept]) - chance) / (1 - chance)
+        if options is None:
+            accuracy = balanced_accuracy(labels[kept], predicted[kept])
+        else:
+            accuracy, chance = ties[kept].mean(), chance_of(labels, options[kept])
+        left = (accuracy - chance) / (1 - chance)
         if left < _NOISE or (fewer := draws * own <= cap).mean() < LEAST_KEPT:
             break
         kept = fewer
     return kept
 
 
-def _calibrated(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _strata(labels: np.ndarray, options: np.ndarray | None) -> np.ndarray:
+    return labels if options is None else np.zeros_like(labels)
+
+
+def _calibrated(probabilities: np.ndarray, labels: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """A regularised probe is less sure than it may be."""
-    logits, weights = np.log(probabilities + 1e-3), 1 / np.bincount(labels)[labels]
+    logits, weights = np.log(probabilities + 1e-3), 1 / np.bincount(strata)[strata]
 
     def loss(sharpness: float) -> float:
         return -weights @ special.log_softmax(sharpness * logits, 1)[np.arange(len(labels)), labels]
@@ -96,11 +107,14 @@ def z_filter(holds: sparse.csr_matrix, labels: np.ndarray, seed: int) -> np.ndar
     return kept
 
 
-def balancing_weights(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def balancing_weights(
+    probabilities: np.ndarray, labels: np.ndarray, options: np.ndarray | None = None
+) -> np.ndarray:
     """Under them the cue says nothing about the label. Each class keeps its total."""
     own = probabilities[np.arange(len(labels)), labels]
     weights = 1 / np.maximum(own, 1 / (_MAX_WEIGHT * probabilities.shape[1]))
-    return weights / (np.bincount(labels, weights) / np.maximum(np.bincount(labels), 1))[labels]
+    strata = _strata(labels, options)
+    return weights / (np.bincount(strata, weights) / np.maximum(np.bincount(strata), 1))[strata]
 
 
 def drawn_by(weights: np.ndarray, seed: int) -> np.ndarray:

@@ -44,7 +44,8 @@ def write_part(part: Part, number: int, alone: bool, output: Output) -> None:
         return
     stem = f"{output.split or (part.split if output.by_split else 'part')}-{number:05}"
     records = _records(part, number, output)
-    write_records(part, records, output.folder, None if alone else stem, [WEIGHT] * output.weighted)
+    added = ["label"] * bool(part.label) + [WEIGHT] * output.weighted
+    write_records(part, records, output.folder, None if alone else stem, added)
 
 
 def _write_images(part: FolderPart, output: Output) -> None:
@@ -68,8 +69,8 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         if row["place"] not in output.kept:
             continue
         record = {name: one for name, one in record.items() if isinstance(name, str)}
-        if not isinstance(part.table, TableFile):
-            record[names["label"]] = row["label"]
+        if part.label or not (isinstance(part.table, TableFile) or part.columns.task.has_options):
+            record[names.get("label", "label")] = row["label"]
         if (part.prefix or output.split) and (column := names.get("split", "split")) in record:
             record[column] = output.split or row["split"]  # a flag or the repair overruled it
         if output.weighted:

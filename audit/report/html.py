@@ -65,7 +65,11 @@ def _accuracy_steps(document: Document) -> list[Figure]:
     ]
     if (study := STUDY.of(document)) and study.twins:
         twins = study.twins[0]
-        steps.append(twins.held_out.model_copy(update={"name": f"{twins.model}, hypothesis alone"}))
+        steps.append(
+            twins.held_out.model_copy(
+                update={"name": f"{twins.model}, {wording.alone(document).lower()}"}
+            )
+        )
     chance = {"name": "chance", "accuracy": top.chance, "interval": (top.chance, top.chance)}
     name = top.name if top.name.startswith("a linear") else f"{top.name}, whole input"
     steps.sort(key=lambda one: one.accuracy)

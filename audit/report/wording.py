@@ -1,5 +1,7 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
+import re
+
 from audit.checks.hull.check import HULL
 from audit.checks.nli_study.reliance import Reliance
 from audit.data.task import TASKS
@@ -22,13 +24,14 @@ def explanation(document: Document) -> str:
 
     if document.verdict == "shortcut":
         return (
-            f"Found by: {named('shortcut')}. A model can score well here without learning the "
-            "task, so accuracy on this data may overstate what it has learned."
+            f"{_first_sentence(document)} Found by: {named('shortcut')}. A model can score well "
+            "here without learning the task, so accuracy on this data may overstate what it has "
+            "learned."
         )
     if document.verdict == "suspect":
         return (
-            f"Look at: {named('suspect')}. Each predicts the label, but modestly or in a way "
-            "that may belong to the task."
+            f"{_first_sentence(document)} Look at: {named('suspect')}. Each effect is modest, or "
+            "may belong to the task."
         )
     if document.reference is None:
         remedy = "add rows" if document.search else "add rows, or run --suite small"
@@ -49,6 +52,19 @@ def explanation(document: Document) -> str:
         f"{document.settings['thresholds']['suspect']:g} or more{statistics}, where 0 is chance "
         "and 1 is perfect, would have been seen. Other kinds of shortcut may remain."
     )
+
+
+def _first_sentence(document: Document) -> str:
+    """Of the leading finding. A full stop inside quotes ends none."""
+    sentence = re.match(
+        r"""(?:"[^"]*"|(?<!\w)'[^']*'|.)*?\.(?= |$)""", document.findings[0].summary
+    )
+    return sentence[0] if sentence else document.findings[0].summary
+
+
+def alone(document: Document) -> str:
+    name = document.dataset.called("examined").removeprefix("the ")
+    return f"{name[0].upper()}{name[1:]} alone"
 
 
 def ladder_warning(document: Document) -> str:
@@ -107,6 +123,8 @@ def data_line(document: Document) -> str:
     dataset = document.dataset
     noun = TASKS[dataset.kind].noun.removeprefix("single ")
     line = f"{dataset.rows:,} {noun} in {len(dataset.classes):,} classes"
+    if TASKS[dataset.kind].has_options:
+        line = f"{dataset.rows:,} items with up to {len(dataset.classes):,} options"
     reasons = [f"{count:,} skipped ({why})" for why, count in dataset.skipped_by_reason.items()]
     if dataset.other_files:
         reasons.append(f"{dataset.other_files:,} other files passed over")

@@ -14,6 +14,7 @@ from audit.settings import Settings
 # Seconds of one slow core for each row, once it is prepared: in the views, which read only so
 # many rows, and in the stages that read all.
 _IN_VIEWS = {"image": (4e-3, 30_000), "pair": (6e-4, 200_000), "text": (3e-4, 200_000)}
+_IN_VIEWS |= {"fields": (8e-4, 200_000), "choice": (15e-4, 200_000)}
 _IN_ALL = 1e-4
 _START_SECONDS = 15  # of a stage's fresh processes
 _LEAST_FOR_NETWORKS = 75

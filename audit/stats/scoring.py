@@ -43,17 +43,37 @@ class Scores(BaseModel):
 
 
 def score(
-    labels: np.ndarray, predicted: np.ndarray, groups: np.ndarray, inflation: float = 1.0
+    labels: np.ndarray,
+    predicted: np.ndarray,
+    groups: np.ndarray,
+    inflation: float = 1.0,
+    options: np.ndarray | None = None,
 ) -> Score:
-    """Classes without a row are left out, and chance follows."""
+    """Classes without a row are left out, and chance follows. Items give their `options`."""
+    if options is not None:
+        return score_items(predicted == labels, options, groups, inflation)
     mean = Mean(predicted == labels, groups, labels, inflation=inflation)
-    chance = 1 / np.count_nonzero(np.bincount(labels))
+    return _against(mean, chance_of(labels), len(labels))
+
+
+def score_items(
+    hits: np.ndarray, options: np.ndarray, groups: np.ndarray, inflation: float = 1.0
+) -> Score:
+    """Plain accuracy, since a place is no class."""
+    return _against(Mean(hits, groups, inflation=inflation), chance_of(hits, options), len(hits))
+
+
+def chance_of(labels: np.ndarray, options: np.ndarray | None = None) -> float:
+    return 1 / len(np.unique(labels)) if options is None else float((1 / options).mean())
+
+
+def _against(mean: Mean, chance: float, rows: int) -> Score:
     return Score(
         accuracy=mean.value,
         interval=mean.interval(),
         chance=chance,
         p_value=mean.p_value(chance),
-        rows=len(labels),
+        rows=rows,
         groups=mean.groups,
     )
 
@@ -65,17 +85,22 @@ def score_classes(
     classes: Sequence[str],
     inflation: float = 1.0,
     always: bool = False,
+    options: np.ndarray | None = None,
 ) -> Scores:
     """Two classes get scores of their own only if `always`: they differ only under NO_ANSWER."""
-    present = np.unique(labels)
+    present = np.unique(labels) if options is None else labels[:0]
     per_class = {
         classes[label]: score(labels == label, predicted == label, groups, inflation)
         for label in (present if len(present) > 2 - always else [])
     }
-    return Scores(overall=score(labels, predicted, groups, inflation), per_class=per_class)
+    return Scores(overall=score(labels, predicted, groups, inflation, options), per_class=per_class)
 
 
-def balanced_accuracy(labels: np.ndarray, predicted: np.ndarray) -> float:
+def balanced_accuracy(
+    labels: np.ndarray, predicted: np.ndarray, options: np.ndarray | None = None
+) -> float:
+    if options is not None:
+        return float((predicted == labels).mean())
     sizes = np.bincount(labels)
     return float((np.bincount(labels, predicted == labels)[sizes > 0] / sizes[sizes > 0]).mean())
 

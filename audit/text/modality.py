@@ -13,6 +13,7 @@ from audit.data.features import Feature, Item
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, digest
 from audit.data.samples import Samples
 from audit.data.splits import Role
+from audit.data.task import Field, as_given, joined
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download
 from audit.errors import InputError
 from audit.findings.views import values_in
@@ -50,22 +51,30 @@ class Writing:
     id: str
     given: str | tuple[str, ...]
     sentences: tuple[str, ...]
+    written: str  # the examined text, with the whitespace around it
     shape: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Texts:
-    sentences: tuple[str, ...]  # the input columns; the last is the examined one
+    fields: tuple[Field, ...]  # the last is the examined one
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(one.name for one in self.fields)
 
     def open(self, raw: pa.Table, root: Location) -> Iterator[Item | str]:
         columns = (raw[name].to_pylist() for name in ("id", PROBLEM, *self.sentences))
         for name, problem, *texts in zip(*columns, strict=True):
-            given = () if problem else tuple(text.strip() for text in texts)
-            yield problem or Writing(name, given if len(given) > 1 else given[0], given)
+            if problem:
+                yield problem
+                continue
+            stored = tuple(map(_stripped, self.fields, texts))
+            yield Writing(name, as_given(self.fields, stored), stored, texts[-1])
 
     def stored(self) -> Feature:
         hashes = [SENTENCE_PREFIX + name for name in self.sentences if len(self.sentences) > 1]
-        return Feature("texts", 1, (*self.sentences, TOO_LONG, DIGEST, *hashes), _stored)
+        return Feature("texts", 1, (*self.sentences, TOO_LONG, DIGEST, *hashes), self._stored)
 
     def columns(self, part: Part) -> list[str]:
         return list(self.sentences if part == "whole" else self.sentences[-1:])
@@ -95,6 +104,9 @@ class Texts:
     def keep(self, inputs: np.ndarray, kept: np.ndarray, profile: np.ndarray) -> np.ndarray:
         texts = list(map(only_words, inputs[:, -1], kept.tolist()))
         return np.array(texts, dtype=object)[:, None]
+
+    def lent(self, inputs: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        return inputs[donors]
 
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         return [ModelSettings(name=model) for model in (_PAPER if name == "paper" else _SMALL)]
@@ -128,11 +140,22 @@ class Texts:
             return HubNetwork(model, model.huggingface, classes)
         return WordNetwork(model, classes, profile)
 
+    def _stored(self, items: Sequence[Writing]) -> Iterator[Sequence]:
+        yield from zip(*(one.sentences for one in items), strict=True)
+        rows = [list(map(canonical, one.sentences)) for one in items]
+        yield [self._length(row) > MAX_LENGTH for row in rows]
+        yield [digest("\n".join(row).encode()) for row in rows]
+        for column in zip(*map(self._shared_as, rows), strict=True) if self.fields[1:] else ():
+            yield [digest(text.encode()) for text in column]
 
-def _stored(items: Sequence[Writing]) -> Iterator[Sequence]:
-    yield from zip(*(one.sentences for one in items), strict=True)
-    rows = [list(map(canonical, one.sentences)) for one in items]
-    yield [sum(text.count(" ") + 1 for text in row) > MAX_LENGTH for row in rows]
-    yield [digest("\n".join(row).encode()) for row in rows]
-    for column in zip(*rows, strict=True) if len(rows[0]) > 1 else ():
-        yield [digest(text.encode()) for text in column]
+    def _length(self, row: list[str]) -> int:
+        """The most that a network must read at once."""
+        return sum(text.count(" ") + 1 for text in row)
+
+    def _shared_as(self, row: list[str]) -> list[str]:
+        """Rows that have one of these in common stay in one fold."""
+        return row
+
+
+def _stripped(field: Field, text: str) -> str:
+    return joined(map(str.strip, field.parts(text))) if field.is_joined else text.strip()

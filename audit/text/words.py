@@ -15,12 +15,32 @@ _WORDS = regex.compile(_WORD, regex.V1)
 _WORDS_AND_MARKS = regex.compile(rf"{_WORD}|\S", regex.V1)
 # The same for ASCII, several times faster.
 _ASCII_WORDS, _ASCII_WORDS_AND_MARKS = (re.compile(one, re.ASCII) for one in (r"\w+", r"\w+|\S"))
+_WHOLE = r"(?:&#?|#)\w+;\w*|(?:\w\.){2,}|\d+(?:[.,]\d+)+|%s(?:['\u2019]\w+)*"
+_WHOLE_WORDS = regex.compile(_WHOLE % f"(?:{_WORD})", regex.V1)
+_ASCII_WHOLE_WORDS = re.compile(_WHOLE % r"\w+", re.ASCII)
 
 
 def words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORDS.findall(text.lower())
     return [word.lower() for word in _WORDS.findall(text)]
+
+
+def whole_words(text: str) -> list[str]:
+    """As a reader would quote them: "don't", "U.S." and "&#39;" are one each."""
+    if text.isascii():
+        return _ASCII_WHOLE_WORDS.findall(text.lower())
+    return [word.lower().replace("\u2019", "'") for word in _WHOLE_WORDS.findall(text)]
+
+
+def as_whole_words(text: str) -> list[str]:
+    """For each of `words`, the whole word that it is a part of."""
+    return [whole for whole in whole_words(text) for _ in words(whole)]
+
+
+def is_fragment(word: str) -> bool:
+    """What is left of a word that lost its apostrophe."""
+    return word in ("s", "t", "d", "m", "re", "ve", "ll")
 
 
 def spans(text: str) -> list[tuple[int, int]]:

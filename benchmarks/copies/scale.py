@@ -58,7 +58,7 @@ def main(kind: str, file: str, work: str) -> None:
         else:
             pairs, _ = text_pairs(executor, samples, source.task.inputs, root / "scratch")
         seconds = time.monotonic() - started
-    print(f"{len(samples.labels):,} {kind}: {len(pairs):,} pairs in {seconds:.0f} s")
+    print(f"{len(samples.labels):,} {kind}: {len(pairs):,} pairs in {seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from audit.settings import resolve_settings
 from audit.stats.decide import decide
 from audit.storage import Location
 
-_WITHOUT_MODELS = {"photos": {"encoder": ""}, "copies": {"encoder": ""}}
+_WITHOUT_MODELS = {"photos": {"encoder": ""}, "text": {"encoder": ""}}
 
 
 @dataclass(frozen=True)

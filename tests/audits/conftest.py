@@ -69,7 +69,6 @@ def audit_pairs(folder):
     config = {
         "search": {"epochs": 3, "models": one_rate("bert", "lstm", "bag")},
         "hull": {"rows": 150},
-        "copies": {"encoder": ""},
         "text": {"fluency_model": "distilbert/distilgpt2", "paraphrase_rows": 40},
     }
     audit.run(

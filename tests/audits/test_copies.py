@@ -13,7 +13,7 @@ from tests.audits.test_audits import by_id
 from tests.datasets import Loaded, audit_probes, write_rows
 from tests.unit.checks.test_copies import planted_in, stories, textures
 
-NO_ENCODER = {"copies": {"encoder": ""}, "photos": {"encoder": ""}}
+NO_ENCODER = {"photos": {"encoder": ""}}
 
 
 def leaky():

@@ -43,7 +43,7 @@ def test_pairs_are_filtered_to_chance(tmp_path):
     source = write_rows(tmp_path / "a.tsv", half_cued())
     test = write_rows(tmp_path / "b.jsonl", pairs(300, "random", seed=1))
     audit.run(
-        source, tmp_path / "run", test=test, suite="probes", config={"copies": {"encoder": ""}}
+        source, tmp_path / "run", test=test, suite="probes"
     )
     summary = audit.repair(tmp_path / "run", tmp_path / "out")
     assert (summary["finding"], summary["method"]) == ("hypothesis_only", "thin")

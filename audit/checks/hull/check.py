@@ -18,7 +18,7 @@ from audit.checks.hull.place import where_it_lies
 from audit.checks.hull.retrained import retrained_hull, with_second
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.reference import reference_model
-from audit.checks.text.partial_input import weigh_sentence
+from audit.checks.text.partial_input import field_view, weigh_alone
 from audit.checks.text.tokens import word_cue
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped, what_is_scarce
@@ -105,7 +105,7 @@ class HullCheck(Check):
         if finding.id != self.name or not (hull := HULL.of(earlier.document)):
             return Cue()
         if not run.task.has_images:
-            return word_cue(run.task, "the hull's words", [one.word for one in hull.words])
+            return word_cue(run, "the hull's words", [one.word for one in hull.words])
         stored = read_hulls(earlier.folder)
         hulls = {one.id: intersect(one.masks) for one in stored}
         labels = np.array([one.label for one in stored])
@@ -136,11 +136,12 @@ def _without_a_hull(run: Run) -> Pending:
     if suite.admitted or failed or not (run.task.has_context and reference_model(run)):
         return settled(Result([finding]))
     # In sound pairs no model can learn from the hypothesis, and that bounds any hull in it.
-    bounds = [
-        replace(one.overall, p_value=1) for one in weigh_sentence(run, run.task.examined.name)
-    ]
+    weighed = weigh_alone(run, field_view(run, run.task.examined, "hull"))
+    bounds = [replace(one.overall, p_value=1) for one in weighed if not one.view.aside]
     needless = no_hull(
-        "No model learned from the hypothesis alone, so there is no hull to find.", "", "clear"
+        f"No model learned from {run.dataset.called('examined')} alone, so there is no hull.",
+        "",
+        "clear",
     )
     return Pending(
         bounds,

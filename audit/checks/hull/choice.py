@@ -11,7 +11,7 @@ from audit.learning.panel import Attribution, Panel, Rows
 from audit.records import Record, Shared
 from audit.settings import BuiltInMethod, Method, Settings
 from audit.stats.decide import MAIN_EVIDENCE, MARKED_CLASS
-from audit.stats.scoring import NO_ANSWER, balanced_accuracy, paired_p_value
+from audit.stats.scoring import NO_ANSWER, balanced_accuracy, chance_of, paired_p_value
 
 # Of the hulls that come this close to the best in strength, the smallest is chosen.
 _TOLERANCE = 0.03
@@ -88,7 +88,7 @@ def choose(
     main = np.stack([best[model][1].masks[-1] for model in chosen.methods])
     local = np.asarray(usable(main, rows, extent).any(axis=0))
     chosen.local[None] = bool(local.mean() >= 0.5)
-    for label in np.unique(rows.labels).tolist():
+    for label in rows.classes:
         chosen.local[label] = bool(local[rows.labels == label].mean() >= 0.5)
     return chosen, tests
 
@@ -123,20 +123,22 @@ def _candidates(
     swapped = panel.predict(rows, list(methods), hulls, rows.donors(seed)).argmax(axis=1)
     everything = real_units(rows.shapes)
     doubt = 1 - rows.belief(panel.predict(rows, list(methods), everything & ~hulls)).mean()
-    chance = 1 / len(np.unique(rows.labels))
+    chance = chance_of(rows.labels, rows.options)
     candidates = []
     for limit in dict.fromkeys([extent, None]):
         answered = usable(hulls, rows, limit)
         own, other = (np.where(answered, predicted, NO_ANSWER) for predicted in (kept, swapped))
-        leak = max(balanced_accuracy(rows.labels, other), chance)
-        strength = (balanced_accuracy(rows.labels, own) - leak) / max(1 - chance, 1e-9)
+        leak = max(rows.accuracy(other), chance)
+        strength = (rows.accuracy(own) - leak) / max(1 - chance, 1e-9)
         by_class = [
             2 * balanced_accuracy(rows.labels == label, own == label)
             - 1
             - (other[rows.labels == label] == label).mean()
-            for label in np.unique(rows.labels)
+            for label in rows.classes
         ]
-        candidates.append(Choice(methods, mass, limit, strength, max(by_class), doubt, hulls))
+        candidates.append(
+            Choice(methods, mass, limit, strength, max(by_class, default=0), doubt, hulls)
+        )
     return candidates
 
 

@@ -24,8 +24,6 @@ from audit.stats.intervals import Mean, signed
 from audit.stats.scoring import (
     NO_ANSWER,
     Scores,
-    balanced_accuracy,
-    score,
     score_classes,
 )
 
@@ -88,7 +86,7 @@ def intervene(
 
 def condition_scores(rows: Rows, responses: Responses) -> list[Figure]:
     predicted = responses.predicted
-    return [Figure.of(name, score(rows.labels, predicted[name], rows.groups)) for name in predicted]
+    return [Figure.of(name, rows.score(predicted[name])) for name in predicted]
 
 
 class Confirmation(BaseModel):
@@ -112,7 +110,11 @@ def best_cases(
     Without a hull within the extent the answer is a guess, not a mistake. But an empty hull may
     only mean noisy maps, so at the mass that suits most rows it counts as the whole input.
     """
-    guesses = np.random.default_rng(0).choice(np.unique(rows.labels), len(rows.labels))
+    random = np.random.default_rng(0)
+    if rows.options is None:
+        guesses = random.choice(rows.classes, len(rows.labels))
+    else:
+        guesses = random.integers(rows.options)
     within, answers = usable(hulls, rows, claim.extent), np.tile(guesses, (len(hulls), 1))
     fullest = within.sum(axis=1).argmax()
     answers[fullest] = np.where(hulls[fullest].any(axis=-1), guesses, responses.predicted[WHOLE])
@@ -136,7 +138,7 @@ def confirm(
     with no control taken off. Without any, nothing bounds it.
     """
     kept, *bounds = (
-        score_classes(rows.labels, one, rows.groups, classes, always=True)
+        score_classes(rows.labels, one, rows.groups, classes, always=True, options=rows.options)
         for one in (responses.predicted[KEPT], *generous)
     )
     hits = {name: (one == rows.labels).astype(float) for name, one in responses.predicted.items()}
@@ -153,7 +155,7 @@ def confirm(
             for one in (kept, *bounds)
         )
         if label is None:
-            nets = [signed(one, rows.groups, rows.labels) / max(1 - chance, 1e-9) for one in gains]
+            nets = [signed(one, rows.groups, rows.strata) / max(1 - chance, 1e-9) for one in gains]
         else:
             wrongly = -1.0 * (responses.predicted[KEPT] == label)
             nets = [2 * signed(np.where(own, one, wrongly), rows.groups, own) for one in gains]
@@ -175,16 +177,15 @@ def confirm(
         bars = Bars(thresholds.local_suspect, thresholds.local_shortcut, ceiling)
     marked, sizes = Bars(MARKED_CLASS, MARKED_CLASS, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
-    whole, removed = (
-        balanced_accuracy(rows.labels, responses.predicted[one]) for one in (WHOLE, REMOVED)
-    )
-    markable = [one for one in np.unique(rows.labels).tolist() if choice.local.get(one)]
+    whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
+    markable = [one for one in rows.classes if choice.local.get(one)]
+    balanced = "balanced " * (rows.options is None)
     return Confirmation(
         kept=kept,
         overall=estimate(None, bars),
         classes={classes[one]: estimate(one, marked) for one in markable},
         told=f"{len(choice.methods)} different models agree on {sizes.mean():.1f} {claim.units} "
-        f"a sample ({share:.1%}). Those alone give {kept.overall.accuracy:.1%} balanced accuracy, "
+        f"a sample ({share:.1%}). Those alone give {kept.overall.accuracy:.1%} {balanced}accuracy, "
         f"where chance is {chance:.1%}; without them the models go from {whole:.1%} to "
         f"{removed:.1%}.",
         too_large=too_large,
@@ -197,5 +198,5 @@ def _p_against(gains: list[np.ndarray], rows: Rows, responses: Responses, own: n
     # Models that also learned the object stay right without the cue, but grow less sure.
     gains = [*gains, np.sign(responses.belief[REMOVED_DISPLACED] - responses.belief[REMOVED])]
     return max(
-        Mean((one[own] + 1) / 2, rows.groups[own], rows.labels[own]).p_value(0.5) for one in gains
+        Mean((one[own] + 1) / 2, rows.groups[own], rows.strata[own]).p_value(0.5) for one in gains
     )

@@ -20,7 +20,7 @@ from audit.learning.masks import intersect, unit_counts
 from audit.learning.panel import Panel, Rows
 from audit.records import Record, Shared
 from audit.settings import Method, Settings
-from audit.stats.scoring import NO_ANSWER, score
+from audit.stats.scoring import NO_ANSWER
 
 
 class HullSummary(Record):
@@ -116,4 +116,4 @@ def _masks(
 def _kept(panel: Panel, rows: Rows, hulls: np.ndarray, choice: Choice) -> Figure:
     predicted = panel.predict(rows, list(choice.methods), hulls).argmax(axis=1)
     predicted = np.where(usable(hulls, rows, choice.extent), predicted, NO_ANSWER)
-    return Figure.of(rows.name, score(rows.labels, predicted, rows.groups))
+    return Figure.of(rows.name, rows.score(predicted))

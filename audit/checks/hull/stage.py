@@ -11,9 +11,10 @@ from audit.checks.hull.actors import open_panel
 from audit.checks.hull.confirmation import Claim, Confirmation
 from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose
 from audit.checks.hull.file import HULL_FILE, SampleHull, usual_region, write_hulls
-from audit.checks.hull.words import HullWord, hull_words, rows_with_cues
+from audit.checks.hull.words import HullWord, by_option, hull_words, rows_with_cues
 from audit.checks.text.cue_stage import find_cues
 from audit.checks.text.cues import WordCue
+from audit.checks.text.partial_input import needs_context
 from audit.data.samples import from_vectors
 from audit.data.splits import Role
 from audit.findings.finding import Figure
@@ -64,7 +65,8 @@ def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult | None,
 def claim_of(run: Run) -> Claim:
     intent, task = run.settings.intent, run.task
     extent, units = least_extent(task, intent), "pixels" if task.has_images else "words"
-    ceiling = ceiling_of("hull", "shortcut" if extent or task.has_context else "suspect", intent)
+    # A single text's label may rest on its words.
+    ceiling = ceiling_of("hull", "shortcut" if extent or needs_context(run) else "clear", intent)
     return Claim(ceiling, extent, units, _REMEDIES[units])
 
 
@@ -76,7 +78,13 @@ def _compute(
     columns = modality.columns("examined")
     inputs = {name: modality.inputs(samples.take(at, columns)) for name, at in positions.items()}
     rows = {
-        name: Rows(name, samples.labels[at], samples.groups[at], modality.shapes(inputs[name]))
+        name: Rows(
+            name,
+            samples.labels[at],
+            samples.groups[at],
+            modality.shapes(inputs[name]),
+            samples.options(at),
+        )
         for name, at in positions.items()
     }
     attributed = sum(map(len, positions.values())) + len(positions[_CHOICE])
@@ -108,9 +116,9 @@ def _compute(
         hull.outside_object = (hulls & ~inside).sum() / hulls.sum() if hulls.any() else None
     if not run.task.has_images:
         own = [one for one in stored if one.split not in samples.supplied()]
-        hull.words = hull_words(
-            [one.text or "" for one in own], [one.label for one in own], [one.hull() for one in own]
-        )
+        marked = [(one.text or "", one.label, one.hull()) for one in own]
+        marked = list(by_option(marked, samples.classes)) if run.task.has_options else marked
+        hull.words = hull_words(*map(list, zip(*marked, strict=True)))
     result = HullResult(confirmation=diagnosis.confirmation, splits=diagnosis.splits, hull=hull)
     if run.task.has_images:
         chosen_on = diagnosis.chosen_on.reshape(-1, *rows[_CHOICE].shapes[0])

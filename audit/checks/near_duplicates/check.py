@@ -6,13 +6,12 @@ from audit.checks.base import Check, Method, Pending, Result, Section
 from audit.checks.near_duplicates.images import SKETCHES
 from audit.checks.near_duplicates.inflation import Inflation, inflation_of
 from audit.checks.near_duplicates.leaks import Copies, Leak, describe_copies, describe_reworded
-from audit.checks.near_duplicates.reworded import encoder_download, find_reworded, why_not_sought
+from audit.checks.near_duplicates.reworded import find_reworded, why_not_sought
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION
 from audit.checks.photos.encoding import HEAD, Photos, photos_of
 from audit.checks.reference import full_input_view, head_name, linear_name
 from audit.data.features import Feature
 from audit.data.task import Task
-from audit.downloads import Download
 from audit.findings.finding import Finding, skipped
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -37,9 +36,6 @@ class NearDuplicates(Check):
     def skipped(self, task: Task, settings: Settings) -> Finding | None:
         off = skipped(self.name, "The search for copies is turned off.", "Set copies.seek = true.")
         return None if settings.copies.seek else off
-
-    def downloads(self, task: Task, settings: Settings) -> list[Download]:
-        return [encoder_download(settings)] * bool(settings.copies.encoder and not task.has_images)
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         return [SKETCHES] * task.has_images

@@ -50,7 +50,7 @@ def inflation_of(
     clean = hits[parts[~fit], np.arange(len(scored))]
     has_copies = np.isin(families[~fit], families[fit])
     leaky = np.where(has_copies, (hits.sum(axis=0) - clean) / (_PARTS - 1), clean)
-    by = families[~fit], labels[~fit]
+    by = families[~fit], samples.strata[rows][~fit]
     _, low, high = signed(leaky - clean, *by)
     accuracy, without_leak = (Mean(one, *by).value for one in (leaky, clean))
     return Inflation(model=name, accuracy=accuracy, without_leak=without_leak, interval=(low, high))

@@ -51,7 +51,7 @@ def describe_copies(samples: Samples, task: Task, found: Location, table: Locati
     inputs = np.unique(samples.digests[training], return_index=True)[1]
     families = samples.families[training]
     sizes = np.bincount(families[inputs])
-    across, conflicting = listing.differ_in(splits), listing.differ_in(samples.labels)
+    across, conflicting = listing.differ_in(splits), listing.differ_in(samples.strata)
     within = listing.where(splits[listing.pairs[:, 0]] == 0)
     return Copies(
         leaks=leaks,

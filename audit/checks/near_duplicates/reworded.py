@@ -12,10 +12,10 @@ from audit.checks.near_duplicates.pairs import elected
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, write_pairs
 from audit.checks.near_duplicates.voting import Vectors, stored, vote
 from audit.checks.photos.actors import on_actors
+from audit.checks.text.meanings import encoder_download, load_encoder
 from audit.data.samples import Samples
-from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
+from audit.downloads import explain
 from audit.learning.run import Run
-from audit.settings import Settings
 from audit.storage import Location
 
 if TYPE_CHECKING:
@@ -27,15 +27,10 @@ _SHARD_ROWS = 500
 _SECONDS_A_ROW, _START_SECONDS = 0.03, 20  # on one slow core
 
 
-def encoder_download(settings: Settings) -> Download:
-    needs = (CONFIG, TOKENIZER, WEIGHTS)
-    return Download(settings.copies.encoder, needs, 'set copies.encoder = ""', True)
-
-
 def why_not_sought(run: Run) -> str | None:
     rows, download = run.dataset.rows, encoder_download(run.settings)
     if not download.repository:
-        return "copies.encoder is empty."
+        return "text.encoder is empty."
     if rows > run.settings.copies.reworded_rows:
         return f"Raise copies.reworded_rows to {rows:,} for that."
     seconds = rows * _SECONDS_A_ROW / run.executor.at_once() + _START_SECONDS
@@ -47,25 +42,19 @@ def why_not_sought(run: Run) -> str | None:
 
 def find_reworded(run: Run) -> Location:
     """The file of the pairs. It leaves out those that are edited copies."""
-    name, samples, fields = run.settings.copies.encoder, run.samples, run.task.inputs
+    name, samples, fields = run.settings.text.encoder, run.samples, run.task.inputs
     stage = run.stage("reworded", 1, type(None), VERSION, name)
     if not stage.done():
         scratch = stage.folder / "scratch"
         meanings = run.executor.call(_in_small_shards, samples, scratch)
         calls = [(samples, meanings, shard, fields) for shard in range(len(meanings.shards))]
-        width = on_actors(run, partial(_encoder, name), _encode, calls, "Encoding texts")[0]
+        width = on_actors(run, partial(load_encoder, name), _encode, calls, "Encoding texts")[0]
         vectors = Vectors(_MEANING, width, 1, _NEARER)
         votes = vote(run.executor, meanings, vectors, scratch).votes
         run.executor.call(_select, meanings, vectors, votes, len(fields), stage.folder / PAIRS_FILE)
         stage.commit(None)
         scratch.remove()
     return stage.folder / PAIRS_FILE
-
-
-def _encoder(name: str) -> "SentenceEncoder":
-    from audit.text.encoder import SentenceEncoder
-
-    return SentenceEncoder(name)
 
 
 def _in_small_shards(samples: Samples, folder: Location) -> Samples:

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from audit.checks.near_duplicates.pairs import compared, distinct_rows, elected, tallied
 from audit.data.samples import Samples
+from audit.data.task import parts_of
 from audit.runs.executor import Executor
 from audit.storage import Location
 from audit.text.words import words_and_marks
@@ -69,11 +70,12 @@ class Weights:
 @dataclass(frozen=True)
 class _Texts:
     samples: Samples
-    weights: dict[str, Weights]  # by field
+    fields: Sequence[str]
+    weights: list[Weights]
 
     def weighed(self, rows: np.ndarray) -> list[sparse.csr_matrix]:
-        table = self.samples.take(rows, list(self.weights))
-        return [one.of(table[name]) for name, one in self.weights.items()]
+        texts = _compared(self.samples, rows, self.fields)
+        return [one.of(own) for one, own in zip(self.weights, texts, strict=True)]
 
     def write_keys(self, rows: np.ndarray, file: Location) -> None:
         matrix = sparse.hstack(self.weighed(rows), format="csr")
@@ -99,7 +101,7 @@ class _Texts:
         fields = self.weighed(rows)
         found = np.min([_similarities(one[places[:, 0]], one[places[:, 1]]) for one in fields], 0)
         # How sentences relate can turn on one word. An edit that changes the label is the task.
-        relabelled = np.ptp(self.samples.labels[pairs], axis=1) > 0
+        relabelled = np.ptp(self.samples.strata[pairs], axis=1) > 0
         return np.where(relabelled & (found < 1) & (len(fields) > 1), 0, found)
 
 
@@ -108,7 +110,7 @@ def text_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs x 2, and their similarities."""
     rows = executor.call(distinct_rows, samples)
-    texts = _Texts(samples, executor.call(_weights, samples, rows, fields))
+    texts = _Texts(samples, fields, executor.call(_weights, samples, rows, fields))
     blocks = np.array_split(rows, -(-len(rows) // _ROWS_A_TASK))
     files = [scratch / f"{number}.keys" for number in range(len(blocks))]
     executor.map(texts.write_keys, list(zip(blocks, files, strict=True)), "Hashing texts")
@@ -124,9 +126,21 @@ def text_pairs(
     return pairs[kept], found[kept]
 
 
-def _weights(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> dict[str, Weights]:
-    some = samples.take(rows[np.argsort(samples.digests[rows])[:_COUNTED_ROWS]], fields)
-    return {name: Weights.counted(some[name]) for name in fields}
+def _weights(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> list[Weights]:
+    some = rows[np.argsort(samples.digests[rows])[:_COUNTED_ROWS]]
+    return list(map(Weights.counted, _compared(samples, some, fields)))
+
+
+def _compared(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> list[pa.ChunkedArray]:
+    """An item is its question, its options in any order, and its right answer."""
+    columns = samples.take(rows, fields).columns
+    if not samples.has_options:
+        return columns
+    items = list(map(parts_of, columns[-1].to_pylist()))
+    right = [one[answer] for one, answer in zip(items, samples.labels[rows], strict=True)]
+    listed = [" ".join(sorted(one, key=str.casefold)) for one in items]
+    asked = [text or own for text, own in zip(columns[0].to_pylist(), listed, strict=True)]
+    return [pa.chunked_array([one], pa.string()) for one in (asked, listed, right)]
 
 
 def _keys(matrix: sparse.csr_matrix, band: int) -> np.ndarray:

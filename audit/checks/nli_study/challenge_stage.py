@@ -26,7 +26,7 @@ def score_challenges(
 ) -> tuple[list[ChallengeSplit], Stage]:
     no_paraphrase = challenges.why_no_paraphrase(run.settings)
     keys = [one.stage.key for one in lead.values()]
-    asked = (cues.key, run.settings.text, no_paraphrase, list(map(_exported_digest, outside)))
+    asked = (cues.key, run.settings.text, no_paraphrase, [_digest(one, run) for one in outside])
     stage = run.stage("challenges", 1, list[ChallengeSplit], keys, *asked)
     if stage.done():
         run.progress.reused("Scoring challenge splits")
@@ -41,13 +41,16 @@ def score_challenges(
     hits = _hits(run, lead, [*splits, *outside])
     if "whole" in lead:
         missed = np.flatnonzero(~hits["base"]["examined"])
-        note = "Rows that the hypothesis-only model gets wrong, so it scores zero by construction."
+        note = (
+            f"Rows that the model of {run.dataset.called('examined')} alone gets wrong, so it "
+            "scores zero by construction."
+        )
         splits.append(base.subset("hard", note, missed))
         hits["hard"] = {part: one[missed] for part, one in hits["base"].items()}
     else:
         skipped.append(
             challenges.skipped_split(
-                "hard", "A single text has no partial-input model. It needs sentence pairs."
+                "hard", "A single text has no partial-input model. It needs a context."
             )
         )
 
@@ -59,7 +62,7 @@ def score_challenges(
         described.append(describe(split, hits[split.name], base, hits["base"]))
         if file := _FILES.get(split.name):
             described[-1].file = file
-            (stage.folder / file).write_bytes(_exported(split))
+            (stage.folder / file).write_bytes(_exported(split, run.task.inputs))
     stage.commit(described + skipped)
     return described + skipped, stage
 
@@ -86,8 +89,7 @@ def _hits(
     return hits
 
 
-def _exported(split: Split) -> bytes:
-    names = ["premise", "hypothesis"] if split.inputs.shape[1] == 2 else ["text"]
+def _exported(split: Split, names: Sequence[str]) -> bytes:
     columns = {
         "id": split.ids,
         **dict(zip(names, split.inputs.T, strict=True)),
@@ -101,5 +103,5 @@ def _exported(split: Split) -> bytes:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
 
-def _exported_digest(split: Split) -> list:
-    return [split.name, split.note, digest(_exported(split))]
+def _digest(split: Split, run: Run) -> list:
+    return [split.name, split.note, digest(_exported(split, run.task.inputs))]

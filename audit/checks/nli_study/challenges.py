@@ -20,7 +20,8 @@ from audit.checks.text.cue_counts import CueFinder
 from audit.checks.text.cue_stage import cue_finder
 from audit.checks.text.cues import WordStatistics
 from audit.data.columns import METADATA_PREFIX
-from audit.data.index import PROBLEM, class_names
+from audit.data.index import PROBLEM
+from audit.data.labels import class_names
 from audit.data.parts import Source
 from audit.data.rows import raw_shards
 from audit.data.sources import open_split

@@ -12,6 +12,7 @@ from audit.data.parts import Source
 from audit.data.splits import Role
 from audit.data.task import Task
 from audit.downloads import Download
+from audit.errors import InputError
 from audit.findings.finding import Figure
 from audit.findings.views import values_in
 from audit.learning.run import Run
@@ -51,9 +52,12 @@ class NliStudy(Check):
 
     def applies(self, task: Task, settings: Settings) -> bool:
         # With outside sets it also applies to images, so that it can refuse them.
-        return bool(settings.text.outside or (settings.search.models and not task.has_images))
+        classifies_text = not (task.has_images or task.has_options)
+        return bool(settings.text.outside or (settings.search.models and classifies_text))
 
     def plan(self, source: Source, settings: Settings, progress: Progress) -> None:
+        if source.task.has_options:
+            raise InputError("Outside sets are for classes of texts. Give such items as --test.")
         for where in settings.text.outside:
             challenges.open_outside(where, source, settings.data)
         if settings.text.paraphrase_rows and (why := challenges.why_no_paraphrase(settings)):

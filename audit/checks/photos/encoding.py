@@ -73,9 +73,7 @@ def _unavailable(run: Run) -> NoPhotos | None:
     elif _affordable_rows(run) < min(_LEAST_ROWS_IN_A_HURRY, run.settings.photos.rows):
         missing = NoPhotos("No time was left to encode the photos.", "Raise --time-budget.", False)
     if missing:
-        tell(
-            run, f"The checks background and concepts did not look. {missing.why} {missing.remedy}"
-        )
+        run.warn(f"The checks background and concepts did not look. {missing.why} {missing.remedy}")
     return missing
 
 
@@ -89,18 +87,13 @@ def _affordable_rows(run: Run) -> int:
     return int(min(run.settings.photos.rows, seconds / _SECONDS_A_ROW))
 
 
-def tell(run: Run, note: str) -> None:
-    run.dataset.notes.append(note)
-    run.progress.note(f"Warning: {note}")
-
-
 def _encoded(run: Run) -> Photos:
     samples, seed, limit = run.samples, run.settings.seed, _affordable_rows(run)
     training = samples.balanced(samples.training_rows(), limit, seed)
     supplied = [samples.balanced(one, limit // 8, seed) for one in samples.supplied().values()]
     rows = np.sort(np.concatenate([training, *supplied]))
     if len(training) < len(samples.training_rows()):
-        tell(run, f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
+        run.warn(f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
     masks = [samples.folder_of(OBJECT).name] * run.settings.data.has_objects
     stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, limit, masks)
     parts = np.split(rows, range(_SHARD_ROWS, len(rows), _SHARD_ROWS))

@@ -5,7 +5,7 @@ import numpy as np
 from audit.checks.base import LEAST_EXTENT, Pending, Result, Section, settled
 from audit.checks.concepts.places import places_of
 from audit.checks.photos.check import PhotoCheck
-from audit.checks.photos.encoding import NoPhotos, Photos, download_of, halves, photos_of, tell
+from audit.checks.photos.encoding import NoPhotos, Photos, download_of, halves, photos_of
 from audit.checks.pretrained_hull.conclusion import PretrainedHull, finding_of, shown
 from audit.checks.pretrained_hull.estimates import estimates_of
 from audit.checks.pretrained_hull.stage import REGIONS, swap_hulls
@@ -73,6 +73,6 @@ class PretrainedHullCheck(PhotoCheck):
             return "No time was left for it.", "Raise --time-budget."
         for download in self.downloads(run.task, run.settings):
             if problem := run.executor.call(download.problem):
-                tell(run, f"The check {self.name} did not look. {explain({download: problem})}")
+                run.warn(f"The check {self.name} did not look. {explain({download: problem})}")
                 return "One of its models is missing.", explain({download: problem})
         return None

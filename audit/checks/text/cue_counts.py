@@ -10,10 +10,13 @@ import numpy as np
 import pyarrow as pa
 import regex
 
-from audit.text.words import UNSPACED, words
+from audit.findings.options import are_right
+from audit.text.choices import each_option
+from audit.text.words import UNSPACED, whole_words
 
 Kind = Literal["word", "word pair", "sentence pair"]
 
+OPTION_CLASSES = ("right", "wrong")
 STUDY_TOKENIZER = "google-bert/bert-base-uncased"
 SCHEMA = pa.schema(
     [
@@ -22,6 +25,7 @@ SCHEMA = pa.schema(
         ("label", pa.int32()),
         ("rows", pa.int64()),
         ("distinct", pa.int64()),  # rows, less copies
+        ("by_chance", pa.float64()),  # of options: how many would be right
         ("first", pa.int64()),  # two rows to show as examples
         ("last", pa.int64()),
     ]
@@ -34,9 +38,11 @@ _UNSPACED_WORD = regex.compile(f"[{UNSPACED}]")
 class CueFinder:
     study: bool  # BERT word pieces alone, as in the study
     negations: tuple[str, ...]
+    context: str = "the premise"
+    text: str = "the hypothesis"
 
     def tokens(self, text: str) -> list[str]:
-        return _word_pieces()(text) if self.study else words(text)
+        return _word_pieces()(text) if self.study else whole_words(text)
 
     def negates(self, text: str) -> bool:
         folded = text.replace("\u2019", "'").lower()
@@ -51,9 +57,15 @@ class CueFinder:
         labels: np.ndarray,
         rows: np.ndarray,
         copies: np.ndarray | None = None,
+        of_options: bool = False,
     ) -> pa.Table:
-        """`inputs` is rows x sentences. A cue counts once a row."""
+        """`inputs` is rows x sentences. A cue counts once a row or option."""
         distinct = np.ones(len(rows), int) if copies is None else (~copies).astype(int)
+        counts = np.ones(len(rows), int)
+        if of_options:
+            inputs, counts = each_option(inputs[:, -1:])
+            labels = (~are_right(counts, labels)).astype(np.int32)
+        rows, distinct, by_chance = (np.repeat(one, counts) for one in (rows, distinct, 1 / counts))
         tokens = [self.tokens(text) for text in inputs[:, -1]]
         held: dict[Kind, list] = {"word": [set(one) for one in tokens]}
         if not self.study:
@@ -62,32 +74,47 @@ class CueFinder:
                 held["sentence pair"] = list(map(self._relations, *inputs.T, tokens))
         tables = []
         for kind, cues in held.items():
+            cues = _not_in_every_option(cues, counts) if of_options else cues
             owners = np.repeat(np.arange(len(cues)), [len(one) for one in cues])
             flat = pa.array(list(itertools.chain.from_iterable(cues)), pa.string())
             columns = [pa.repeat(kind, len(flat)), flat, labels[owners], np.ones(len(flat), int)]
             tables.append(
-                pa.table([*columns, distinct[owners], rows[owners], rows[owners]], schema=SCHEMA)
+                pa.table(
+                    [*columns, distinct[owners], by_chance[owners], rows[owners], rows[owners]],
+                    schema=SCHEMA,
+                )
             )
         return add_counts(tables)
 
     def _relations(self, premise: str, hypothesis: str, second: list[str]) -> list[str]:
-        first = words(premise)
+        first, context = self.tokens(premise), self.context
         shared = len(set(first) & set(second)) / max(len(set(second)), 1)
         negated = self.negates(premise), self.negates(hypothesis)
         holds = {
-            "every word is in the premise": shared == 1,
-            "three quarters of the words are in the premise": shared >= 0.75,
-            "at most a quarter of the words are in the premise": shared <= 0.25,
-            "a subsequence of the premise": shared == 1
+            f"every word is in {context}": shared == 1,
+            f"three quarters of the words are in {context}": shared >= 0.75,
+            f"at most a quarter of the words are in {context}": shared <= 0.25,
+            f"a subsequence of {context}": shared == 1
             and f" {' '.join(second)} " in f" {' '.join(first)} ",
-            "negation in the hypothesis only": negated == (False, True),
-            "negation in the premise only": negated == (True, False),
+            f"negation in {self.text} only": negated == (False, True),
+            f"negation in {context} only": negated == (True, False),
         }
         return [name for name, found in holds.items() if found]
 
 
+def _not_in_every_option(cues: list[set[str]], counts: np.ndarray) -> list[set[str]]:
+    items = (cues[start:end] for start, end in itertools.pairwise([0, *np.cumsum(counts)]))
+    return [own - shared for item in items for shared in [set.intersection(*item)] for own in item]
+
+
 def add_counts(tables: Sequence[pa.Table]) -> pa.Table:
-    totals = [("rows", "sum"), ("distinct", "sum"), ("first", "min"), ("last", "max")]
+    totals = [
+        ("rows", "sum"),
+        ("distinct", "sum"),
+        ("by_chance", "sum"),
+        ("first", "min"),
+        ("last", "max"),
+    ]
     added = pa.concat_tables(tables).group_by(_KEYS, use_threads=False).aggregate(totals)
     return added.select(_KEYS + [f"{name}_{how}" for name, how in totals]).rename_columns(
         SCHEMA.names

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.text.cue_counts import SCHEMA, CueFinder, add_counts, as_written
+from audit.checks.text.cue_counts import OPTION_CLASSES, SCHEMA, CueFinder, add_counts, as_written
 from audit.checks.text.cues import WordCue, WordStatistics, cue_table, top_rows
 from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.data.spreadsheet import spreadsheet
+from audit.findings.options import are_right
 from audit.findings.views import values_in
 from audit.learning.run import Run
 from audit.runs.stages import Stage
@@ -34,12 +35,13 @@ class Cues:
 
 def cue_finder(run: Run) -> CueFinder:
     text = run.settings.text
-    return CueFinder(text.definitions == "study", text.negations)
+    names = [run.dataset.called(one.role) for one in run.task.fields if run.task.has_context]
+    return CueFinder(text.definitions == "study", text.negations, *names)
 
 
 def find_cues(run: Run) -> Cues:
     samples, finder, alpha = run.samples, cue_finder(run), run.settings.thresholds.alpha
-    stage = run.stage("cues", 1, list[WordCue], finder, alpha)
+    stage = run.stage("cues", 2, list[WordCue], finder, alpha)
     if not stage.done():
         columns, shards = run.modality.columns("whole"), range(len(samples.shards))
         size = max(_SHARDS_A_TASK, len(shards) // _MOST_TASKS)
@@ -64,9 +66,8 @@ def _count(
         inputs, held = values_in(samples.take(rows, columns)), samples.roles[rows] == Role.HELD_OUT
         for side, at in zip(_SIDES, (~held, held), strict=True):
             own = rows[at]
-            counts[side].append(
-                finder.count(inputs[at], samples.labels[own], own, samples.copies[own])
-            )
+            given = (samples.labels[own], own, samples.copies[own], samples.has_options)
+            counts[side].append(finder.count(inputs[at], *given))
     for side in _SIDES:
         (folder / side).write_table(add_counts(counts[side]))
 
@@ -90,15 +91,22 @@ def _test(
     study: bool,
 ) -> None:
     def tested(counts: pa.Table, rows: np.ndarray) -> pa.Table:
-        sizes = np.bincount(samples.labels[rows], minlength=len(samples.classes))
-        copies = np.bincount(samples.labels[rows], samples.copies[rows], len(sizes)).astype(int)
-        return cue_table(counts, sizes, alpha, study, copies)
+        labels = samples.labels[rows]
+        if (options := samples.options(rows)) is not None:
+            labels, rows = 1 * ~are_right(options, labels), rows.repeat(options)
+        sizes = np.bincount(labels, minlength=len(_classes(samples)))
+        copies = np.bincount(labels, samples.copies[rows], len(sizes)).astype(int)
+        return cue_table(counts, sizes, alpha, study, copies, samples.has_options)
 
     fitted, held_out = (_total([folder / side for folder in counted]) for side in _SIDES)
     (stage.folder / _FITTED).write_table(tested(fitted, samples.rows(Role.FIT, Role.CHOOSE)))
     table = tested(add_counts([fitted, held_out]), samples.training_rows())
     (stage.folder / CUES_CSV).write_bytes(_spreadsheet(table, samples))
     stage.commit(_top(table, samples, columns))
+
+
+def _classes(samples: Samples) -> tuple[str, ...]:
+    return OPTION_CLASSES if samples.has_options else samples.classes
 
 
 def _top(table: pa.Table, samples: Samples, columns: list[str]) -> list[WordCue]:
@@ -115,7 +123,7 @@ def _top(table: pa.Table, samples: Samples, columns: list[str]) -> list[WordCue]
     return [
         WordCue(
             **{name: row[name] for name in WordCue.model_fields if name in row and name != "label"},
-            label=samples.classes[row["label"]],
+            label=_classes(samples)[row["label"]],
             examples=list(dict.fromkeys(ids)),
             example=list(sentences),
         )
@@ -126,7 +134,7 @@ def _top(table: pa.Table, samples: Samples, columns: list[str]) -> list[WordCue]
 def _spreadsheet(table: pa.Table, samples: Samples) -> bytes:
     columns = table.drop_columns(["first", "last"]).to_pydict()
     columns["cue"] = list(map(as_written, columns["cue"]))
-    columns["label"] = [samples.classes[label] for label in columns["label"]]
+    columns["label"] = list(map(_classes(samples).__getitem__, columns["label"]))
     for end in ("first", "last"):
         columns[f"{end}_example"] = samples.ids(table[end].to_numpy())
     return spreadsheet(columns)

@@ -13,6 +13,7 @@ from scipy.special import gammaln
 from audit.checks.text.cue_counts import as_written
 from audit.records import Record
 from audit.stats.decide import holm
+from audit.text.words import is_fragment
 
 MIN_ROWS = 10
 STUDY_MIN_ROWS = 100
@@ -64,6 +65,7 @@ def cue_table(
     alpha: float,
     study: bool,
     class_copies: np.ndarray | int = 0,
+    of_options: bool = False,
 ) -> pa.Table:
     """A row for each frequent cue and label that it meets, the significant ones first, ranked by
     coverage x (P(label | cue) - P(label))."""
@@ -81,15 +83,20 @@ def cue_table(
     # Copies of a row are no further evidence, so the test leaves them out.
     distinct, class_distinct = counts["distinct"].to_numpy(), class_rows - class_copies
     drawn = np.bincount(cues, distinct).astype(int)[cues]
+    priors, marked = base[labels], class_distinct[labels]
+    if of_options:  # an option's chance depends on how many its item has
+        right = np.bincount(cues, counts["by_chance"].to_numpy())[cues] / holding
+        priors = np.where(labels == 0, right, 1 - right)
+        marked = np.rint(priors * class_distinct.sum()).astype(int)
     tested = holding >= (STUDY_MIN_ROWS if study else MIN_ROWS)
     counts = counts.filter(tested)
     hits, labels, holding = hits[tested], labels[tested], holding[tested]
     p_values = upper_tail(
-        distinct[tested], int(class_distinct.sum()), class_distinct[labels], drawn[tested]
+        distinct[tested], int(class_distinct.sum()), marked[tested], drawn[tested]
     )
     # A cue that never meets a label was tested against it too.
     p_values = holm(p_values, tests=len(np.unique(cues[tested])) * len(class_rows))
-    precision, prior = hits / holding, base[labels]
+    precision, prior = hits / holding, priors[tested]
     columns = {
         "kind": counts["kind"],
         "cue": counts["cue"],
@@ -152,6 +159,8 @@ def top_rows(table: pa.Table) -> list[dict]:
     seen: Counter[tuple[str, int]] = Counter()
     top = []
     for row in table.filter(table["significant"]).to_pylist():
+        if row["kind"] != "sentence pair" and any(map(is_fragment, row["cue"].split())):
+            continue
         seen[row["kind"], row["label"]] += 1
         if seen[row["kind"], row["label"]] <= TOP_CUES[row["kind"]]:
             top.append(row | {"cue": as_written(row["cue"])})

@@ -1,95 +1,175 @@
-"""One sentence of a pair, and the same probe of the whole input to compare it with."""
+"""A part of the input that should not be enough: one sentence, one column, or the options."""
 
-import itertools
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, judging
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, judging, told_first
 from audit.checks.handles import Sentence
-from audit.data.task import Task
+from audit.checks.text import meanings
+from audit.checks.text.cue_stage import find_cues
+from audit.checks.text.terms import hashed, words_and_pairs
+from audit.data.samples import Samples
+from audit.data.task import Field, Task, parts_of
 from audit.findings.finding import Finding, skipped
 from audit.findings.judge import Weighed, weigh
 from audit.findings.probing import weigh_views
 from audit.findings.views import Measurement, View
 from audit.learning.run import Run
 from audit.settings import Settings
-from audit.text.words import words, words_and_marks
+from audit.stats.decide import Status
 
 BY_WORDS: tuple[Method, ...] = ("thin", "aflite", "z-filter", "weights")
 _REWRITE = (
-    "Give each {0} to several labels by rewriting the other sentence, and report a {0}-only "
-    "baseline beside every accuracy."
+    "Add rows that keep {0} and change the label by rewriting the rest. Report this baseline "
+    "beside every accuracy."
 )
+_REWRITE_OPTIONS = (
+    "Write wrong options in the style of right ones, or add items in which the same options have "
+    "another answer. Report this baseline beside every accuracy."
+)
+_WORDS_TOLD = 3
+
+# A view, and which of its field's columns it reads. None stands for all.
+Look = tuple[View, int | None]
 
 
 class PartialInput(Check):
     reads = ("text",)
     methods = BY_WORDS
 
+    def looks(self, run: Run) -> list[Look]:
+        raise NotImplementedError
+
+    def views(self, run: Run) -> list[View]:
+        return [view for view, _ in self.looks(run)]
+
+    def measure(self, run: Run) -> Pending:
+        return judging([one for look in self.looks(run) for one in weigh_alone(run, *look)])
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        view, part = next(look for look in self.looks(run) if look[0].id == finding.id)
+        if part is not None:
+            return Cue(view)
+        return Cue(view, lambda seen: Sentence(view.name, run.task.inputs.index(view.columns[0])))
+
+
+class OneSentence(PartialInput):
     def __init__(self, column: str, repair_rank: int) -> None:
         self.name, self._column, self.repair_rank = f"{column}_only", column, repair_rank
 
-    def skipped(self, task: Task, settings: Settings) -> Finding | None:
-        if (self._column,) in task.partial_inputs():
-            return None
-        remedy = "If the rows are pairs, give --premise and --hypothesis."
-        return skipped(self.name, "The rows are single texts.", remedy)
+    def applies(self, task: Task, settings: Settings) -> bool:
+        return task.kind in ("pair", "text")
 
-    def views(self, run: Run) -> list[View]:
-        return [sentence_view(self._column)]
+    def skipped(self, task: Task, settings: Settings) -> Finding | None:
+        remedy = "If the label should need another column too, name that with --context."
+        return (
+            None if task.has_context else skipped(self.name, "The rows are single texts.", remedy)
+        )
+
+    def looks(self, run: Run) -> list[Look]:
+        field = run.task.fields[run.task.inputs.index(self._column)]
+        return [(field_view(run, field, self.name), None)]
+
+
+class EachColumn(PartialInput):
+    name, repair_rank = "partial_input", 4
+
+    def applies(self, task: Task, settings: Settings) -> bool:
+        return task.kind == "fields" or (task.kind == "text" and task.examined.is_joined)
+
+    def looks(self, run: Run) -> list[Look]:
+        # Without a context no column is meant to need another, so the figures only inform.
+        ceiling: Status = "shortcut" if run.task.has_context else "clear"
+        looks: list[Look] = []
+        for field in run.task.fields:
+            if run.task.has_context:
+                looks.append(
+                    (field_view(run, field, f"{self.name}:{'+'.join(field.columns)}"), None)
+                )
+            for part, column in enumerate(field.columns if field.is_joined else ()):
+                name = f"the column {column!r}"
+                view = View(
+                    f"{self.name}:{column}", f"{name} alone", ceiling, _REWRITE.format(name),
+                    "words", (field.name,), partial(_of_column, part),
+                )  # fmt: skip
+                looks.append((view, part))
+        return looks
+
+
+class ChoicesOnly(PartialInput):
+    name, methods, repair_rank = "choices_only", ("thin", "weights"), 4
+
+    def applies(self, task: Task, settings: Settings) -> bool:
+        return task.has_options
+
+    def looks(self, run: Run) -> list[Look]:
+        return [(field_view(run, run.task.examined, self.name), None)]
 
     def measure(self, run: Run) -> Pending:
-        return judging(weigh_sentence(run, self._column))
+        def finish(findings: list[Finding]) -> Result:
+            return Result(told_first(findings, partial(_telling_words, run)))
+
+        weighed = weigh_alone(run, *self.looks(run)[0])
+        return judging(sorted(weighed, key=lambda one: -one.overall.interval[0]), finish)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
-        (view,), position = self.views(run), run.task.inputs.index(self._column)
-        return Cue(view, lambda seen: Sentence(view.name, position))
+        return Cue(self.views(run)[0])
 
 
-def weigh_sentence(run: Run, column: str) -> list[Weighed]:
-    """By its probe, and by the best network that read it alone, which may have found more."""
-    weighed = weigh_views(run, [view := sentence_view(column)])
-    for one in run.suite.best("examined")[:1] if column == run.task.examined.name else ():
+def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:
+    """By its words, by the encoder, and by the best network that read it alone."""
+    weighed = weigh_views(run, [view])
+    if encoded := meanings.meanings_of(run):
+        weighed += weigh_views(encoded, [meanings.alone(view, run, part)])
+    is_examined = view.columns == (run.task.examined.name,) and part is None
+    for one in run.suite.best("examined")[:1] if is_examined else ():
         read = replace(view, name=f"{view.name}, read by {one.outcome.model}")
         measured = Measurement.model_validate(one.outcome, from_attributes=True)
         weighed.append(weigh(read, measured, run.settings))
     return weighed
 
 
-def sentence_view(column: str) -> View:
-    name, encode = f"the {column} alone", partial(hashed, _words_and_pairs)
-    remedy = _REWRITE.format(column)
-    return View(f"{column}_only", name, "shortcut", remedy, "words", (column,), encode)
-
-
-def whole_view(columns: tuple[str, ...]) -> View:
-    encode = partial(hashed, _words_and_pairs if len(columns) == 1 else _pair_terms)
+def field_view(run: Run, field: Field, finding: str) -> View:
+    name, options = run.dataset.called(field.role), run.task.has_options
     return View(
-        "whole", "the words of the whole input", "clear", "", "words", columns, encode, (), True
+        finding,
+        f"{name} alone",
+        "shortcut" if needs_context(run) else "clear",
+        _REWRITE_OPTIONS if options else _REWRITE.format(name),
+        "words",
+        (field.name,),
+        partial(hashed, words_and_pairs, options),
+        per_option=options,
     )
 
 
-def hashed(terms: Callable[..., list[str]], rows: pa.Table) -> sparse.csr_matrix:
-    from sklearn.feature_extraction import FeatureHasher
-
-    texts = zip(*(column.to_pylist() for column in rows.columns), strict=True)
-    hasher = FeatureHasher(2**22, input_type="string", alternate_sign=False, dtype=np.float32)
-    return hasher.transform(set(terms(*row)) for row in texts)
-
-
-def _words_and_pairs(text: str) -> list[str]:
-    pieces = words_and_marks(text)
-    return pieces + [f"{first} {second}" for first, second in itertools.pairwise(pieces)]
+def needs_context(run: Run) -> bool:
+    """Items can lack a question, as when the task is to pick the grammatical sentence."""
+    if not run.task.has_options:
+        return run.task.has_context
+    return run.shared("asked", partial(run.executor.call, _are_asked, run.samples))
 
 
-def _pair_terms(premise: str, hypothesis: str) -> list[str]:
-    first, second = set(words(premise)), set(words(hypothesis))
-    terms = _words_and_pairs(hypothesis) + [f"premise: {word}" for word in first - second]
-    terms += [f"new: {word}" for word in second - first]
-    terms.append(f"new words: {min(len(second - first), 8)}")
-    return [*terms, f"shared tenths: {10 * len(first & second) // max(len(second), 1)}"]
+def _are_asked(samples: Samples) -> bool:
+    some = samples.take(samples.balanced(samples.training_rows(), 1000, 0), ["context"])
+    return any(any(parts_of(one)) for one in some[0].to_pylist())
+
+
+def _of_column(part: int, rows: pa.Table) -> sparse.csr_matrix:
+    return hashed(lambda text: words_and_pairs(parts_of(text)[part]), False, rows)
+
+
+def _telling_words(run: Run) -> str:
+    found = [one for one in find_cues(run).top if one.kind == "word"]
+    if not found or run.settings.report.private:
+        return ""
+    first, others = found[0], ", ".join(f'"{one.cue}"' for one in found[1:_WORDS_TOLD])
+    return (
+        f'Where only some options have the word "{first.cue}", those are {first.label} in '
+        f"{first.precision:.0%} of cases, against {first.precision / first.lift:.0%} by chance."
+        + f" Next most telling: {others}."
+        * bool(others)
+    )

@@ -1,30 +1,34 @@
 """Length, style, and a pair's overlap."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from audit.checks.base import Check
+from audit.checks.base import Check, Method
 from audit.data.features import Feature
 from audit.data.task import Task
-from audit.findings.views import View, vectors_in
+from audit.findings.finding import Finding
+from audit.findings.views import View, values_in, vectors_in
 from audit.learning.run import Run
 from audit.settings import Settings
+from audit.text.choices import each_option
 from audit.text.modality import Writing
 from audit.text.words import words
 
-OVERLAP = ("hypothesis words", "shared words", "share of the hypothesis in the premise", "Jaccard")
-COPIED = ("share of its word pairs in the premise", "share in the longest copied stretch")
+OVERLAP = ("words of {text}", "shared words", "share of {text} in {context}", "Jaccard")
+COPIED = ("share of its word pairs in {context}", "share in the longest copied stretch")
 STYLE = (
     "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
     "exclamation marks", "other marks", "starts with a capital", "ends with a mark",
 )  # fmt: skip
 
 _MARKS = re.compile(r"[^\w\s]|_")
-_OVERLAP = "Add pairs whose overlap misleads: much overlap without entailment, and the reverse."
+_OVERLAP = "Add rows in which the overlap misleads: much of it with each label, and little too."
 _STYLE = "Write every class in the same style, or normalise case and punctuation and match lengths."
 
 
@@ -54,30 +58,60 @@ class Surface(Check):
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         columns = ("style", *("overlap", "copied") * task.has_context)
-        return [Feature(self.name, 1, columns, _measures)]
+        return [] if task.has_options else [Feature(self.name, 1, columns, _measures)]
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        return ("thin", "weights") if task.has_options else self.methods
 
     def views(self, run: Run) -> list[View]:
+        if run.task.has_options:
+            name, read = "each option's overlap with the question", run.task.inputs
+            remedy = "Let wrong options repeat the question's words as often as right ones do."
+            return [
+                View(
+                    self.name,
+                    name,
+                    "suspect",
+                    remedy,
+                    "logistic",
+                    read,
+                    _of_options,
+                    per_option=True,
+                )
+            ]
         name = "length, case and punctuation"
         style = View(
             self.name, name, "suspect", _STYLE, "forest", ("style",), vectors_in("style"), STYLE
         )
         if not run.task.has_context:
-            return [style]
+            return [replace(style, often_honest=True)]
+        context, text = map(run.dataset.called, ("context", "examined"))
+
+        def named(features: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(one.format(context=context, text=text) for one in features)
+
         # Overlap needs both sentences, so the default intent does not rule it out.
         overlap = View(
-            self.name, "word overlap and hypothesis length", "suspect", _OVERLAP, "logistic",
-            ("overlap",), vectors_in("overlap"), OVERLAP,
+            self.name, f"word overlap and the length of {text}", "suspect", _OVERLAP, "logistic",
+            ("overlap",), vectors_in("overlap"), named(OVERLAP),
         )  # fmt: skip
         copied = View(
-            "surface:copied", "how much of the hypothesis is copied word for word", "suspect",
-            _OVERLAP, "forest", ("copied",), vectors_in("copied"), COPIED, often_honest=True,
+            "surface:copied", f"how much of {text} is copied word for word", "suspect",
+            _OVERLAP, "forest", ("copied",), vectors_in("copied"), named(COPIED), often_honest=True,
             aside=True,
         )  # fmt: skip
         return [
             overlap,
             copied,
-            replace(style, name=f"the hypothesis's {name}", ceiling="shortcut"),
+            replace(style, name=f"the {name} of {text}", ceiling="shortcut"),
         ]
+
+
+def _of_options(rows: pa.Table) -> np.ndarray:
+    """Shares only: counts would repeat the options' lengths."""
+    cut = functools.lru_cache(2)(words)
+    pairs = [(cut(context), words(option)) for context, option in each_option(values_in(rows))[0]]
+    return np.array([[overlap_features(*one)[2], copied_features(*one)[0]] for one in pairs], "f")
 
 
 def _measures(items: Sequence[Writing]) -> Iterator[np.ndarray]:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from audit.checks.base import Check, Cue, Earlier, Pending, Result, Section, judging
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, Section, judging
 from audit.checks.handles import Words
 from audit.checks.text.cue_counts import STUDY_TOKENIZER
 from audit.checks.text.cue_stage import CUES_CSV, find_cues
 from audit.checks.text.cues import WordCue
-from audit.checks.text.partial_input import BY_WORDS, hashed
+from audit.checks.text.meanings import encoder_download
+from audit.checks.text.partial_input import BY_WORDS, needs_context
+from audit.checks.text.terms import hashed
 from audit.data.task import Task
 from audit.downloads import CONFIG, TOKENIZER, Download
 from audit.findings.finding import Finding
@@ -34,10 +36,14 @@ class Tokens(Check):
 
     def downloads(self, task: Task, settings: Settings) -> list[Download]:
         pieces = Download(STUDY_TOKENIZER, (CONFIG, TOKENIZER), 'set text.definitions = "default"')
-        return [pieces] * (settings.text.definitions == "study")
+        encoder = [encoder_download(settings)] * bool(settings.text.encoder)
+        return [pieces] * (settings.text.definitions == "study") + encoder
+
+    def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
+        return ("thin", "weights") if task.has_options else self.methods
 
     def views(self, run: Run) -> list[View]:
-        return [token_view(run.task)]
+        return [token_view(run)]
 
     def measure(self, run: Run) -> Pending:
         cues = find_cues(run)
@@ -46,20 +52,22 @@ class Tokens(Check):
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         leading = _leading_words(CUES.of(earlier.document))
-        return word_cue(run.task, "the leading cue words", leading)
+        return word_cue(run, "the leading cue words", leading)
 
 
-def token_view(task: Task) -> View:
-    column = task.examined.name
-    name = "single words" + f" of the {column}" * task.has_context
+def token_view(run: Run) -> View:
+    task = run.task
+    name = "single words" + f" of {run.dataset.called('examined')}" * task.has_context
     remedy = "See the cue table. Add rows that use those words with the other labels."
-    ceiling: Status = "shortcut" if task.has_context else "suspect"
-    return View("tokens", name, ceiling, remedy, "words", (column,), partial(hashed, words))
+    # A single text's vocabulary is its task. `giveaway` looks for a few words that replace it.
+    ceiling: Status = "shortcut" if needs_context(run) else "clear"
+    read, encode = (task.examined.name,), partial(hashed, words, task.has_options)
+    return View("tokens", name, ceiling, remedy, "words", read, encode, per_option=task.has_options)
 
 
-def word_cue(task: Task, name: str, found: Sequence[str]) -> Cue:
+def word_cue(run: Run, name: str, found: Sequence[str]) -> Cue:
     handle = Words(name, tuple(dict.fromkeys(found))) if found else None
-    return Cue(token_view(task), lambda seen: handle)
+    return Cue(token_view(run), lambda seen: handle)
 
 
 def _leading_words(cues: Sequence[WordCue]) -> list[str]:

@@ -5,23 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from audit.checks import require_known_checks
-from audit.data.columns import MASK, OTHER_PREFIX
-from audit.data.groups import codes_of
+from audit.checks.common.unnamed import MAX_ROWS, telling_columns
+from audit.data.columns import MASK, METADATA_PREFIX
 from audit.data.index import DIGEST, PROBLEM, SENTENCE_PREFIX, Index, build_index, digest
-from audit.data.parts import Source, TablePart, likely_group_columns, without_rows
+from audit.data.parts import Source, likely_group_columns, unnamed_columns, without_rows
 from audit.data.rows import raw_shards
 from audit.images.decoding import load_image
 from audit.settings import Settings
-from audit.stats.scoring import Score, score
+from audit.stats.scoring import Score
 from audit.storage import Location
 
 _SECONDS_DECODING = 10
-_MAX_OTHER_COLUMNS = 200
-_MAX_SCORED_ROWS = 50_000
-_BINS = 16
 
 
 @dataclass(frozen=True)
@@ -34,14 +30,11 @@ class Inspection:
 
 def inspect_source(source: Source, settings: Settings) -> Inspection:
     require_known_checks(settings)
-    tables = [part for part in source.parts if isinstance(part, TablePart)]
-    grouping = likely_group_columns(source)
-    others = list(dict.fromkeys([*grouping, *(n for part in tables for n in part.columns.others)]))
-    others = others[:_MAX_OTHER_COLUMNS]
+    grouping, others = likely_group_columns(source), unnamed_columns(source)
     shards: list[pa.Table] = []
     not_decoded, deadline = 0, time.monotonic() + _SECONDS_DECODING
     for part in source.parts:
-        for raw in raw_shards(part, source.task, (), others):
+        for raw in raw_shards(part, source.task, (), grouping, others):
             if source.task.has_images:
                 added, left = _image_columns(raw, part.root, deadline)
                 not_decoded += left
@@ -53,11 +46,14 @@ def inspect_source(source: Source, settings: Settings) -> Inspection:
     if not shards:
         raise without_rows(source)
     rows = pa.concat_tables(shards)
-    unlikely = [OTHER_PREFIX + name for name in others if name not in grouping]
-    index = build_index(rows.drop_columns(unlikely), settings.seed, settings.data)
+    index = build_index(rows, settings.seed, settings.data, options=source.task.examined.columns)
     starts = np.cumsum([0, *map(len, shards)])
     places = starts[index.table["shard"].to_numpy()] + index.table["position"].to_numpy()
-    giveaways = _giveaways(rows, places, others, index, settings.thresholds.suspect)
+    training = np.flatnonzero(index.table["fold"].to_numpy() >= 0)
+    chosen = np.random.default_rng(0).permutation(training)[:MAX_ROWS]
+    columns = {one: rows[METADATA_PREFIX + one].take(places[chosen]) for one in others}
+    labels, folds, groups = (index.table[n].to_numpy()[chosen] for n in ("label", "fold", "group"))
+    giveaways = telling_columns(columns, labels, folds, groups, settings.thresholds.suspect)
     return Inspection(source, index, giveaways, not_decoded)
 
 
@@ -86,36 +82,3 @@ def _image_columns(raw: pa.Table, root: Location, deadline: float) -> tuple[dict
             content = loaded.image.tobytes()
         digests.append(digest(content))
     return {PROBLEM: pa.array(problems, pa.string()), DIGEST: np.array(digests)}, left
-
-
-def _giveaways(
-    rows: pa.Table, places: np.ndarray, columns: list[str], index: Index, least: float
-) -> dict[str, Score]:
-    """Columns whose value, looked up among half of the training rows, gives the others' label."""
-    labels, folds, groups = (index.table[name].to_numpy() for name in ("label", "fold", "group"))
-    chosen = np.random.default_rng(0).permutation(np.flatnonzero(folds >= 0))[:_MAX_SCORED_ROWS]
-    labels, groups, fitted = labels[chosen], groups[chosen], folds[chosen] % 2 == 0
-    scores = {}
-    for column in columns:
-        codes = _codes(rows[OTHER_PREFIX + column].take(places[chosen]))
-        votes = sparse.csr_matrix(
-            (1 / np.bincount(labels[fitted])[labels[fitted]], (codes[fitted], labels[fitted])),
-            shape=(codes.max() + 1, len(index.classes)),
-        )
-        predicted = np.asarray(votes.argmax(axis=1)).ravel()[codes[~fitted]]
-        scores[column] = score(labels[~fitted], predicted, groups[~fitted])
-    strong = [column for column in scores if scores[column].strength_interval[0] >= least]
-    return {column: scores[column] for column in sorted(strong, key=lambda c: -scores[c].accuracy)}
-
-
-def _codes(column: pa.ChunkedArray) -> np.ndarray:
-    """Measurements, dates and serial numbers tell by their order, so they are cut into bins."""
-    codes = codes_of(column) + 1
-    if codes.max() <= max(_BINS, len(codes) / 5):
-        return codes
-    try:
-        values = column.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        values = np.array(column.fill_null("").to_pylist(), dtype=object)
-    ranks = np.unique(values, return_inverse=True)[1]
-    return ranks * _BINS // (ranks.max() + 1)

@@ -42,8 +42,10 @@ def describe(found: Inspection) -> str:
 def settings_file(found: Inspection, settings: Settings) -> str:
     """What was given or found is set. What needs the user's judgement is commented out."""
     given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    parts = ("label", *found.source.task.inputs)
-    data = {part: name for part, name in _columns(found).items() if part in parts}
+    data: dict[str, Any] = {"label": label} if (label := _columns(found).get("label")) else {}
+    for field in found.source.task.fields if _columns(found) else ():
+        several = field.is_joined or field.name == "context"
+        data[field.name] = list(field.columns) if several else field.columns[0]
     data |= given.pop("data", {})
     intent = given.pop("intent", {})
     plain = {name: given.pop(name, getattr(settings, name)) for name in ("suite", "seed")}

@@ -50,13 +50,21 @@ class Grid(TableFile):
     def header(self) -> Header:
         if not (top := self._top()):
             return Header([])
+        if given := list(self.settings.columns):
+            if len(given) != len(top[0]):
+                raise InputError(
+                    f"{self} has {len(top[0])} columns, but --columns names {len(given)}. Name "
+                    "each, in their order."
+                )
+            return Header(given)
         at = self._header_row(top)[1]
         notes = [f"{self.file.name}: {at} lines above the header were taken for a title."]
         return Header(_names(top[at]), notes[:at])
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         rows = self._rows()
-        names = _names(first := next(rows))
+        first: Cells = list(self.settings.columns) if self.settings.columns else next(rows)
+        names = _names(first)
         for row in rows:
             record: Record = dict(zip(names, row, strict=False))
             if row == first:
@@ -71,6 +79,8 @@ class Grid(TableFile):
         """How much like a header the likeliest row is, and its place."""
         scores = [header_score(_names(row), self.settings) for row in top]
         widths = [sum(not _blank(cell) for cell in row) for row in top]
+        if self.settings.columns:
+            return (len(top[0]) == len(self.settings.columns), widths[0]), 0
         at = scores.index(max(scores))
         if max(scores) == 0:
             at = next((at for at, width in enumerate(widths) if width > 1), 0)
@@ -97,9 +107,10 @@ class Delimited(Grid):
         lines = self.lines()
         first = list(itertools.islice(lines, 20))
         cells = [line.split("\t") for line in first]
-        if len(first) > 1 and all(
+        is_cola = len(first) > 1 and all(
             len(row) == 4 and row[1] in ("0", "1") and not row[2].strip("*?") for row in cells
-        ):
+        )
+        if is_cola and not self.settings.columns:
             yield "\t".join(_COLA) + "\n"
         yield from first
         yield from lines
@@ -111,7 +122,7 @@ class Delimited(Grid):
         def body() -> Iterator[str]:
             """A title may hold anything, so its lines are blanked."""
             lines = self._lines()
-            for line in lines:
+            for line in () if self.settings.columns else lines:
                 if next(csv.reader([line], delimiter=delimiter), None) == header:
                     yield line
                     break

@@ -1,0 +1,1 @@
+"""Checks of the length and the place of the right option."""

@@ -1,0 +1,65 @@
+"""Whether the right option is the longer or the shorter one."""
+
+import numpy as np
+import pyarrow as pa
+
+from audit.checks.base import Check, Pending, Result, judging, told_first
+from audit.data.samples import Samples
+from audit.data.task import Task
+from audit.findings.finding import Finding
+from audit.findings.options import by_item, credit
+from audit.findings.probing import weigh_views
+from audit.findings.views import View, values_in
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.text.choices import each_option
+
+_ITEMS_COUNTED = 50_000
+_REMEDY = (
+    "Rewrite the options of each item to like lengths, and report this baseline beside every "
+    "accuracy."
+)
+
+
+class ChoiceLength(Check):
+    name, methods, repair_rank = "choice_length", ("thin", "weights"), 3
+
+    def applies(self, task: Task, settings: Settings) -> bool:
+        return task.has_options
+
+    def views(self, run: Run) -> list[View]:
+        name, read = "the lengths of the options", ("choices",)
+        return [
+            View(self.name, name, "shortcut", _REMEDY, "logistic", read, _sizes, per_option=True)
+        ]
+
+    def measure(self, run: Run) -> Pending:
+        def finish(findings: list[Finding]) -> Result:
+            return Result(told_first(findings, lambda: run.executor.call(_habit, run.samples)))
+
+        return judging(weigh_views(run, self.views(run)), finish)
+
+
+def _lengths(rows: pa.Table) -> np.ndarray:
+    """Items x places, in characters. NaN where there is no option."""
+    options, counts = each_option(values_in(rows))
+    return by_item(np.array(list(map(len, options[:, 0]))), counts, counts.max(), np.nan)
+
+
+def _sizes(rows: pa.Table) -> np.ndarray:
+    lengths = _lengths(rows)
+    ends = [lengths == pick(lengths, axis=1, keepdims=True) for pick in (np.nanmax, np.nanmin)]
+    return np.stack([np.log1p(lengths), *ends], axis=2)[~np.isnan(lengths)]
+
+
+def _habit(samples: Samples) -> str:
+    rows = samples.balanced(samples.training_rows(), _ITEMS_COUNTED, 0)
+    lengths, answers = _lengths(samples.take(rows, ["choices"])), samples.labels[rows]
+    chance = (1 / np.isfinite(lengths).sum(axis=1)).mean()
+    long, short = (
+        credit(np.nan_to_num(one, nan=-np.inf), answers).mean() for one in (lengths, -lengths)
+    )
+    if max(long, short) < chance:
+        return "The right answer tends to be neither the longest nor the shortest."
+    word = ("long" if long >= short else "short") + ("er" if lengths.shape[1] == 2 else "est")
+    return f"The {word} answer wins in {max(long, short):.0%} of the training items."

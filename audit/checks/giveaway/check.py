@@ -1,0 +1,155 @@
+"""Giveaways as a check."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from audit.checks.base import Check, Cue, Earlier, Pending, Result, Section
+from audit.checks.giveaway import signs
+from audit.checks.giveaway.listing import Sign, list_signs
+from audit.checks.giveaway.search import Kind, Search
+from audit.checks.handles import Strings
+from audit.data.features import Feature
+from audit.data.labels import EMPTY
+from audit.data.notes import Lopsided
+from audit.data.task import Task
+from audit.findings.finding import Finding
+from audit.findings.judge import Weighed, estimates_of, findings_of
+from audit.findings.probing import weigh_views
+from audit.findings.views import View
+from audit.learning.run import Run
+from audit.settings import Settings
+from audit.stats.decide import (
+    CLASSES_BEYOND_A_DETAIL,
+    MARKED_CLASS,
+    OPEN,
+    Bars,
+    Decisions,
+    Estimate,
+    ceiling_of,
+)
+from audit.stats.intervals import count_interval
+from audit.text.modality import Writing
+
+_WRITTEN = "written"
+_SIGNS_TOLD = 3
+_FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
+_REMEDY = (
+    "Strip these from every text, or write all classes alike. Then audit again, since one "
+    "giveaway can hide the next."
+)
+
+GIVEAWAYS = Section[list[Sign]](
+    "giveaways",
+    list[Sign],
+    "checks/giveaway/giveaways.html",
+    link="See them all, with examples.",
+    extras=lambda run, document: {"described": signs.described},
+)
+
+
+class Giveaway(Check):
+    name, reads, section, repair_rank = "giveaway", ("text",), GIVEAWAYS, 2
+    methods = ("thin", "weights")
+
+    def features(self, task: Task, settings: Settings) -> list[Feature]:
+        return [Feature(_WRITTEN, 1, (_WRITTEN,), _with_its_whitespace)]
+
+    def views(self, run: Run) -> list[View]:
+        return [view for view, _ in _searches(run).values()]
+
+    def measure(self, run: Run) -> Pending:
+        weighed = [_with_high_bars(run, one) for one in weigh_views(run, self.views(run))]
+        empty = {one.label: _of_empty(run, one) for one in _empties(run)}
+
+        def describe(decisions: Decisions) -> Result:
+            (finding,) = findings_of(weighed, decisions)
+            found = _signs(run, str(finding.view)) if finding.status in OPEN else []
+            noun = "options" if run.task.has_options else "rows"
+            told = [one.told(run.settings.report.private, noun) for one in found[:_SIGNS_TOLD]]
+            finding.summary = " ".join([*told, finding.summary])
+            raised = [
+                Finding(
+                    id="giveaway:empty",
+                    check=self.name,
+                    status=status,
+                    summary=str(one),
+                    next_step="Drop the empty texts from every split, or fill them in.",
+                    view="being empty",
+                )
+                for one in _empties(run)
+                if (status := decisions[empty[one.label]].status) in OPEN
+            ]
+            return Result([finding, *raised], found)
+
+        return Pending([*estimates_of(weighed), *empty.values()], describe)
+
+    def repairs(self, finding: Finding, task: Task) -> tuple:
+        return self.methods if finding.id == self.name else ()
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        cue = super().cue(finding, run, earlier)
+        if cue.view is None:
+            return cue
+        listed = [one.sign.partition(":") for one in GIVEAWAYS.of(earlier.document)]
+        strings = tuple(text for kind, _, text in listed if kind != "habit" and len(text) > 1)
+        handle = Strings("the giveaway strings", strings, complete=len(strings) == len(listed))
+        return Cue(cue.view, lambda seen: handle if strings else None)
+
+
+def _with_its_whitespace(items: Sequence[Writing]) -> list[list[str]]:
+    """Empty where that is the stored text."""
+    return [[one.written * (one.written != one.sentences[-1]) for one in items]]
+
+
+def _searches(run: Run) -> dict[str, tuple[View, Search]]:
+    task, bars = run.task, run.settings.thresholds
+
+    def searched(name: str, *kinds: Kind) -> tuple[View, Search]:
+        search = Search(kinds, task.examined.is_joined, task.has_options)
+        view = View(
+            "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
+            (task.examined.name, _WRITTEN), search.encode, select=search.select,
+            per_option=task.has_options, version=f"1 {bars.statistics} {bars.suspect}",
+        )  # fmt: skip
+        return view, search
+
+    # Honest classes differ a little in punctuation, and a lot in their words.
+    form = Kind(signs.form, bars.statistics, bars.suspect)
+    found = [searched(_FORM, form, Kind(signs.phrases, MARKED_CLASS, MARKED_CLASS))]
+    if not task.has_context and "tokens" not in run.settings.intent.allow:
+        found.append(searched(_WORDS, Kind(signs.wording, MARKED_CLASS, MARKED_CLASS)))
+    return {view.name: (view, search) for view, search in found}
+
+
+def _with_high_bars(run: Run, weighed: Weighed) -> Weighed:
+    """A class must be plainly marked. Of many classes, some honestly have their own word."""
+    high = Bars(MARKED_CLASS, MARKED_CLASS, weighed.overall.bars.ceiling)
+    classes = {name: replace(one, bars=high) for name, one in weighed.classes.items()}
+    if weighed.view.name == _FORM:
+        return replace(weighed, classes=classes)
+    if len(run.dataset.classes) > CLASSES_BEYOND_A_DETAIL:
+        classes = dict.fromkeys(classes, Estimate(0, (0, 0), 1, None, high))
+    view, overall = replace(weighed.view, aside=True), replace(weighed.overall, bars=high)
+    return replace(weighed, view=view, overall=overall, classes=classes)
+
+
+def _signs(run: Run, name: str) -> list[Sign]:
+    view, search = _searches(run)[name]
+    read = [run.samples.folder_of(one).name for one in view.columns]
+    stage = run.stage("giveaways", 1, list[Sign], name, view.version, read)
+    given = (search, view.columns, run.samples, run.settings.seed)
+    return stage.once(partial(run.executor.call, list_signs, *given))
+
+
+def _empties(run: Run) -> list[Lopsided]:
+    return [one for one in run.dataset.lopsided if one.reason == EMPTY]
+
+
+def _of_empty(run: Run, found: Lopsided) -> Estimate:
+    """Empty texts are skipped, so no probe sees them. The gap is the strength of that rule."""
+    (low, _), (_, high) = count_interval(*found.inside), count_interval(*found.outside)
+    gap, bars = found.rate - found.outside[0] / found.outside[1], run.settings.thresholds
+    ceiling = ceiling_of("giveaway", "shortcut", run.settings.intent)
+    own = Bars(bars.suspect, bars.shortcut, ceiling)
+    return Estimate(gap, (low - high, gap), found.p_value, None, own)

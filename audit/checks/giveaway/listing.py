@@ -1,0 +1,73 @@
+"""The signs that a finding quotes, with their rate in each class and an example."""
+
+import numpy as np
+
+from audit.checks.giveaway.search import Search
+from audit.checks.giveaway.signs import described
+from audit.checks.text.cue_counts import OPTION_CLASSES
+from audit.data.samples import Samples
+from audit.findings.options import are_right
+from audit.findings.views import MAX_ROWS
+from audit.records import Record, Shared
+
+_AROUND = 70
+_CLASSES_TOLD = 5
+
+
+class Sign(Record):
+    sign: str
+    label: Shared[str]  # the class that it sets apart most
+    rates: Shared[dict[str, float]]
+    elsewhere: float  # its rate in all other classes together
+    example: list[str]  # the text before it, itself, and the text after
+    example_id: str
+
+    def told(self, private: bool, noun: str) -> str:
+        rates = sorted(self.rates.items(), key=lambda one: (one[0] != self.label, -one[1]))
+        name = "the {} options" if noun == "options" else "the class {!r}"
+        shares = [f"{rate:.0%} of {name.format(label)}" for label, rate in rates]
+        if len(shares) > _CLASSES_TOLD:
+            shares[1:] = [f"{self.elsewhere:.0%} of the other rows"]
+        what = described(self.sign, private)
+        return f"{what[0].upper()}{what[1:]} occurs in {', '.join(shares[:-1])} and {shares[-1]}."
+
+
+def list_signs(search: Search, columns: tuple[str, ...], samples: Samples, seed: int) -> list[Sign]:
+    rows = samples.balanced(samples.training_rows(), MAX_ROWS["few"], seed)
+    table, labels, classes = samples.take(rows, columns), samples.labels[rows], samples.classes
+    if (counts := samples.options(rows)) is not None:
+        labels, classes, rows = 1 * ~are_right(counts, labels), OPTION_CLASSES, rows.repeat(counts)
+    held, texts, found = search.encode(table), search.texts(table), []
+    sizes = np.bincount(labels, minlength=len(classes))
+    for column in search.select(held, labels):
+        holds, sign = held[:, column].toarray().ravel() > 0, search.named(held, texts, column)
+        counted = np.bincount(labels[holds], minlength=len(classes))
+        inside, outside = counted / sizes, (holds.sum() - counted) / (len(labels) - sizes)
+        label = int(np.argmax(np.abs(inside - outside) + 1e-9 * inside))
+        row = np.flatnonzero(holds)[np.argmax(labels[holds] == inside.argmax())]
+        found.append(
+            Sign(
+                sign=sign,
+                label=classes[label],
+                rates=dict(zip(classes, inside.tolist(), strict=True)),
+                elsewhere=outside[label],
+                example=_example(sign, " ".join(texts[row])),
+                example_id=samples.ids(rows[[row]])[0],
+            )
+        )
+    return found
+
+
+def _example(sign: str, text: str) -> list[str]:
+    kind, _, string = sign.partition(":")
+    start = text.rfind(string) if kind == "end" else text.find(string)
+    start = text.lower().find(string) if start < 0 else start
+    if kind == "habit" or start < 0:
+        whole = len(text) <= 2 * _AROUND
+        return [text if whole else f"{text[:_AROUND]} … {text[-_AROUND:]}", "", ""]
+    before, after = text[:start], text[start + len(string) :]
+    return [
+        "…" * (len(before) > _AROUND) + before[-_AROUND:],
+        text[start : start + len(string)],
+        after[:_AROUND] + "…" * (len(after) > _AROUND),
+    ]

@@ -1,0 +1,112 @@
+"""Picks the few signs that go with a class. The probe does so afresh in each of its folds."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from audit.data.task import parts_of
+
+_BUCKETS = 2**22
+_MOST_SIGNS = 12
+_LEAST_Z = 4.0  # thousands of signs are tried
+_SAME_ROWS = 0.7
+_RARER_OUTSIDE = 10
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A sign's gap is its rate in a class less its rate outside."""
+
+    signs: Callable[[str], set[str]]
+    least_gap: float
+    least_if_exclusive: float  # where it is ten times rarer outside
+
+
+@dataclass(frozen=True)
+class Search:
+    kinds: tuple[Kind, ...]
+    joined: bool  # whether a text holds several columns or options
+    per_option: bool
+
+    def texts(self, rows: pa.Table) -> list[list[str]]:
+        """Those of each row, or option. `rows` has the stored text, and any other spelling."""
+        stored, written = (one.to_pylist() for one in rows.columns)
+        texts = [own or text for text, own in zip(stored, written, strict=True)]
+        if self.per_option:
+            return [[option] for text in texts for option in parts_of(text)]
+        return [parts_of(text) if self.joined else [text] for text in texts]
+
+    def encode(self, rows: pa.Table) -> sparse.csr_matrix:
+        texts = self.texts(rows)
+        blocks = [_hashed(_signs(kind, one) for one in texts) for kind in self.kinds]
+        return sparse.hstack(blocks, format="csr").sign()
+
+    def select(self, held: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:
+        """Columns, the most telling first. Of those that mark the same rows, one stays."""
+        common = np.flatnonzero(held.getnnz(axis=0) >= _LEAST_Z**2 / 2)
+        held, sizes = held[:, common].tocsc(), np.bincount(labels)
+        members = sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+        totals, gaps = held.getnnz(axis=0), np.zeros(len(common))
+        bars = np.array([(one.least_gap, one.least_if_exclusive) for one in self.kinds])
+        least, least_if_exclusive = bars[common // _BUCKETS].T
+        spread = np.sqrt(totals * (len(labels) - totals)) / len(labels)
+        for size, counts in zip(sizes, members @ held, strict=True):
+            if 0 < size < len(labels):
+                counts, rest = counts.toarray().ravel(), len(labels) - size
+                inside, outside = counts / size, (totals - counts) / rest
+                gap = np.abs(inside - outside)
+                exclusive = np.maximum(inside, outside) >= _RARER_OUTSIDE * np.minimum(
+                    inside, outside
+                )
+                # Of many classes, most lack any one sign. That tells nothing.
+                exclusive &= (inside > outside) | (len(sizes) == 2)
+                telling = gap >= np.where(exclusive, least_if_exclusive, least)
+                telling &= gap >= _LEAST_Z * spread * np.sqrt(1 / size + 1 / rest)
+                gaps = np.maximum(gaps, gap * telling)
+        chosen: list[int] = []
+        for column in np.argsort(-gaps, kind="stable")[: min((gaps > 0).sum(), 50 * _MOST_SIGNS)]:
+            if not any(alike(held[:, column], held[:, one], _SAME_ROWS) for one in chosen):
+                chosen.append(column)
+            if len(chosen) == _MOST_SIGNS:
+                break
+        return common[chosen]
+
+    def named(self, held: sparse.csr_matrix, texts: list[list[str]], column: int) -> str:
+        """The longest string that marks nearly the same rows, or else the sign itself."""
+        own = held[:, [column]].tocsc()
+        shared = np.asarray(held[own.indices].sum(axis=0)).ravel()
+        same = shared >= 0.97 * (held.getnnz(axis=0) + own.nnz - shared)
+        found = [
+            sign
+            for row in own.indices[:3]
+            for number, kind in enumerate(self.kinds)
+            for signs in [sorted(_signs(kind, texts[row]))]
+            if signs
+            for sign, at in zip(signs, _hashed([one] for one in signs).indices, strict=True)
+            if same[number * _BUCKETS + at]
+        ]
+        return max(found, key=_clarity)
+
+
+def alike(first: sparse.csc_matrix, second: sparse.csc_matrix, share: float) -> bool:
+    both = len(np.intersect1d(first.indices, second.indices, assume_unique=True))
+    return both >= share * (first.nnz + second.nnz - both)
+
+
+def _clarity(sign: str) -> tuple[bool, int, str]:
+    kind, _, text = sign.partition(":")
+    return kind != "habit", len(text), kind
+
+
+def _signs(kind: Kind, texts: list[str]) -> set[str]:
+    return set().union(*map(kind.signs, texts))
+
+
+def _hashed(signs: Iterable[Iterable[str]]) -> sparse.csr_matrix:
+    from sklearn.feature_extraction import FeatureHasher
+
+    hasher = FeatureHasher(_BUCKETS, input_type="string", alternate_sign=False, dtype=np.float32)
+    return hasher.transform(signs)

@@ -1,0 +1,1 @@
+"""Items with options: multiple choice, and preferences between answers."""

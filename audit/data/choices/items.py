@@ -1,0 +1,85 @@
+"""An item's question and options, from the cells that hold them."""
+
+import ast
+import json
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+_TURN = "\n\nAssistant:"  # where a dialogue is written as one string
+_NO_LIST = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+
+
+class Item(NamedTuple):
+    context: list[Any]
+    options: list[Any]
+    marks: list[str]  # what the item itself calls its options, if anything
+
+
+def item_of(context: Sequence[Any], cells: Sequence[Any]) -> Item:
+    """What the options share of a dialogue belongs to the question."""
+    marks: list[str] = []
+    if len(cells) == 1:
+        cells, marks = _listed(cells[0])
+    options, shared = list(cells), ""
+    if options and all(map(_is_chat, options)):
+        turns = [[_said(message) for message in one] for one in options]
+        count = min(_shared(turns), *(len(one) - 1 for one in turns))
+        shared, options = "\n".join(turns[0][:count]), ["\n".join(one[count:]) for one in turns]
+    elif options and all(isinstance(one, str) and _TURN in one for one in options):
+        shared = "".join(options[0][: _shared(options)].rpartition(_TURN)[:2])
+        options = [one[len(shared) :] for one in options]
+    asked = [[one] if _is_chat([one]) else one for one in context]
+    asked = ["\n".join(map(_said, one)) if _is_chat(one) else one for one in asked]
+    if shared:
+        asked = [None if isinstance(one, str) and one in shared else one for one in asked]
+        asked = [*asked[:-1], "\n".join(filter(None, [*map(_plain, asked[-1:]), shared]))]
+    return Item(asked, options, marks)
+
+
+def _shared(sequences: Sequence[Sequence[Any]]) -> int:
+    """The length of their common start."""
+    steps = enumerate(zip(*sequences, strict=False))
+    return next((at for at, step in steps if len(set(step)) > 1), min(map(len, sequences)))
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _listed(cell: Any) -> tuple[Sequence[Any], list[str]]:
+    if isinstance(cell, str):
+        cell = _parsed(cell)
+    if isinstance(cell, Mapping):
+        if "text" in cell:  # as in ARC
+            return list(cell["text"]), list(map(str, cell.get("label", ())))
+        return list(cell.values()), list(map(str, cell))
+    if not isinstance(cell, list | tuple):
+        return [], []
+    if cell and all(isinstance(one, Mapping) and "text" in one for one in cell):
+        return [one["text"] for one in cell], [str(one.get("label")) for one in cell]
+    return cell, []
+
+
+def _parsed(cell: str) -> Any:
+    """A list in a CSV file, as JSON or as Python prints it."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(*_NO_LIST), warnings.catch_warnings(action="ignore"):
+            return parse(cell)
+    return None
+
+
+def _is_chat(cell: Any) -> bool:
+    return (
+        isinstance(cell, list | tuple)
+        and len(cell) > 0
+        and all(isinstance(one, Mapping) and ("content" in one or "value" in one) for one in cell)
+    )
+
+
+def _said(message: Mapping[str, Any]) -> str:
+    content = message.get("content", message.get("value"))
+    if isinstance(content, list):
+        return "\n".join(_plain(one.get("text")) for one in content if isinstance(one, Mapping))
+    return _plain(content)

@@ -1,0 +1,87 @@
+"""Answer keys. Each row notes every way to read its key, and all rows together settle which."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from audit.data.headers import folded
+from audit.errors import InputError
+
+READINGS = "readings"
+UNANSWERED, UNREADABLE = -1, -2
+
+_WAYS = {
+    "name": "an option's own name",
+    "letter": "a letter",
+    "from_0": "a number counted from 0",
+    "from_1": "a number counted from 1",
+    "text": "the text of the right option",
+}
+_NO_ANSWER = re.compile(r"(-1?|(tie|draw|both|neither|equal)\b.*)?")
+_MARK = re.compile(r"(?:(?:model|answer|option|choice|response|output)[ _]?)?\(?([a-z]|\d+)[).]?")
+_LEAST_FOR_A_RIVAL = 1 / 3
+
+
+def readings_of(key: str, options: Sequence[str], names: Sequence[str], from_0: bool) -> str:
+    """The number of options, and the place that each way gives. `from_0` where that is declared."""
+    said, places = key.strip().casefold(), dict.fromkeys(_WAYS, -1)
+    mark = match[1] if (match := _MARK.fullmatch(said.removesuffix(".0"))) else ""
+    if mark.isdecimal() and len(mark) < 5:
+        places["from_0"], places["from_1"] = int(mark), -1 if from_0 else int(mark) - 1
+    elif len(mark) == 1:
+        places["letter"] = ord(mark) - ord("a")
+    if said and not from_0:
+        places["name"] = _place(folded(key), list(map(folded, names)))
+        # Options can differ by case alone.
+        places["text"] = _place(key.strip(), [one.strip() for one in options])
+        if places["text"] < 0:
+            places["text"] = _place(said, [one.strip().casefold() for one in options])
+    found = [one if one < len(options) else -1 for one in places.values()]
+    if max(found) < 0 and _NO_ANSWER.fullmatch(said):
+        return ""
+    return " ".join(map(str, [len(options), *found]))
+
+
+def _place(wanted: str, among: list[str]) -> int:
+    return among.index(wanted) if wanted in among else -1
+
+
+class Answers(NamedTuple):
+    places: np.ndarray  # or UNANSWERED or UNREADABLE
+    options: np.ndarray  # how many each item has
+
+
+def answers_of(readings: pa.ChunkedArray, usable: np.ndarray, way: str | None) -> Answers:
+    coded = readings.fill_null("").combine_chunks().dictionary_encode()
+    blank = [0, *[-1] * len(_WAYS)]
+    table = np.array([one.split() or blank for one in coded.dictionary.to_pylist()], np.int32)
+    options, *places = table[coded.indices.to_numpy()].T
+    by_way, answered = dict(zip(_WAYS, places, strict=True)), usable & (options > 0)
+    way = way or _only_way({name: one[answered] for name, one in by_way.items()})
+    read = np.where(by_way[way] >= 0, by_way[way], UNREADABLE)
+    return Answers(np.where(options > 0, read, UNANSWERED), options)
+
+
+def _only_way(places: dict[str, np.ndarray]) -> str:
+    fits = {name: one >= 0 for name, one in places.items()}
+    best = max(fits, key=lambda name: fits[name].sum())
+    for rival, own in fits.items():
+        as_good = own.sum() == fits[best].sum() or (own & ~fits[best]).any()
+        differs = (places[rival] != places[best])[own & fits[best]].any()
+        if as_good and differs and own.mean() >= _LEAST_FOR_A_RIVAL:
+            raise InputError(
+                f"The answers can be read in two ways: as {_WAYS[best]}, or as {_WAYS[rival]}. "
+                f"Which is meant? Give --answers {best} or --answers {rival}."
+            )
+    return best
+
+
+def option_names(columns: Sequence[str], count: int) -> list[str]:
+    """They are the classes of a task with options."""
+    if len(columns) > 1:
+        return list(columns[:count])
+    return list(ascii_uppercase[:count]) if count <= 26 else [str(n + 1) for n in range(count)]
