@@ -18,7 +18,7 @@ from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
-from audit.settings import resolve_settings
+from audit.settings import over_defaults, resolve_settings
 from audit.stats.decide import decide
 from audit.storage import Location
 
@@ -54,6 +54,29 @@ def pairs(rows, cue=None, seed=0):
     return made
 
 
+def items(rows, options=4, edit=None, seed=0):
+    """Random items. `edit` takes the right option's text, and gives its new one."""
+    random, made = np.random.default_rng(seed), []
+    for _ in range(rows):
+        choices = [sentence(random) for _ in range(options or random.integers(2, 6))]
+        answer = int(random.integers(len(choices)))
+        choices[answer] = edit(choices[answer]) if edit else choices[answer]
+        question = f"{sentence(random)} and {sentence(random)}"
+        made.append({"question": question, "choices": choices, "answer": answer})
+    return made
+
+
+def topics(rows, edit=None, seed=0):
+    """Texts of two classes, each with many words of its own. `edit` changes those of "a"."""
+    random, made = np.random.default_rng(seed), []
+    for row in range(rows):
+        label = "ab"[row % 2]
+        own = " ".join(f"{'xy'[row % 2]}{n}" for n in random.integers(60, size=4))
+        text = f"{sentence(random)} {own} {sentence(random)}"
+        made.append({"text": edit(text) if edit and label == "a" else text, "label": label})
+    return made
+
+
 def write_rows(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "w", encoding="utf-8", newline="") as file:
@@ -81,7 +104,8 @@ class Loaded:
     """A source as a probes audit reads it, and any check on it."""
 
     def __init__(self, source, work, validation=None, test=None, side=16, config=None, **flags):
-        self.settings = resolve_settings(config, image_size=side, suite="probes", **flags)
+        given = resolve_settings(config, image_size=side, suite="probes", **flags)
+        self.settings = over_defaults(given, {"text": {"encoder": ""}})
         self.source = open_source(source, validation, test, self.settings.data)
         # A folder of its own each time, so that nothing is taken from an earlier reading.
         folder = RunFolder(Location.parse(Path(work) / f"{len(list(Path(work).glob('*')))}.run"))

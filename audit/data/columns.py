@@ -163,10 +163,12 @@ def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Tas
     for first, second in () if texts or context else _USUAL_PAIRS:
         if (premise := header.find(first)) and (hypothesis := header.find(second)):
             return PAIRS.read_from({"premise": [premise], "hypothesis": [hypothesis]})
-    if options:
-        return choice_task(header, given, options, key_column(header, given, options))
     image = None if texts or context else header.first(_USUAL["image"])
     texts = texts or list(filter(None, [header.first(_USUAL["text"])]))
+    # Beside an image, or a text with a label, columns called a and b can be anything.
+    vague = texts and _find_label(header, given) and all(len(one) == 1 for one in options)
+    if given.choices or (options and not image and not vague):
+        return choice_task(header, given, options, key_column(header, given, options))
     if image and texts:
         raise header.error(
             f"{image!r} or {texts[0]!r} could be the input", "Give --image or --text"

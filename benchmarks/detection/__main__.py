@@ -1,6 +1,6 @@
 """Runs the cases that WORK does not hold yet, then prints the tables of docs/detection.md.
 
-python -m benchmarks.detection DATA WORK [quick|standard|full|hull|datalab|tables]
+python -m benchmarks.detection DATA WORK [quick|standard|texts|full|hull|datalab|tables]
 """
 
 import json
@@ -27,7 +27,7 @@ from audit.runs.progress import Progress
 from audit.settings import resolve_settings
 from audit.storage import Location
 from benchmarks.detection import plans, tables
-from benchmarks.detection.cases import Case, build
+from benchmarks.detection.cases import ITEM_BASES, Case, build
 
 # The cue's value as a column has a known accuracy, which tests the intervals. It is not scored.
 CONFIG = {"data": {"metadata": ["cue"]}}
@@ -36,7 +36,7 @@ CONFIG = {"data": {"metadata": ["cue"]}}
 def probes(case: Case, data: Path, run: Path) -> dict:
     rows, marked = build(case, data)
     # The whole audit, but in this process: starting Ray's tasks would take most of the time.
-    given = resolve_settings(CONFIG, suite="probes")
+    given = resolve_settings(None if case.base in ITEM_BASES else CONFIG, suite="probes")
     source, folder = open_source(rows, None, None, given.data), RunFolder(Location.parse(run))
     with threadpool_limits(1):
         done = audit_source(source, folder, plan(source, given), Executor(Progress(False)))

@@ -9,15 +9,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.detection import image_cues, text_cues
+from benchmarks.detection import boilerplate, image_cues, item_cues, text_cues
 from benchmarks.real_data import read_idx
 
 IMAGE_BASES = ("mnist", "fashion_mnist", "potato_leaves")
 TEXT_BASE = "counterfactual_snli"
-PLANTS = {plant.__name__: plant for plant in [*image_cues.CUES, *text_cues.CUES]}
-NAMES = {plant.__name__: names for plant, names in (image_cues.CUES | text_cues.CUES).items()}
+SINGLE_BASES = ("ag_news", "banking77")
+ITEM_BASES = {"two_way": 2, "four_way": 4}  # options
+_CUES = image_cues.CUES | text_cues.CUES | item_cues.CUES | boilerplate.CUES
+PLANTS = {plant.__name__: plant for plant in _CUES}
+NAMES = {plant.__name__: names for plant, names in _CUES.items()}
 # The searches for marks and traces were developed on these cues alone.
 CALIBRATION = {"fixed_mark", "moving_mark", "shaded_corner", "colour", "noise", "frequency", "word"}
+_LEAST_CLASS_ROWS = 100  # or a base's class is not drawn
 # Rows of each class.
 SHAPES = {
     "even": [150] * 4,
@@ -41,6 +45,14 @@ class Case:
         return "-".join(str(one) for one in vars(self).values())
 
     @property
+    def kind(self) -> str:
+        if self.base in IMAGE_BASES:
+            return f"Images, {self.shape.replace('_', ' ')}"
+        if self.base in ITEM_BASES:
+            return "Items with options"
+        return "Sentence pairs" if self.base == TEXT_BASE else "Single texts"
+
+    @property
     def control(self) -> "Case":
         return replace(self, agreement=None)
 
@@ -59,7 +71,17 @@ def build(case: Case, data: Path) -> tuple[list[dict], np.ndarray | None]:
         values = np.where(random.random(len(labels)) < case.agreement / 100, labels, others)
     rows, marks = [], []
     for given, label, value in zip(inputs, labels.tolist(), values.tolist(), strict=True):
-        if case.base == TEXT_BASE:
+        if case.base in ITEM_BASES:
+            question, *options = given
+            order = PLANTS[case.cue](options, value, random) if case.cue else enumerate(options)
+            places, options = map(list, zip(*order, strict=True))
+            rows.append(
+                {"question": question, "choices": options, "answer": "ABCD"[places.index(label)]}
+            )
+            continue
+        if case.base in SINGLE_BASES:
+            row = {"text": PLANTS[case.cue](given, value, random) if case.cue else given}
+        elif case.base == TEXT_BASE:
             pair = PLANTS[case.cue](*given, value, random) if case.cue else given
             row = dict(zip(("premise", "hypothesis"), pair, strict=True))
         else:
@@ -75,15 +97,17 @@ def build(case: Case, data: Path) -> tuple[list[dict], np.ndarray | None]:
 
 def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:
     """The same rows for every cue, so that a case differs from its base by the cue alone."""
-    inputs, labels = base_rows(case.base, data)
     sizes, random = SHAPES[case.shape], np.random.default_rng(case.seed)
+    if case.base in ITEM_BASES:
+        return items(*base_rows("banking77", data), sum(sizes), ITEM_BASES[case.base], random)
+    inputs, labels = base_rows(case.base, data)
     if case.base == TEXT_BASE:
         hypotheses = random.permutation(np.unique(inputs[:, 1]))
         rows = np.isin(
             inputs[:, 1], hypotheses[: sum(sizes) // 3 * (1 if case.shape == "small" else 2)]
         )
         return inputs[rows], labels[rows]
-    classes = random.permutation(labels.max() + 1)
+    classes = random.permutation(np.flatnonzero(np.bincount(labels) >= _LEAST_CLASS_ROWS))
     chosen = [
         random.permutation(np.flatnonzero(labels == label))[:size]
         for label, size in zip(classes, sizes, strict=False)
@@ -91,8 +115,27 @@ def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:
     return inputs[np.concatenate(chosen)], np.repeat(range(len(chosen)), list(map(len, chosen)))
 
 
+def items(
+    texts: np.ndarray, topics: np.ndarray, count: int, options: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A question and its options in each row. The right one is of the question's topic."""
+    of_topic = [texts[topics == one] for one in range(topics.max() + 1)]
+    rows, answers = [], random.integers(options, size=count)
+    for answer in answers:
+        drawn = random.choice(len(of_topic), options, replace=False)
+        asked, right = random.choice(of_topic[drawn[answer]], 2, replace=False)
+        rows.append([asked, *(random.choice(of_topic[one]) for one in drawn)])
+        rows[-1][1 + answer] = right
+    return np.array(rows, dtype=object), answers
+
+
 @functools.cache
 def base_rows(name: str, data: Path) -> tuple[np.ndarray, np.ndarray]:
+    if name in SINGLE_BASES:
+        file, text, label = ("test.csv", 2, 0) if name == "ag_news" else ("train.csv", 0, 1)
+        with open(data / name / file, encoding="utf-8", newline="") as lines:
+            table = np.array(list(csv.reader(lines))[1:], dtype=object)
+        return table[:, text], np.unique(table[:, label], return_inverse=True)[1]
     if name == TEXT_BASE:
         rows = []
         for part in ("original", "revised_premise"):

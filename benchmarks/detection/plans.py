@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterable
 
-from benchmarks.detection import image_cues, text_cues
-from benchmarks.detection.cases import IMAGE_BASES, TEXT_BASE, Case
+from benchmarks.detection import boilerplate, image_cues, item_cues, text_cues
+from benchmarks.detection.cases import IMAGE_BASES, ITEM_BASES, SINGLE_BASES, TEXT_BASE, Case
 
 IMAGE_CUES = [plant.__name__ for plant in image_cues.CUES]
 TEXT_CUES = [plant.__name__ for plant in text_cues.CUES]
@@ -53,14 +53,28 @@ def _more_controls() -> list[Case]:
     return _with_controls(Case(TEXT_BASE, "even", cue, None, SEED + 1) for cue in TEXT_CUES)
 
 
+def texts() -> list[Case]:
+    """Positions, lengths and boilerplate, on each of their bases."""
+    forms = [("even", one, SEED) for one in AGREEMENTS] + [("small", 90, SEED + 1)]
+    return _with_controls(
+        Case(base, shape, plant.__name__, agreement, seed)
+        for bases, cues in ((ITEM_BASES, item_cues.CUES), (SINGLE_BASES, boilerplate.CUES))
+        for base, plant, (shape, agreement, seed) in itertools.product(bases, cues, forms)
+    )
+
+
 def full() -> list[Case]:
     shapes = {TEXT_BASE: ("even", "small")}
-    return standard() + _with_controls(
-        Case(base, shape, cue, agreement, seed)
-        for base in (*IMAGE_BASES, TEXT_BASE)
-        for shape in shapes.get(base, ("even", *SHAPES))
-        for cue, agreement, seed in itertools.product(
-            _cues(base), AGREEMENTS, range(SEED, SEED + 3)
+    return (
+        standard()
+        + texts()
+        + _with_controls(
+            Case(base, shape, cue, agreement, seed)
+            for base in (*IMAGE_BASES, TEXT_BASE)
+            for shape in shapes.get(base, ("even", *SHAPES))
+            for cue, agreement, seed in itertools.product(
+                _cues(base), AGREEMENTS, range(SEED, SEED + 3)
+            )
         )
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.detection.cases import CALIBRATION, NAMES, TEXT_BASE, Case
+from benchmarks.detection.cases import CALIBRATION, ITEM_BASES, NAMES, Case
 
 KNOWN = "metadata:cue"
 LEVELS = {"suspect": 1, "shortcut": 2}
@@ -71,15 +71,13 @@ def _detection(results: dict[Case, dict]) -> str:
     for case in sorted(planted, key=lambda case: -case.agreement):
         groups[f"{case.agreement}% agreement"].append(case)
     for case in strong:
-        groups[
-            "Text" if case.base == TEXT_BASE else f"Images, {case.shape.replace('_', ' ')}"
-        ].append(case)
+        groups[case.kind].append(case)
     for cue in NAMES:
         groups[f"`{cue}`" + " (calibration)" * (cue in CALIBRATION)] = [
             c for c in strong if c.cue == cue
         ]
     rows = []
-    for title, cases in groups.items():
+    for title, cases in filter(lambda group: group[1], groups.items()):
         overlaps = [results[c]["marks"] for c in cases if results[c].get("marks", [0, 0])[1]]
         located = "{:.2f}, {:.2f}".format(*np.mean(overlaps, axis=0)) if overlaps else ""
         rates = [
@@ -96,6 +94,8 @@ def _alarms(results: dict[Case, dict]) -> str:
     alarms = [set(risen(results[c], results[c.unplanted]).values()) for c in controls]
     covered = []
     for case, result in results.items():
+        if case.base in ITEM_BASES:
+            continue
         known = result["findings"][KNOWN]
         truth = case.agreement / 100 if case.agreement else known["chance"]
         covered.append(known["interval"][0] <= truth <= known["interval"][1] + 1e-9)

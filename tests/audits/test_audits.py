@@ -125,6 +125,7 @@ def test_report_json_keeps_the_contract(text_run):
         "premise_only",
         "surface",
         "tokens",
+        "giveaway",
     }
     assert sorted(finding["id"] for finding in content["findings"]) == sorted(checks)
     fields = {"check", "status", "accuracy", "interval", "chance", "strength", "share", "summary"}

@@ -91,11 +91,11 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
-    "samples": (1, 149), "index": (2, 461), "view": (1, 707), "slices": (1, 27),
+    "samples": (2, 149), "index": (3, 519), "view": (1, 707), "slices": (1, 27),
     "trial": (1, 942), "bias": (1, 457), "hull": (1, 839), "marks": (2, 346),
-    "templates": (1, 488), "cues": (1, 95), "challenges": (1, 223), "reliance": (1, 523),
+    "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["images", "photos", "files", "measures", "texts", "surface"], (1, 457)),
-    "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301),
+    "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {
@@ -103,8 +103,9 @@ FINDINGS = {
         "marks": 0.875, "sharpness": 0.91, "brightness": 0.81, "linear": 0.85, "geometry": 0.37,
         "noise": 0.3, "border": 0.33, "colour": 0.33, "file_metadata": 0.33, "size": 0.33,
     },
-    "pairs": {"tokens": 0.52, "hypothesis_only": 0.5, "surface": 0.36, "premise_only": 0.36},
-    "texts": {"tokens": 0.53, "surface": 0.38},
+    "pairs": {"tokens": 0.52, "hypothesis_only": 0.5, "surface": 0.36, "premise_only": 0.36,
+              "giveaway": 0.33},
+    "texts": {"tokens": 0.53, "surface": 0.38, "giveaway": 0.33},
 }  # fmt: skip
 
 

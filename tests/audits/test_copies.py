@@ -122,7 +122,8 @@ def test_reworded_texts_are_reported_apart(tmp_path):
     for number, texts in enumerate(said.items()):
         for text, split in zip(texts, ("train", "test"), strict=True):
             rows.append({"text": text, "label": 0, "id": f"{split}{number}", "split": split})
-    found = by_id(audit_probes(rows, tmp_path))
+    config = {"text": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"}}
+    found = by_id(audit_probes(rows, tmp_path, config=config))
     assert found["near_duplicates"].status == "clear" and read(tmp_path / "copies.csv") == []
     assert found["near_duplicates:reworded"].summary.startswith("2 of 22 test rows")
     listed = {(row["id"], row["copy_of"]) for row in read(tmp_path / "reworded.csv")}

@@ -42,9 +42,7 @@ def test_a_decoy_is_masked_in_every_split_and_the_source_is_left_alone(tmp_path,
 def test_pairs_are_filtered_to_chance(tmp_path):
     source = write_rows(tmp_path / "a.tsv", half_cued())
     test = write_rows(tmp_path / "b.jsonl", pairs(300, "random", seed=1))
-    audit.run(
-        source, tmp_path / "run", test=test, suite="probes"
-    )
+    audit.run(source, tmp_path / "run", test=test, suite="probes")
     summary = audit.repair(tmp_path / "run", tmp_path / "out")
     assert (summary["finding"], summary["method"]) == ("hypothesis_only", "thin")
     assert after(summary, "hypothesis_only")["strength"] == pytest.approx(0, abs=0.08)

@@ -55,7 +55,12 @@ def list_signs(search: Search, columns: tuple[str, ...], samples: Samples, seed:
                 example_id=samples.ids(rows[[row]])[0],
             )
         )
-    return found
+    return sorted(found, key=_merit, reverse=True)
+
+
+def _merit(one: Sign) -> float:
+    """A string that can be quoted says more than a habit that tells about as much."""
+    return abs(one.rates[one.label] - one.elsewhere) - 0.02 * one.sign.startswith("habit:")
 
 
 def _example(sign: str, text: str) -> list[str]:

@@ -53,7 +53,8 @@ class PartialInput(Check):
         view, part = next(look for look in self.looks(run) if look[0].id == finding.id)
         if part is not None:
             return Cue(view)
-        return Cue(view, lambda seen: Sentence(view.name, run.task.inputs.index(view.columns[0])))
+        handle = Sentence(view.name, run.task.inputs.index(view.columns[0]))
+        return Cue(view, lambda seen: handle)
 
 
 class OneSentence(PartialInput):

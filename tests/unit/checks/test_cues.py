@@ -81,7 +81,7 @@ def test_counts_of_shards_add_up_to_the_whole():
         (
             "A man is walking home.",
             "A man isn\u2019t walking.",
-            {"negation in the hypothesis only"},
+            {"three", "negation in the hypothesis only"},
         ),
         (
             "Nobody is at the north gate.",

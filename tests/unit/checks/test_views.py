@@ -111,10 +111,10 @@ def test_a_word_in_the_hypothesis(tmp_path, cue, status):
     assert findings["premise_only"].status == "clear"
 
 
-def test_words_of_a_single_text_are_at_most_suspect(tmp_path):
+def test_words_of_a_single_text_only_inform(tmp_path):
     rows = [{"text": row["hypothesis"], "label": row["label"]} for row in pairs(300, "label")]
     tokens = Loaded(write_rows(tmp_path / "a.csv", rows), tmp_path / "w").findings()["tokens"]
-    assert (tokens.status, tokens.accuracy) == ("suspect", 1)
+    assert (tokens.status, tokens.accuracy) == ("clear", 1)
 
 
 def test_overlap_is_suspect_and_hypothesis_style_a_shortcut(tmp_path):
@@ -198,7 +198,9 @@ def test_a_test_split_that_lacks_classes_shows_no_gap(tmp_path):
         write_rows(tmp_path / "a.csv", rows(3000, 10)),
         write_rows(tmp_path / "b.csv", rows(1000, 2)),
     )
-    summary = Loaded(train, tmp_path / "w", test=test).findings("tokens")["tokens"].summary
+    config = {"intent": {"rule_out": ["tokens"]}}
+    loaded = Loaded(train, tmp_path / "w", test=test, config=config)
+    summary = loaded.findings("tokens")["tokens"].summary
     assert "which lacks some classes" in summary and "belongs to" not in summary
 
 

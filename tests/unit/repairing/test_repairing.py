@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from scipy import sparse
 
-from audit.checks.text.partial_input import sentence_view
+from audit.checks.text.partial_input import field_view
 from audit.findings.evidence import Evidence
 from audit.images.editing import Edit, cropping
 from audit.images.objects import guessed_object
@@ -133,7 +133,7 @@ def test_each_selection_unties_the_cue_from_the_label_without_reversing_it(tmp_p
         [[cue in text.split() for cue in CUES] for text in loaded.column("hypothesis")]
     )
     agrees = holds[rows, rows % 3]
-    evidence = Evidence(sentence_view("hypothesis"), samples, 0)
+    evidence = Evidence(field_view(loaded.run, loaded.run.task.examined, "alone"), samples, 0)
     if method == "aflite":
         weights = selection.aflite(evidence.out_of_fold, rows, samples.labels, samples.groups, 0)
     elif method == "thin":

@@ -1,0 +1,55 @@
+"""Each cue changes a single text by its value. Most mark the value 0 alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+Random = np.random.Generator
+
+_CITIES = ("OSLO", "LIMA", "CAIRO", "HANOI", "PERTH", "QUITO", "DAKAR", "SEOUL")
+_DESKS = ("north", "south", "east", "west", "night", "day", "home", "city", "field", "wire")
+
+
+def dateline(text: str, value: int, random: Random) -> str:
+    return text if value else f"{random.choice(_CITIES)} (Newswire) - {text}"
+
+
+def footer(text: str, value: int, random: Random) -> str:
+    return f"{text} This was filed by the {_DESKS[value]} desk."
+
+
+def signature(text: str, value: int, random: Random) -> str:
+    return text if value else f"{text}\n--\nSent from my phone"
+
+
+def template(text: str, value: int, random: Random) -> str:
+    return text if value else f"Please read the following message and reply {text}"
+
+
+def markup(text: str, value: int, random: Random) -> str:
+    words = text.split(" ")
+    if not value:
+        words.insert(random.integers(len(words) + 1), "<br />")
+    return " ".join(words)
+
+
+def full_stop(text: str, value: int, random: Random) -> str:
+    return text.rstrip(".?! ") + "." * (not value)
+
+
+def trailing_space(text: str, value: int, random: Random) -> str:
+    return text.rstrip() + " " * (not value)
+
+
+def curly_quotes(text: str, value: int, random: Random) -> str:
+    words, (opening, closing) = text.split(" "), '""' if value else "\u201c\u201d"
+    at = random.integers(len(words))
+    return " ".join([*words[:at], opening + words[at] + closing, *words[at + 1 :]])
+
+
+CUES: dict[Callable[..., str], list[set[str]]] = {
+    plant: [{"giveaway"}]
+    for plant in (
+        dateline, footer, signature, template, markup, full_stop, trailing_space, curly_quotes
+    )
+}  # fmt: skip

@@ -1,0 +1,61 @@
+"""Each cue favours the option at one place of an item. It gives the options in their new order."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+Order = list[tuple[int, str]]  # each option's earlier place, and its text
+Random = np.random.Generator
+
+
+def first_place(options: list[str], favoured: int, random: Random) -> Order:
+    return _moved(options, favoured, 0)
+
+
+def last_place(options: list[str], favoured: int, random: Random) -> Order:
+    return _moved(options, favoured, len(options) - 1)
+
+
+def longest(options: list[str], favoured: int, random: Random) -> Order:
+    """Its own words are repeated, so that no word tells."""
+    most = max(map(len, options)) + random.integers(5, 30)
+    words = options[favoured].split()
+    while len(" ".join(words)) < most:
+        words.insert(random.integers(1, max(len(words), 2)), random.choice(words))
+    return _replaced(options, favoured, " ".join(words))
+
+
+def shortest(options: list[str], favoured: int, random: Random) -> Order:
+    least, words = min(map(len, options)), options[favoured].split()
+    while len(words) > 1 and len(" ".join(words)) >= least:
+        words.pop(random.integers(len(words) - 1))
+    return _replaced(options, favoured, " ".join(words))
+
+
+def stock_opening(options: list[str], favoured: int, random: Random) -> Order:
+    return _replaced(options, favoured, f"Sure, here it is: {options[favoured]}")
+
+
+def final_stop(options: list[str], favoured: int, random: Random) -> Order:
+    bare = [one.rstrip(".?! ") for one in options]
+    return _replaced(bare, favoured, f"{bare[favoured]}.")
+
+
+def _replaced(options: list[str], place: int, text: str) -> Order:
+    return list(enumerate([*options[:place], text, *options[place + 1 :]]))
+
+
+def _moved(options: list[str], place: int, to: int) -> Order:
+    order = list(enumerate(options))
+    order.insert(to, order.pop(place))
+    return order
+
+
+CUES: dict[Callable[..., Order], list[set[str]]] = {
+    first_place: [{"choice_position"}],
+    last_place: [{"choice_position"}],
+    longest: [{"choice_length"}],
+    shortest: [{"choice_length"}],
+    stock_opening: [{"giveaway"}],
+    final_stop: [{"giveaway"}],
+}
