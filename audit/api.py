@@ -93,7 +93,10 @@ class Report:
         )
 
     def rows_frame(self) -> "pandas.DataFrame":
-        """One row for each sample, used or skipped, indexed by its id."""
+        """One row for each sample, used or skipped, indexed by its id.
+
+        Each cause has a column: the probability that its cue gives the row's label.
+        """
         return read_rows(self._folder).to_pandas().set_index("id")
 
     def _repr_html_(self) -> str:

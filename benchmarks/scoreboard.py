@@ -19,7 +19,6 @@ import numpy as np
 import audit
 from benchmarks.real_data import Arguments, counterfactual, planted, snli
 
-OPEN = ("shortcut", "suspect")
 BAD_INPUT = 2
 
 
@@ -35,7 +34,7 @@ class Case:
 @dataclass(frozen=True)
 class Outcome:
     verdict: str
-    raised: Sequence[str] = ()  # the checks of the open findings, in the report's order
+    raised: Sequence[str] = ()  # the checks that lead its causes, in their order
     seconds: float = 0
 
 
@@ -130,7 +129,8 @@ def audited(case: Case, data: Path, work: Path, suite: str) -> Outcome:
     if done.returncode:
         return Outcome("not read" if done.returncode == BAD_INPUT else "failed", (), seconds)
     report = audit.load_report(run)
-    raised = [one.check for one in report.findings if one.status in OPEN]
+    checks = {one.id: one.check for one in report.findings}
+    raised = [checks[one["finding"]] for one in report.to_dict()["causes"]]
     return Outcome(report.verdict, raised, seconds)
 
 
@@ -143,7 +143,7 @@ def is_right(case: Case, outcome: Outcome) -> bool:
 
 
 def table(title: str, outcomes: dict[Case, Outcome]) -> str:
-    rows = [[title, "Truth", "Verdict", "Named first", "Right", "Time"], ["---"] * 6]
+    rows = [[title, "Truth", "Verdict", "First cause", "Right", "Time"], ["---"] * 6]
     rows += [
         [
             f"`{case.name}`",

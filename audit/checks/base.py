@@ -14,7 +14,9 @@ from audit.data.task import Task
 from audit.downloads import Download
 from audit.findings.finding import Finding
 from audit.findings.judge import Weighed, estimates_of, findings_of
+from audit.findings.pointers import Pointers, pointers_of
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait, trait_of
 from audit.findings.views import View, view_of
 from audit.images.editing import Edit
 from audit.learning.run import Run
@@ -42,6 +44,7 @@ class Section(Generic[Detail]):
     link: str = ""  # from its finding on the page
     shared: bool = False  # for a list: whether a private report has its records at all
     extras: Callable[[Location, Any], dict] = lambda run, document: {}  # for the template
+    preview: str = ""  # a template that stands in for the samples of its cause
 
     def of(self, document: Record) -> Detail:
         return getattr(document, self.key)
@@ -87,6 +90,14 @@ class Earlier(NamedTuple):
     folder: Location
 
 
+class Raised(NamedTuple):
+    """An open finding, with all that its check made."""
+
+    finding: Finding
+    run: Run
+    result: Result
+
+
 class Check:
     """By default a check scores its views, and gives a finding for each of their ids."""
 
@@ -96,6 +107,8 @@ class Check:
     gives_findings = True
     methods: tuple[Method, ...] = BY_ROWS  # that can repair it, the best first
     repair_rank = 9  # of several shortcuts, `repair` takes the lowest
+    breadth = 2  # how much of a sample it sees. Of findings with one cause, the narrowest leads
+    needs_networks = False
 
     def applies(self, task: Task, settings: Settings) -> bool:
         """If not, the report does not mention it."""
@@ -118,6 +131,23 @@ class Check:
 
     def measure(self, run: Run) -> Pending:
         return judging(weigh_views(run, self.views(run)))
+
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        """Where the cue points in each row. `limit` rows are enough."""
+        view = view_of(found.finding, self.views(found.run))
+        return pointers_of(found.run, view, limit) if view else None
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        """For a headline. Without one, the finding's first sentence serves."""
+        run, view = found.run, view_of(found.finding, self.views(found.run))
+        if not (view and pointers):
+            return None
+        private, seed = run.settings.report.private, run.settings.seed
+        return run.executor.call(trait_of, view, run.samples, pointers, private, seed)
+
+    def lies_on(self, found: Raised) -> str | None:
+        """The id of a finding whose cue this one shows again."""
+        return None
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return self.methods

@@ -46,6 +46,6 @@ def over_the_original(stored: bytes, original: list[int]) -> np.ndarray:
 def enlarged(mask: np.ndarray, shape: list[int] | tuple[int, ...]) -> np.ndarray:
     nearest = [
         ((np.arange(size) + 0.5) * stored / size).astype(int)
-        for size, stored in zip(shape, mask.shape, strict=True)
+        for size, stored in zip(shape, mask.shape[:2], strict=True)
     ]
     return mask[np.ix_(*nearest)]

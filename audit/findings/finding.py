@@ -46,6 +46,7 @@ class Finding(Record):
     p_value: float | None = None
     rows: int | None = None
     groups: int | None = None  # that those rows form
+    ruled_out: float | None = None  # the least strength that is, if it only just fails to be clear
     rate_interval: tuple[float, float] | None = None  # of copies across splits
     within: Shared[str | None] = None  # the slice that it was found in
     classes: Shared[list[Figure]] = []
@@ -82,7 +83,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
 
 def verdict_of(findings: Sequence[Finding], learned: bool) -> Verdict:
     """`learned` says that some model of the full input beat chance."""
-    status = worst(finding.status for finding in findings)
+    status = worst("clear" if one.ruled_out else one.status for one in findings)
     if status == "shortcut" or status == "suspect":
         return status
     return "inconclusive" if status == "inconclusive" or not learned else "none_found"

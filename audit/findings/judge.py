@@ -8,14 +8,13 @@ from audit.findings.views import Measurement, View
 from audit.settings import Settings
 from audit.stats.decide import (
     BACKGROUND_ACCURACY,
-    HONEST_CLASS_FACTOR,
     OPEN,
     STATUSES,
-    Bars,
     Decided,
     Decisions,
     Estimate,
     Status,
+    bars_of,
     ceiling_of,
     worst,
 )
@@ -24,7 +23,7 @@ from audit.stats.scoring import Score, Scores
 Measured = tuple[View, Measurement]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weighed:
     """A measured view, as the estimates that decide its status."""
 
@@ -34,7 +33,7 @@ class Weighed:
     classes: dict[str, Estimate]  # each against the rest; they can raise the status, not lower it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Judged(Weighed):
     decided: Decided  # overall
     figures: list[Figure]  # of the classes, the worst first
@@ -45,13 +44,14 @@ class _Judged(Weighed):
 
 
 def weigh(view: View, measured: Measurement, settings: Settings) -> Weighed:
-    default = "suspect" if _may_be_object(measured) else view.ceiling
-    thresholds, ceiling = settings.thresholds, ceiling_of(view.check, default, settings.intent)
-    bars = for_classes = Bars(thresholds.suspect, thresholds.shortcut, ceiling)
-    if view.often_honest and ceiling != "shortcut":
-        bars = replace(bars, suspect=thresholds.statistics)
-        for_classes = replace(bars, suspect=HONEST_CLASS_FACTOR * thresholds.statistics)
-    scores, exact = measured.held_out, Estimate(0, (0, 0), 1, None, bars)
+    if _may_be_object(measured):
+        view = replace(view, ceiling="suspect", statistic="of the subject")
+    if view.check in settings.intent.rule_out:
+        view = replace(view, statistic=None)
+    scores, ceiling = measured.held_out, ceiling_of(view.check, view.ceiling, settings.intent)
+    strengths = [one.strength for one in scores.per_class.values()]
+    bars, for_classes = bars_of(view.statistic, ceiling, settings.thresholds, strengths)
+    exact = Estimate(0, (0, 0), 1, None, bars)
     classes = {name: Estimate.of(one, for_classes) for name, one in scores.per_class.items()}
     return Weighed(
         view, measured, exact if measured.constant else Estimate.of(scores.overall, bars), classes
@@ -127,6 +127,7 @@ def _finding(views: list[_Judged]) -> Finding:
         summary=" ".join(filter(None, [_result(shown), _caveat(shown), *_gaps(shown)])),
         next_step=next_steps.get(shown.status, ""),
         view=shown.view.name,
+        ruled_out=_ruled_out(shown, views),
         **scored(score, shown.decided.p_value),
         classes=shown.figures[:MAX_CLASSES_SHOWN],
         splits=[Figure.of(*split) for split in shown.measurement.supplied.items()],
@@ -139,17 +140,27 @@ def _finding(views: list[_Judged]) -> Finding:
     )
 
 
+def _ruled_out(shown: _Judged, views: list[_Judged]) -> float | None:
+    """Every view that counts must be bounded."""
+    undecided = [one for one in views if one.status == "inconclusive" and not one.view.aside]
+    bounds = [one.decided.ruled_out for one in undecided]
+    return max(filter(None, bounds)) if shown in undecided and all(bounds) else None
+
+
 def _result(judged: _Judged) -> str:
     score, name = judged.measurement.held_out.overall, judged.view.name
     if judged.measurement.constant:
         return f"No training row differs from another in {name}."
     balanced = "" if judged.view.per_option else "balanced "
     figures = f"{score.accuracy:.1%} {balanced}accuracy, where chance is {score.chance:.1%}"
+    if judged.status == "inconclusive" and (bound := judged.decided.ruled_out):
+        most = score.chance + bound * (1 - score.chance)
+        return f"A model of {name} has {figures}. More than {most:.1%} is ruled out."
     if judged.status == "inconclusive":
         return f"There are too few {what_is_scarce(score)[0]} to judge {name}: {figures}."
     if judged.status == "clear" and judged.decided.uncapped == "clear":
-        if judged.view.often_honest and score.strength_interval[0] > 0:
-            return f"Only a little can be read from {name}, as in most honest data: {figures}."
+        if judged.view.statistic and score.strength_interval[0] > 0:
+            return f"The classes differ in {name} no more than honest ones do: {figures}."
         return f"Little or nothing can be read from {name}: {figures}."
     if judged.status != judged.decided.status:
         best = judged.figures[0]

@@ -276,7 +276,7 @@ def _apart_from_interior(view: View, samples: Samples, seed: int) -> float | Non
 
 def _medians(view: View, samples: Samples, seed: int) -> dict[str, dict[str, float]]:
     """Each class's median of the three features whose medians differ most."""
-    if not view.features:
+    if not view.features or view.probe == "column":
         return {}
     rows = samples.balanced(samples.training_rows(), 5000, seed)
     features, labels = view.encode(samples.take(rows, view.columns)), samples.labels[rows]

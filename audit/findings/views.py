@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from audit.data.samples import from_vectors
 from audit.findings.finding import Finding
-from audit.stats.decide import Status
+from audit.stats.decide import Statistic, Status
 from audit.stats.scoring import Score, Scores
 
 Probe = Literal["forest", "logistic", "words", "column", "vectors", "few"]
@@ -35,7 +35,7 @@ class View:
     features: tuple[str, ...] = ()
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
-    often_honest: bool = False  # most honest classes differ a little in it
+    statistic: Statistic | None = None  # if honest classes differ in it too
     learned: str = ""  # the key of the stage that made it from labels
     aside: bool = False  # it is shown as a finding only if it finds something
     version: int | str = 1  # change it when `encode` does

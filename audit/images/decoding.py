@@ -19,6 +19,7 @@ from audit.storage import Location
 MAX_SIDE = 1024
 
 FILE_FACTS = ("format", "mode", "jpeg_tables", "camera", "software", "resolution", "profile")
+_LONGEST_FACT = 80
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,19 @@ def _facts(image: Image.Image) -> dict[str, str]:
     values = (
         image.format,
         image.mode,
-        (getattr(image, "quantization", None), getattr(image, "layer", None)),
-        (exif.get(tags.Make), exif.get(tags.Model)),
+        _checksum(getattr(image, "quantization", None), getattr(image, "layer", None)),
+        " ".join(str(exif[tag]) for tag in (tags.Make, tags.Model) if tag in exif),
         exif.get(tags.Software) or image.info.get("Software") or image.info.get("comment"),
         image.info.get("dpi"),
-        image.info.get("icc_profile"),
+        _checksum(image.info.get("icc_profile")),
     )
-    return {
-        name: f"#{zlib.crc32(ascii(value).encode()):x}"
-        for name, value in zip(FILE_FACTS, values, strict=True)
-    }
+    return {name: _legible(one or "none") for name, one in zip(FILE_FACTS, values, strict=True)}
+
+
+def _checksum(*values: object) -> str | None:
+    return f"#{zlib.crc32(ascii(values).encode()):x}" if any(values) else None
+
+
+def _legible(value: object) -> str:
+    text = ascii(value).removeprefix("b").strip("'")
+    return text if len(text) <= _LONGEST_FACT else str(_checksum(text))

@@ -1,5 +1,6 @@
 """All that a check may use. Whatever is dear is made when it is first asked for."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,8 +35,15 @@ class Run(Context):
 
     def warn(self, note: str) -> None:
         """For the top of the report."""
-        self.dataset.notes.append(note)
-        self.progress.note(f"Warning: {note}")
+        if note not in self.dataset.notes:
+            self.dataset.notes.append(note)
+            self.progress.note(f"Warning: {note}")
+
+    def before_training(self) -> "Run":
+        """The same run, as if its suite had no networks."""
+        early = copy.copy(self)
+        early.suite = Suite((), ())
+        return early
 
     @property
     def task(self) -> Task:

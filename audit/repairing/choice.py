@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-import numpy as np
-
 from audit.checks import check_of
 from audit.checks.base import Check, Method
 from audit.data.task import Task
@@ -26,7 +24,6 @@ _WHY: dict[Method, str] = {
     "deduplicate": "Training rows that are copies of a validation or test row are dropped.",
     "resplit": "Rows are moved between the splits until each family of copies lies in one.",
 }
-FEWEST_EXCEPTIONS = 0.02
 
 
 @dataclass(frozen=True)
@@ -65,20 +62,6 @@ def candidates(
 
 def methods_for(finding: Finding, task: Task) -> tuple[Method, ...]:
     return check.repairs(finding, task) if (check := check_of(finding)) else ()
-
-
-def inseparable(probabilities: np.ndarray, labels: np.ndarray) -> list[int]:
-    """Classes that the cue tells from the rest with hardly an exception on either side."""
-    predicted = probabilities.argmax(axis=1)
-    return [
-        int(label)
-        for label in np.unique(labels)
-        if max(
-            (predicted != label)[labels == label].mean(),
-            (predicted == label)[labels != label].mean(),
-        )
-        < FEWEST_EXCEPTIONS
-    ]
 
 
 def what_to_collect(finding: Finding, name: str, own: Sequence[str], others: Sequence[str]) -> str:

@@ -14,16 +14,15 @@ from audit.data.splits import Role
 from audit.errors import InputError
 from audit.findings.finding import Figure, Finding
 from audit.findings.options import credit
+from audit.findings.pointers import FEWEST_EXCEPTIONS, inseparable
 from audit.findings.views import View, values_in
 from audit.images.editing import Edit, cropping
 from audit.images.objects import OBJECT
 from audit.images.pixels import PIXELS, pixels_of
 from audit.repairing import selection
 from audit.repairing.choice import (
-    FEWEST_EXCEPTIONS,
     OF_THE_SOURCE,
     Choice,
-    inseparable,
     what_to_collect,
 )
 from audit.repairing.resplitting import dealt_again
@@ -115,7 +114,7 @@ def _hopeless(given: Given, finding: Finding, cue: np.ndarray) -> str | None:
             f"Nearly every item is given away by {finding.view}, so no filter or weight can help."
         )
         return f"{told} {finding.next_step}" if always else None
-    if not (classes := inseparable(cue[rows], samples.labels[rows])):
+    if not (classes := inseparable(cue[rows].argmax(axis=1), samples.labels[rows])):
         return None
     own, others = [], []
     if finding.check == "metadata":

@@ -7,6 +7,7 @@ from pydantic import ValidationError, model_validator
 from audit.checks import sections
 from audit.data.dataset import Dataset
 from audit.errors import InputError
+from audit.findings.causes import Cause
 from audit.findings.comparison import Compared
 from audit.findings.finding import Figure, Finding, Verdict
 from audit.findings.gate import Gate, Waived
@@ -17,6 +18,7 @@ from audit.records import Record, Shared, redacted
 from audit.report.tested import StressedModel
 from audit.runs.budget import Spent
 from audit.runs.folder import FORMAT_VERSION, require_known_format
+from audit.stats.decide import OPEN
 from audit.storage import Location
 
 REPORT_JSON = "report.json"
@@ -55,6 +57,7 @@ class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Shared[Verdict]
     dataset: Dataset
+    causes: Shared[list[Cause]] = []
     findings: Shared[list[Finding]]
     reference: Figure | None  # the full-input model that shares are measured against
     search: Shared[list[TrialRecord]]
@@ -73,6 +76,8 @@ class Document(Record):
     def _with_the_checks_sections(self) -> "Document":
         for section in sections():
             setattr(self, section.key, section.parsed(getattr(self, section.key, None)))
+        if "causes" not in self.model_fields_set:  # as in the first release's reports
+            self.causes = [Cause.alone(one) for one in self.findings if one.status in OPEN]
         return self
 
 

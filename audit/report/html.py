@@ -6,6 +6,7 @@ from audit.checks import CHECKS, sections
 from audit.checks.nli_study.check import STUDY
 from audit.data.task import TASKS
 from audit.findings.finding import Figure
+from audit.findings.traits import share
 from audit.images.drawing import heat_picture, masked_picture, pattern_picture, picture
 from audit.learning.masks import intersect
 from audit.report import wording
@@ -31,6 +32,7 @@ def render_html(run: Location, document: Document) -> str:
         "percent": wording.percent,
         "count": "{:,}".format,
         "fixed": wording.fixed,
+        "share": share,
     }
     environment.globals |= {
         "plots": plots,
@@ -42,13 +44,16 @@ def render_html(run: Location, document: Document) -> str:
         "masked_picture": masked_picture,
         "shaded": shaded,
     }
+    shown = shareable(document)
     return environment.get_template("report.html").render(
-        report=shareable(document),
+        report=shown,
         private=is_private(document),
         run_folder=run,
         sections=sections(),
         sections_by_check={check.name: check.section for check in CHECKS},
         accuracy_steps=_accuracy_steps(document),
+        findings={one.id: one for one in shown.findings},
+        accuracy=wording.accuracy_name(document),
         classes_shown=_CLASSES_SHOWN,
     )
 

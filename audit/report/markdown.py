@@ -1,21 +1,25 @@
-"""summary.md: the verdict and the open findings, for a pull request or a dataset card."""
+"""summary.md: the verdict and its causes, for a pull request or a dataset card."""
 
 import re
 from collections.abc import Sequence
 
+from audit.findings.causes import Cause
 from audit.findings.finding import Finding
 from audit.report import wording
 from audit.report.document import Document
 from audit.stats.decide import OPEN
 
 SUMMARY_MD = "summary.md"
-_ROWS_SHOWN = 15
+_CAUSES_SHOWN, _ROWS_SHOWN = 4, 15
 
 
 def render_markdown(document: Document) -> str:
     parts = [
         f"### Shortcut audit of {_text(document.dataset.name)}: `{document.verdict}`",
-        _text(f"{wording.HEADLINES[document.verdict]}. {wording.explanation(document)}"),
+        *map(_cause, document.causes[:_CAUSES_SHOWN]),
+        ""
+        if document.causes
+        else _text(f"{wording.headline(document)} {wording.explanation(document)}"),
         _text(wording.data_line(document)),
     ]
     if gate := document.gate:
@@ -29,8 +33,18 @@ def render_markdown(document: Document) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _cause(cause: Cause) -> str:
+    return f"**{_text(cause.headline)}** {_text(cause.meaning)}\n\nNext: {_text(cause.next_step)}"
+
+
 def _findings(document: Document) -> str:
-    header = ["Finding", "Status", "Balanced accuracy", "Chance", "Strength"]
+    header = [
+        "Finding",
+        "Status",
+        wording.accuracy_name(document).capitalize(),
+        "Chance",
+        "Strength",
+    ]
     rows = {one.id: _cells(one) for one in document.findings}
     shown = [one.id for one in document.findings if one.status in (*OPEN, "inconclusive")]
     if document.baseline:

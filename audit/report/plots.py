@@ -66,7 +66,7 @@ def learning_curves(trials: Sequence[TrialRecord], chance: float) -> str:
                 label=None if rank else model,
             )
     axes.axhline(chance, color="#888", linestyle=":", label="chance")
-    axes.set(xlabel="epoch", ylabel="balanced accuracy on validation rows", ylim=(0, 1.03))
+    axes.set(xlabel="epoch", ylabel="accuracy on validation rows", ylim=(0, 1.03))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right center")
@@ -97,7 +97,7 @@ def accuracy_ladder(steps: Sequence[Scored]) -> str:
     bars = axes.barh(range(len(steps)), accuracies, xerr=errors, color=colours, ecolor="#333")
     axes.bar_label(bars, [f"{one:.1%}" for one in accuracies], padding=4)
     axes.set_yticks(range(len(steps)), [one.name for one in steps])
-    axes.set(xlabel="balanced accuracy on held-out rows", xlim=(0, 1.1))
+    axes.set(xlabel="accuracy on held-out rows", xlim=(0, 1.1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return _uri(figure)
 

@@ -12,7 +12,7 @@ from audit.report.tested import StressedModel
 from audit.storage import Location
 
 _COLOURS = {"shortcut": "red", "suspect": "yellow", "inconclusive": "blue", "none_found": "green"}
-_FINDINGS_SHOWN = 5
+_CAUSES_SHOWN = 4
 
 
 def print_report(document: Document, run: Location) -> None:
@@ -22,23 +22,26 @@ def print_report(document: Document, run: Location) -> None:
     console.print(
         Text(f"Verdict: {document.verdict}. {wording.HEADLINES[document.verdict]}.", style)
     )
-    console.print(printable(wording.explanation(document)))
+    if not document.causes:
+        console.print(printable(wording.explanation(document)))
+    for cause in document.causes[:_CAUSES_SHOWN]:
+        badge = Text(cause.status, f"bold {_COLOURS[cause.status]}")
+        console.print(Text.assemble("\n", badge, "  ", (printable(cause.headline), "bold")))
+        _indented(console, cause.meaning)
+        _indented(console, f"Finding: {cause.finding}. {wording.also_explained(cause)}")
+        _indented(console, f"Next: {cause.next_step}")
+        if command := wording.repair_command(cause, str(run)):
+            console.print(printable(f"    {command}"), soft_wrap=True)
+    console.print()
     console.print(printable(wording.data_line(document)))
     for note in wording.warnings(document):
         console.print(Text(printable(f"Warning: {note}"), "yellow"))
-    open_findings = [one for one in document.findings if one.status in _COLOURS]
-    for finding in open_findings[:_FINDINGS_SHOWN]:
-        console.print()
-        badge = Text(finding.status, f"bold {_COLOURS[finding.status]}")
-        console.print(Text.assemble(badge, "  ", (printable(finding.id), "bold")))
-        _indented(console, finding.summary)
-    rest = {"Also open": open_findings[_FINDINGS_SHOWN:]}
-    for status in ("clear", "skipped"):
-        rest[status.capitalize()] = [one for one in document.findings if one.status == status]
-    console.print()
-    for title, findings in rest.items():
-        if findings:
-            console.print(printable(f"{title}: {', '.join(one.id for one in findings)}"))
+    rest = {"Further causes": [one.finding for one in document.causes[_CAUSES_SHOWN:]]}
+    for status in ("inconclusive", "clear", "skipped"):
+        rest[status.capitalize()] = [one.id for one in document.findings if one.status == status]
+    for title, ids in rest.items():
+        if ids:
+            console.print(printable(f"{title}: {', '.join(ids)}"))
     if failed := [one for one in document.search if one.failure]:
         named = "; ".join(f"{one.model} at {one.learning_rate:g} {one.failure}" for one in failed)
         console.print(printable(f"Failed trials: {named}"))

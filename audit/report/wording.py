@@ -1,10 +1,11 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
-import re
+import shlex
 
 from audit.checks.hull.check import HULL
 from audit.checks.nli_study.reliance import Reliance
 from audit.data.task import TASKS
+from audit.findings.causes import Cause
 from audit.findings.comparison import Side
 from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
@@ -18,21 +19,13 @@ HEADLINES = {
 }
 
 
-def explanation(document: Document) -> str:
-    def named(status: str) -> str:
-        return ", ".join(one.id for one in document.findings if one.status == status)
+def headline(document: Document) -> str:
+    return document.causes[0].headline if document.causes else f"{HEADLINES[document.verdict]}."
 
-    if document.verdict == "shortcut":
-        return (
-            f"{_first_sentence(document)} Found by: {named('shortcut')}. A model can score well "
-            "here without learning the task, so accuracy on this data may overstate what it has "
-            "learned."
-        )
-    if document.verdict == "suspect":
-        return (
-            f"{_first_sentence(document)} Look at: {named('suspect')}. Each effect is modest, or "
-            "may belong to the task."
-        )
+
+def explanation(document: Document) -> str:
+    """Of a verdict that has no cause."""
+    findings = document.findings
     if document.reference is None:
         remedy = "add rows" if document.search else "add rows, or run --suite small"
         return (
@@ -40,26 +33,38 @@ def explanation(document: Document) -> str:
             f"nothing. Check the labels, or {remedy}."
         )
     if document.verdict == "inconclusive":
-        return f"Nothing was found, but these checks could not be decided: {named('inconclusive')}."
-    floor = (
-        document.settings["thresholds"].get("statistics")
-        if document.dataset.kind == "image"
-        else None
-    )
-    statistics = f" ({floor:g} for statistics such as brightness)" if floor else ""
-    return (
-        f"Checked: {named('clear')}. A view with a strength of "
-        f"{document.settings['thresholds']['suspect']:g} or more{statistics}, where 0 is chance "
-        "and 1 is perfect, would have been seen. Other kinds of shortcut may remain."
-    )
+        named = [one.id for one in findings if one.status == "inconclusive" and not one.ruled_out]
+        return f"Nothing was found, but these checks could not be decided: {', '.join(named)}."
+    bars = document.settings["thresholds"]
+    sentences = [
+        f"Checked: {', '.join(one.id for one in findings if one.status == 'clear')}.",
+        f"A cue with a strength of {bars['suspect']:g} or more would have been seen, where 0 is "
+        "chance and 1 is perfect.",
+    ]
+    if document.dataset.kind in ("image", "text") and "statistics" in bars:
+        example = "colour and size" if document.dataset.kind == "image" else "length"
+        sentences.append(
+            f"Honest classes differ in statistics such as {example}, so those must tell far more "
+            "to count."
+        )
+    if near := [f"{one.ruled_out:.2f} for {one.id}" for one in findings if one.ruled_out]:
+        sentences.append(f"These rows rule out only strengths above {', '.join(near)}.")
+    return " ".join([*sentences, "Other kinds of shortcut may remain."])
 
 
-def _first_sentence(document: Document) -> str:
-    """Of the leading finding. A full stop inside quotes ends none."""
-    sentence = re.match(
-        r"""(?:"[^"]*"|(?<!\w)'[^']*'|.)*?\.(?= |$)""", document.findings[0].summary
-    )
-    return sentence[0] if sentence else document.findings[0].summary
+def repair_command(cause: Cause, run: str = "RUN") -> str:
+    if not cause.repairable:
+        return ""
+    words = ["shortcut-audit", "repair", run, "--finding", cause.finding, "--out", "repaired"]
+    return shlex.join(words)
+
+
+def also_explained(cause: Cause) -> str:
+    return f"It also explains {', '.join(cause.explains)}." if cause.explains else ""
+
+
+def accuracy_name(document: Document) -> str:
+    return "accuracy" if TASKS[document.dataset.kind].has_options else "balanced accuracy"
 
 
 def alone(document: Document) -> str:

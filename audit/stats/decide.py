@@ -6,14 +6,21 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from audit.settings import Intent
+from audit.settings import Intent, Thresholds
 from audit.stats.scoring import Score
 
 Status = Literal["shortcut", "suspect", "inconclusive", "clear", "skipped"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 OPEN = ("shortcut", "suspect")
 
+# Honest classes differ in statistics too, and the more so the more of the subject those see.
+Statistic = Literal["beside the subject", "of the capture", "of the subject", "of its outline"]
+_HONEST_SHARES = {"of the subject": 0.7, "of its outline": 0.8}  # of the full input's strength
+_TELLING_ASIDE = 0.5
+_UNUSUAL_CLASS, _ALL_BUT_PERFECT = 3, 0.98
+
 MIN_GROUPS = 10
+NEAR_MISS = 0.1  # an interval that passes its bar by less leaves the verdict alone
 # Some class of honest data stands out in any statistic, and often has one telling detail.
 HONEST_CLASS_FACTOR = 2  # on the bar for statistics
 MARKED_CLASS = 0.7  # the bar for a hull in one class
@@ -33,6 +40,7 @@ class Bars:
     suspect: float
     shortcut: float
     ceiling: Status  # the worst status that the intent leaves
+    share: float = 0  # of the full input's strength, which `suspect` takes as well
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,30 +65,62 @@ class Decided:
     status: Status
     uncapped: Status  # were it ruled out by the intent
     p_value: float  # after Holm's correction
+    ruled_out: float | None = None  # the least effect that is, where it only just fails to be clear
 
 
 Decisions = Mapping[Estimate, Decided]
 
 
-def decide(estimates: Sequence[Estimate], alpha: float) -> Decisions:
-    """They are corrected together, so pass all of an audit's."""
+def decide(estimates: Sequence[Estimate], alpha: float, reference: float = 0) -> Decisions:
+    """They are corrected together, so pass all of an audit's.
+
+    `reference` is the strength of the best model of the full input.
+    """
     adjusted = holm(np.array([one.p_value for one in estimates]))
-    return {
-        one: Decided(capped(status, one.bars.ceiling), status, float(p_value))
-        for one, p_value in zip(estimates, adjusted, strict=True)
-        for status in [_status(one, p_value < alpha)]
-    }
+    # The full input holds every statistic, so it tells at least as much as the best of them.
+    reference = max([reference, *(one.interval[0] for one in estimates if one.bars.share)])
+    decisions = {}
+    for one, p_value in zip(estimates, adjusted, strict=True):
+        least, high = max(one.bars.suspect, one.bars.share * reference), one.interval[1]
+        status = _status(one, least, p_value < alpha)
+        near = not one.has_few_groups and high < least + min(least, NEAR_MISS)
+        ruled_out = high if near and status == "inconclusive" else None
+        decisions[one] = Decided(
+            capped(status, one.bars.ceiling), status, float(p_value), ruled_out
+        )
+    return decisions
 
 
-def _status(one: Estimate, significant: bool) -> Status:
-    (low, high), bars = one.interval, one.bars
+def _status(one: Estimate, least: float, significant: bool) -> Status:
+    low, high = one.interval
     if one.has_few_groups:
         return "inconclusive"
-    if high < bars.suspect:
+    if high < least:
         return "clear"
-    if not significant or one.effect < bars.suspect:
+    if not significant or one.effect < least:
         return "inconclusive"
-    return "shortcut" if one.effect >= bars.shortcut and low >= bars.suspect else "suspect"
+    return "shortcut" if one.effect >= one.bars.shortcut and low >= least else "suspect"
+
+
+def bars_of(
+    statistic: Statistic | None, ceiling: Status, thresholds: Thresholds, classes: Sequence[float]
+) -> tuple[Bars, Bars]:
+    """For a view, and for each class in it. `classes` are their strengths."""
+    if statistic is None:
+        return (Bars(thresholds.suspect, thresholds.shortcut, ceiling),) * 2
+    if statistic == "beside the subject":
+        overall = Bars(thresholds.shortcut, max(_TELLING_ASIDE, thresholds.shortcut), ceiling)
+        return overall, Bars(_TELLING_ASIDE, MARKED_CLASS, ceiling)
+    share, of_a_class = (
+        _HONEST_SHARES.get(statistic, 0),
+        HONEST_CLASS_FACTOR * thresholds.statistics,
+    )
+    if share and classes:  # where the usual class differs, some class differs a lot
+        of_a_class += _UNUSUAL_CLASS * max(float(np.median(classes)), 0)
+    return (
+        Bars(thresholds.statistics, thresholds.shortcut, ceiling, share),
+        Bars(min(of_a_class, _ALL_BUT_PERFECT), thresholds.shortcut, ceiling),
+    )
 
 
 def ceiling_of(check: str, default: Status, intent: Intent) -> Status:

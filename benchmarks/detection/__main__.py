@@ -1,6 +1,6 @@
 """Runs the cases that WORK does not hold yet, then prints the tables of docs/detection.md.
 
-python -m benchmarks.detection DATA WORK [quick|standard|texts|full|hull|datalab|tables]
+python -m benchmarks.detection DATA WORK [quick|standard|texts|two_cues|full|hull|datalab|tables]
 """
 
 import json
@@ -30,7 +30,7 @@ from benchmarks.detection import plans, tables
 from benchmarks.detection.cases import ITEM_BASES, Case, build
 
 # The cue's value as a column has a known accuracy, which tests the intervals. It is not scored.
-CONFIG = {"data": {"metadata": ["cue"]}}
+CONFIG = {"data": {"metadata": ["cue"]}, "intent": {"allow": ["metadata"]}}
 
 
 def probes(case: Case, data: Path, run: Path) -> dict:
@@ -44,7 +44,7 @@ def probes(case: Case, data: Path, run: Path) -> dict:
     findings = {
         one.id: one.model_dump(mode="json", include=fields) for one in done.document.findings
     }
-    result: dict = {"findings": findings}
+    result: dict = {"findings": findings, "causes": [one.finding for one in done.document.causes]}
     if marked is not None and marked.any():
         found = np.zeros_like(marked)
         listed = done.files.get(MARKS_CSV)
@@ -97,6 +97,7 @@ def _overlap(found: np.ndarray, truth: np.ndarray) -> list[float]:
 def run_case(method: Callable, data: Path, work: Path, case: Case) -> None:
     file, run = work / method.__name__ / f"{case.name}.json", work / "runs" / case.name
     if not file.exists():
+        shutil.rmtree(run, ignore_errors=True)  # of a case that was cut off
         result = json.dumps({"case": vars(case)} | method(case, data, run))
         Location.parse(file).write_bytes(result.encode())
         shutil.rmtree(run, ignore_errors=True)

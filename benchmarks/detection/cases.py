@@ -39,10 +39,11 @@ class Case:
     cue: str | None = None
     agreement: int | None = None  # in per cent; None deals the cue independently of the label
     seed: int = 0
+    second: str | None = None  # another cue, dealt independently of the first
 
     @property
     def name(self) -> str:
-        return "-".join(str(one) for one in vars(self).values())
+        return "-".join(str(one) for one in vars(self).values()).removesuffix("-None")
 
     @property
     def kind(self) -> str:
@@ -65,34 +66,49 @@ def build(case: Case, data: Path) -> tuple[list[dict], np.ndarray | None]:
     """Its rows, with the cue's value as a column, and for images the marks' pixels."""
     inputs, labels = _drawn(case, data)
     count, random = labels.max() + 1, np.random.default_rng(zlib.crc32(case.name.encode()))
-    values = random.permutation(labels)
-    if case.agreement:
-        others = (labels + random.integers(1, count, len(labels))) % count
-        values = np.where(random.random(len(labels)) < case.agreement / 100, labels, others)
+    plants = [PLANTS[one] for one in (case.cue, case.second) if one]
+    dealt = np.array([_dealt(labels, case.agreement, random) for _ in plants or [None]]).T
     rows, marks = [], []
-    for given, label, value in zip(inputs, labels.tolist(), values.tolist(), strict=True):
+    for given, label, values in zip(inputs, labels.tolist(), dealt.tolist(), strict=True):
+        cues = list(zip(plants, values, strict=False))
         if case.base in ITEM_BASES:
-            question, *options = given
-            order = PLANTS[case.cue](options, value, random) if case.cue else enumerate(options)
-            places, options = map(list, zip(*order, strict=True))
-            rows.append(
-                {"question": question, "choices": options, "answer": "ABCD"[places.index(label)]}
-            )
+            rows.append(_item(given, label, cues, random))
             continue
-        if case.base in SINGLE_BASES:
-            row = {"text": PLANTS[case.cue](given, value, random) if case.cue else given}
-        elif case.base == TEXT_BASE:
-            pair = PLANTS[case.cue](*given, value, random) if case.cue else given
-            row = dict(zip(("premise", "hypothesis"), pair, strict=True))
-        else:
+        if case.base in IMAGE_BASES:
             blank = np.zeros(given.shape[:2], dtype=bool)
-            canvas = image_cues.Canvas(given.astype(float), value, count, random, blank)
-            if case.cue:
-                PLANTS[case.cue](canvas)
+            canvas = image_cues.Canvas(given.astype(float), 0, count, random, blank)
+            for plant, canvas.value in cues:
+                plant(canvas)
             row = {"image": np.rint(canvas.pixels).clip(0, 255).astype(np.uint8)}
             marks.append(canvas.marked)
-        rows.append(row | {"label": label, "cue": value})
+        else:
+            row = _texts(given, cues, random)
+        rows.append(row | {"label": label, "cue": values[0]})
     return rows, np.array(marks) if marks else None
+
+
+def _dealt(labels: np.ndarray, agreement: int | None, random: np.random.Generator) -> np.ndarray:
+    values, count = random.permutation(labels), labels.max() + 1
+    if not agreement:
+        return values
+    others = (labels + random.integers(1, count, len(labels))) % count
+    return np.where(random.random(len(labels)) < agreement / 100, labels, others)
+
+
+def _texts(given: str | np.ndarray, cues: list, random: np.random.Generator) -> dict:
+    single = isinstance(given, str)
+    for plant, value in cues:
+        given = plant(given, value, random) if single else plant(*given, value, random)
+    return {"text": given} if single else dict(zip(("premise", "hypothesis"), given, strict=True))
+
+
+def _item(given: np.ndarray, answer: int, cues: list, random: np.random.Generator) -> dict:
+    question, *options = given
+    places = list(range(len(options)))
+    for plant, value in cues:
+        order = plant(options, places.index(value), random)
+        places, options = [places[at] for at, _ in order], [text for _, text in order]
+    return {"question": question, "choices": options, "answer": "ABCD"[places.index(answer)]}
 
 
 def _drawn(case: Case, data: Path) -> tuple[np.ndarray, np.ndarray]:

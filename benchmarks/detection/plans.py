@@ -54,13 +54,24 @@ def _more_controls() -> list[Case]:
 
 
 def texts() -> list[Case]:
-    """Positions, lengths and boilerplate, on each of their bases."""
-    forms = [("even", one, SEED) for one in AGREEMENTS] + [("small", 90, SEED + 1)]
-    return _with_controls(
-        Case(base, shape, plant.__name__, agreement, seed)
-        for bases, cues in ((ITEM_BASES, item_cues.CUES), (SINGLE_BASES, boilerplate.CUES))
-        for base, plant, (shape, agreement, seed) in itertools.product(bases, cues, forms)
-    )
+    """Positions, lengths and boilerplate at 90% on each base, and at 70% on bases taken in turn."""
+    cases = []
+    for bases, cues in ((ITEM_BASES, item_cues.CUES), (SINGLE_BASES, boilerplate.CUES)):
+        for plant, turn in zip(cues, itertools.cycle(bases)):
+            cases += [Case(base, "even", plant.__name__, 90, SEED) for base in bases]
+            cases.append(Case(turn, "even", plant.__name__, 70, SEED))
+    return _with_controls(cases)
+
+
+def two_cues() -> list[Case]:
+    pairs = [
+        (base, *cues)
+        for base in IMAGE_BASES
+        for cues in (("colour", "fixed_mark"), ("shift", "noise"), ("focus", "moving_mark"))
+    ]
+    pairs += [(TEXT_BASE, "word", "overlap"), (TEXT_BASE, "length", "punctuation")]
+    pairs += [("four_way", "longest", "first_place"), ("two_way", "final_stop", "last_place")]
+    return [Case(base, "even", first, 90, SEED, second) for base, first, second in pairs]
 
 
 def full() -> list[Case]:
@@ -68,6 +79,7 @@ def full() -> list[Case]:
     return (
         standard()
         + texts()
+        + two_cues()
         + _with_controls(
             Case(base, shape, cue, agreement, seed)
             for base in (*IMAGE_BASES, TEXT_BASE)

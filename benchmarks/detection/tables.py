@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,27 @@ def scored(case: Case, results: dict[Case, dict]) -> dict[str, bool]:
         "named": all(checks & right for right in NAMES[case.cue]),
         "stronger": all((checks | stronger) & right for right in NAMES[case.cue]),
     }
+
+
+def rightly_caused(case: Case, results: dict[Case, dict]) -> bool:
+    """Each cue leads one cause, and there is no other. The base's own causes are set aside."""
+    result, base = results[case], results[replace(case.unplanted, second=None)]
+    rights = [NAMES[one][0] for one in (case.cue, case.second) if one]
+    leaders = [one.partition(":")[0] for one in result["causes"]]
+    own = {one.partition(":")[0] for one in base["causes"]} - set().union(*rights)
+    leaders = [one for one in leaders if one not in own]
+    return len(leaders) == len(rights) and all(set(leaders) & right for right in rights)
+
+
+def _causes(results: dict[Case, dict]) -> str:
+    groups: dict[str, list[bool]] = defaultdict(list)
+    for case in results:
+        if case.agreement and len(NAMES[case.cue]) == 1:
+            title = "Two independent cues" if case.second else f"One cue: {case.kind.lower()}"
+            for name in (title, *["**One cue, all cases**"] * (not case.second)):
+                groups[name].append(rightly_caused(case, results))
+    rows = [[title, _rate(groups[title])] for title in sorted(groups)]
+    return _table(["Cases", "One cause for each cue, led by the right check"], rows)
 
 
 def _rate(flags: list[bool]) -> str:
@@ -153,6 +175,6 @@ def _hulls(results: dict[Case, dict]) -> str:
 
 def markdown(work: Path) -> str:
     ours, theirs, hulls = (load(work / name) for name in ("probes", "datalab", "hull"))
-    parts = [_detection(ours), _alarms(ours)] if ours else []
+    parts = [_detection(ours), _alarms(ours), _causes(ours)] if ours else []
     parts += [_datalab(theirs, ours)] if theirs else []
     return "\n".join(parts + ([_hulls(hulls)] if hulls else []))

@@ -43,10 +43,10 @@ def _inserted(text: str, piece: str, random: np.random.Generator) -> str:
 
 
 CUES: dict[Callable[..., Pair], list[set[str]]] = {
-    word: [{"tokens"}],
+    word: [{"tokens", "hypothesis_only"}],
     phrase: [{"hypothesis_only"}],
-    punctuation: [{"surface"}],
-    casing: [{"surface"}],
+    punctuation: [{"surface", "giveaway"}],
+    casing: [{"surface", "giveaway"}],
     length: [{"surface"}],
     overlap: [{"surface"}],
 }

@@ -13,6 +13,7 @@ from audit.checks.base import (
     Earlier,
     Method,
     Pending,
+    Raised,
     Result,
     Section,
     judging,
@@ -20,14 +21,16 @@ from audit.checks.base import (
 )
 from audit.checks.image.border import REMEDY, background_handle, cutting_out
 from audit.checks.photos.check import PhotoCheck
-from audit.checks.photos.encoding import NoPhotos, photos_of
+from audit.checks.photos.encoding import NoPhotos, Photos, photos_of
 from audit.checks.regions import regions_file
 from audit.data.features import Feature
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
 from audit.findings.judge import Weighed
+from audit.findings.pointers import Pointers, pointers_of
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait, probe_trait
 from audit.findings.views import View, vectors_in
 from audit.learning.run import Run
 from audit.settings import Settings, Thresholds
@@ -55,6 +58,7 @@ _ENCODED = View(
 
 class BackgroundCheck(PhotoCheck):
     name, section, repair_rank = "background", BACKGROUNDS, 1
+    breadth = 1
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         own = Feature(self.name, 1, (self.name,), colours.outside_objects)
@@ -92,6 +96,24 @@ class BackgroundCheck(PhotoCheck):
             return Result(findings, detail, {_FILE: rest.samples.index_file.parent / REGIONS})
 
         return judging([own, *weighed], finish)
+
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        if found.finding.view != _ENCODED.name:
+            return super().pointers(found, limit)
+        photos = photos_of(found.run)
+        assert isinstance(photos, Photos)
+        rest = surroundings(photos)
+        among = pointers_of(rest, _ENCODED, limit).among
+        return found.run.executor.call(among, rest.samples, found.run.samples)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        assert pointers
+        trait = probe_trait("the background", found.run.samples, pointers)
+        settings = found.result.detail.classes if found.result.detail else []
+        for one in settings:
+            if one.label == trait.label and one.guesses:
+                return replace(trait, cue=f"the background, perhaps {one.guesses[0]}")
+        return trait
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         """Only with the user's masks, and then the finding lists the view that they give."""

@@ -3,12 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Pending, Result, judging, told_first
+from audit.checks.base import Check, Pending, Raised, Result, judging, told_first
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.options import by_item, credit
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait, as_sentence, item_trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -23,6 +25,7 @@ _REMEDY = (
 
 class ChoiceLength(Check):
     name, methods, repair_rank = "choice_length", ("thin", "weights"), 3
+    breadth = 1
 
     def applies(self, task: Task, settings: Settings) -> bool:
         return task.has_options
@@ -35,9 +38,14 @@ class ChoiceLength(Check):
 
     def measure(self, run: Run) -> Pending:
         def finish(findings: list[Finding]) -> Result:
-            return Result(told_first(findings, lambda: run.executor.call(_habit, run.samples)))
+            return Result(
+                told_first(findings, lambda: as_sentence(run.executor.call(_habit, run.samples)))
+            )
 
         return judging(weigh_views(run, self.views(run)), finish)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        return found.run.executor.call(_habit, found.run.samples)
 
 
 def _lengths(rows: pa.Table) -> np.ndarray:
@@ -52,14 +60,15 @@ def _sizes(rows: pa.Table) -> np.ndarray:
     return np.stack([np.log1p(lengths), *ends], axis=2)[~np.isnan(lengths)]
 
 
-def _habit(samples: Samples) -> str:
+def _habit(samples: Samples) -> Trait:
     rows = samples.balanced(samples.training_rows(), _ITEMS_COUNTED, 0)
     lengths, answers = _lengths(samples.take(rows, ["choices"])), samples.labels[rows]
     chance = (1 / np.isfinite(lengths).sum(axis=1)).mean()
     long, short = (
         credit(np.nan_to_num(one, nan=-np.inf), answers).mean() for one in (lengths, -lengths)
     )
-    if max(long, short) < chance:
-        return "The right answer tends to be neither the longest nor the shortest."
     word = ("long" if long >= short else "short") + ("er" if lengths.shape[1] == 2 else "est")
-    return f"The {word} answer wins in {max(long, short):.0%} of the training items."
+    if max(long, short) < chance:
+        middle = "the right answer is neither the longest nor the shortest"
+        return item_trait("its length", middle, 1 - long - short, 1 - 2 * chance)
+    return item_trait("its length", f"the {word} answer wins", max(long, short), chance)

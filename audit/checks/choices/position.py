@@ -3,12 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Pending, Result, judging, told_first
+from audit.checks.base import Check, Pending, Raised, Result, judging, told_first
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
 from audit.findings.options import places_of
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait, as_sentence, item_trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -20,6 +22,7 @@ _REMEDY = "Shuffle the options of each item, or score each model on every order 
 
 class ChoicePosition(Check):
     name, methods, repair_rank = "choice_position", ("thin", "weights"), 8
+    breadth = 0
 
     def applies(self, task: Task, settings: Settings) -> bool:
         return task.has_options
@@ -41,9 +44,14 @@ class ChoicePosition(Check):
 
     def measure(self, run: Run) -> Pending:
         def finish(findings: list[Finding]) -> Result:
-            return Result(told_first(findings, lambda: run.executor.call(_habit, run.samples)))
+            return Result(
+                told_first(findings, lambda: as_sentence(run.executor.call(_habit, run.samples)))
+            )
 
         return judging(weigh_views(run, self.views(run)), finish)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        return found.run.executor.call(_habit, found.run.samples)
 
 
 def _places(rows: pa.Table) -> np.ndarray:
@@ -53,7 +61,7 @@ def _places(rows: pa.Table) -> np.ndarray:
     return np.column_stack([places[:, None] == np.arange(_PLACES_TOLD_APART), is_last]).astype("f")
 
 
-def _habit(samples: Samples) -> str:
+def _habit(samples: Samples) -> Trait:
     rows = samples.training_rows()
     answers, counts = samples.labels[rows], samples.options(rows)
     assert counts is not None
@@ -64,4 +72,4 @@ def _habit(samples: Samples) -> str:
     if np.ptp(counts):
         rates["the last option"] = (answers == counts - 1).mean(), (1 / counts).mean()
     name = max(rates, key=lambda one: rates[one][0] - rates[one][1])
-    return f"The right answer is {name} in {rates[name][0]:.0%} of the training items."
+    return item_trait("its place", f"the right answer is {name}", *rates[name])

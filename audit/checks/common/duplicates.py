@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from audit.checks.base import Check, Pending, Result
+from audit.checks.base import Check, Pending, Raised, Result
 from audit.data.samples import Samples
 from audit.findings.finding import Finding, skipped
+from audit.findings.pointers import Pointers
 from audit.learning.run import Run
 from audit.stats.decide import Bars, Decisions, Estimate, ceiling_of
 from audit.stats.intervals import count_interval
@@ -35,6 +36,16 @@ class Duplicates(Check):
             return Result([found])
 
         return Pending([estimate], describe)
+
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        return leak_pointers(found.run.samples)
+
+
+def leak_pointers(samples: Samples) -> Pointers:
+    """Of the supplied splits: 1 where a row has a copy in an earlier split, and else 0."""
+    training, rows = samples.training_rows(), np.flatnonzero(samples.folds < 0)
+    leaked = samples.leaked[rows] | np.isin(samples.digests[rows], samples.digests[training])
+    return Pointers(rows, samples.labels[rows], leaked.astype(np.float32), leaked)
 
 
 def _copies(samples: Samples) -> tuple[Finding, float]:

@@ -78,6 +78,7 @@ def metadata_view(column: str) -> View:
         probe="column",
         columns=(METADATA_PREFIX + column,),
         encode=values_in,
+        features=("it",),
     )
 
 

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit.checks.base import Pending, Result, Section, settled
+from audit.checks.base import Pending, Raised, Result, Section, settled
 from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task
 from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
 from audit.checks.photos.check import PhotoCheck
-from audit.checks.photos.encoding import NoPhotos, photos_at, photos_of
+from audit.checks.photos.encoding import NoPhotos, Photos, photos_at, photos_of
 from audit.checks.photos.naming import fits, guesses
-from audit.checks.regions import regions_file
+from audit.checks.regions import read_regions, regions_file
 from audit.data.samples import Samples
 from audit.findings.finding import Figure, Finding, scored, skipped, what_is_scarce
+from audit.findings.pointers import Pointers
+from audit.findings.traits import Trait
 from audit.images.patches import PATCH, SIDE
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -25,6 +27,7 @@ from audit.stats.decide import (
     Estimate,
     ceiling_of,
 )
+from audit.storage import Location
 
 _FILE = regions_file("concepts")
 _CROP = 5 * PATCH
@@ -35,6 +38,7 @@ CONCEPTS = Section[list[Concept]](
 
 class Concepts(PhotoCheck):
     name, section, methods = "concepts", CONCEPTS, ()
+    breadth = 1
 
     def measure(self, run: Run) -> Pending:
         if isinstance(photos := photos_of(run), NoPhotos):
@@ -60,6 +64,24 @@ class Concepts(PhotoCheck):
             return Result(findings, [one.concept for one, _ in shown], files)
 
         return Pending([*estimates, unfound], describe)
+
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        photos = photos_of(found.run)
+        assert isinstance(photos, Photos)
+        given = (found.finding.id, found.result.files[_FILE], photos.run.samples, found.run.samples)
+        return found.run.executor.call(_pointers, *given)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        one: Concept = next(one for one in found.result.detail if one.id == found.finding.id)
+        cue = "a thing beside the subject" + "".join(f", perhaps {x}" for x in one.guesses[:1])
+        rates = {one.label: one.share, "All other classes": one.share_elsewhere}
+        return Trait.of_rates(cue, "it occurs", one.label, rates, one.share_elsewhere)
+
+
+def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:
+    stored, ids = read_regions(file), photos.ids(np.arange(len(photos.labels)))
+    present = np.array([any(stored[concept, name][0]) for name in ids])
+    return Pointers.of_presence(photos, present).among(photos, samples)
 
 
 def _bars(concept: Concept | None, settings: Settings) -> Bars:

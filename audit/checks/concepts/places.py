@@ -49,6 +49,10 @@ def places_of(photos: Photos, rows: np.ndarray, hulls: np.ndarray) -> dict[int, 
     }
 
 
+def finding_at(place: str) -> str:
+    return "background" if place == BACKGROUND else place
+
+
 def _chief(shares: dict[str, float]) -> str:
     """A concept is often too small to fill a hull, so its share counts twice."""
     large = (SUBJECT, BACKGROUND, SCENE)

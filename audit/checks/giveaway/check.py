@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from audit.checks.base import Check, Cue, Earlier, Pending, Result, Section
+from audit.checks.base import Check, Cue, Earlier, Pending, Raised, Result, Section
 from audit.checks.giveaway import signs
 from audit.checks.giveaway.listing import Sign, list_signs
 from audit.checks.giveaway.search import Kind, Search
 from audit.checks.handles import Strings
+from audit.checks.text.traits import option_trait
 from audit.data.features import Feature
 from audit.data.labels import EMPTY
 from audit.data.notes import Lopsided
 from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.judge import Weighed, estimates_of, findings_of
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait
 from audit.findings.views import View
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -50,7 +53,7 @@ GIVEAWAYS = Section[list[Sign]](
 
 class Giveaway(Check):
     name, reads, section, repair_rank = "giveaway", ("text",), GIVEAWAYS, 2
-    methods = ("thin", "weights")
+    methods, breadth = ("thin", "weights"), 0
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         return [Feature(_WRITTEN, 1, (_WRITTEN,), _with_its_whitespace)]
@@ -83,6 +86,21 @@ class Giveaway(Check):
             return Result([finding, *raised], found)
 
         return Pending([*estimates_of(weighed), *empty.values()], describe)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        if found.finding.id != self.name or not found.result.detail:
+            return None
+        sign: Sign = found.result.detail[0]
+        what, rates = signs.described(sign.sign, found.run.settings.report.private), sign.rates
+        if found.run.task.has_options:
+            trait = option_trait(what, "it", *rates.values())
+        elif rates[sign.label] >= sign.elsewhere:
+            trait = Trait.of_rates(what, "it occurs", sign.label, rates, sign.elsewhere)
+        else:
+            lacking = {label: 1 - rate for label, rate in rates.items()}
+            trait = Trait.of_rates(what, "it is missing", sign.label, lacking, 1 - sign.elsewhere)
+        kind, _, text = sign.sign.partition(":")
+        return replace(trait, quoted=(text,) * (kind != "habit" and len(text) > 1))
 
     def repairs(self, finding: Finding, task: Task) -> tuple:
         return self.methods if finding.id == self.name else ()

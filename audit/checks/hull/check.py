@@ -10,23 +10,26 @@ import numpy as np
 import pyarrow as pa
 from scipy import ndimage
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, Section, settled
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, Raised, Result, Section, settled
 from audit.checks.handles import Handle, Region, Sample, contents
 from audit.checks.hull.conclusion import conclude, no_hull
-from audit.checks.hull.file import HULL_FILE, read_hulls, usual_region
-from audit.checks.hull.place import where_it_lies
+from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
+from audit.checks.hull.place import finding_beneath, where_it_lies
 from audit.checks.hull.retrained import retrained_hull, with_second
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.reference import reference_model
 from audit.checks.text.partial_input import field_view, weigh_alone
-from audit.checks.text.tokens import word_cue
+from audit.checks.text.tokens import token_view, word_cue
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped, what_is_scarce
+from audit.findings.pointers import Pointers, pointers_of
+from audit.findings.traits import Trait, probe_trait
 from audit.findings.views import View
 from audit.images.editing import Edit, fill_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.masks import intersect
 from audit.learning.run import Run
+from audit.runs.stages import key_of
 from audit.stats.decide import MIN_GROUPS, Decisions, decide, worst
 from audit.storage import Location
 
@@ -59,6 +62,7 @@ HULL = Section[Hull | None](
 
 class HullCheck(Check):
     name, section, repair_rank = "hull", HULL, 3
+    breadth, needs_networks = 5, True
 
     def measure(self, run: Run) -> Pending:
         admitted = run.suite.admitted
@@ -98,6 +102,25 @@ class HullCheck(Check):
 
         return Pending(own + (second.confirmation.estimates if second else []), describe)
 
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        if found.finding.id != self.name:
+            return None
+        if not found.run.task.has_images:
+            return pointers_of(found.run, token_view(found.run), limit)
+        region = _region(read_hulls(found.result.files[HULL_FILE].parent))
+        return None if region is None else pointers_of(found.run, _region_view(region), limit)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        units = "pixels" if found.run.task.has_images else "words"
+        cue = f"the few {units} that different models all rely on"
+        return probe_trait(cue, found.run.samples, pointers) if pointers else None
+
+    def lies_on(self, found: Raised) -> str | None:
+        if not found.run.task.has_images or found.finding.id != self.name:
+            return None
+        ranked = [one.name for one in found.finding.classes]
+        return finding_beneath(found.run, found.result.files[HULL_FILE].parent, ranked)
+
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("mask", "crop") if task.has_images and finding.id == self.name else ()
 
@@ -107,18 +130,23 @@ class HullCheck(Check):
         if not run.task.has_images:
             return word_cue(run, "the hull's words", [one.word for one in hull.words])
         stored = read_hulls(earlier.folder)
-        hulls = {one.id: intersect(one.masks) for one in stored}
-        labels = np.array([one.label for one in stored])
-        if (region := usual_region(labels, np.array([*hulls.values()]))) is None:
-            return Cue(None, partial(_handle, hulls))
-        view = View(
-            "hull", "the hull", "shortcut", "", "forest", (PIXELS,), partial(_within, region)
-        )
+        if (region := _region(stored)) is None:
+            return Cue(None, partial(_handle, {one.id: intersect(one.masks) for one in stored}))
         return Cue(
-            view,
+            _region_view(region),
             lambda seen: Region("the hull", lambda sample: region, fill_of(contents(seen))),
             lambda images: Edit(images.shape[1], region, fill=fill_of(images)),
         )
+
+
+def _region(stored: Sequence[SampleHull]) -> np.ndarray | None:
+    labels = np.array([one.label for one in stored])
+    return usual_region(labels, np.array([intersect(one.masks) for one in stored]))
+
+
+def _region_view(region: np.ndarray) -> View:
+    encode, version = partial(_within, region), key_of(np.flatnonzero(region).tolist())
+    return View("hull", "the hull", "shortcut", "", "forest", (PIXELS,), encode, version=version)
 
 
 def _without_a_hull(run: Run) -> Pending:

@@ -1,14 +1,17 @@
-"""What the trained networks' hull lies on, in photos."""
+"""What the trained networks' hull lies on, in images."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
-from audit.checks.concepts.places import places_of
+from audit.checks.concepts.places import Place, finding_at, places_of
 from audit.checks.hull.file import read_hulls
 from audit.checks.hull.stage import HELD_OUT
+from audit.checks.marks.stage import REGIONS, seek_marks
 from audit.checks.photos.encoding import NoPhotos, photos_of
+from audit.checks.regions import read_regions
 from audit.images.patches import GRID
 from audit.learning.masks import intersect
 from audit.learning.run import Run
@@ -16,18 +19,37 @@ from audit.storage import Location
 
 
 def where_it_lies(run: Run, folder: Location, ranked: Sequence[str]) -> str:
-    """A sentence about the first of the `ranked` classes whose hull is in encoded photos."""
+    name, place = _first_place(run, folder, ranked)
+    return f" In {name!r}, {place.share:.0%} of it lies on {place.name}." if place else ""
+
+
+def finding_beneath(run: Run, folder: Location, ranked: Sequence[str]) -> str | None:
+    """The id of the finding that most of the hull lies on."""
+    marks, on_marks, total = read_regions(seek_marks(run).folder / REGIONS), 0, 0
+    for one in read_hulls(folder):
+        hull, mask = intersect(one.masks), marks.get(("marks", one.id), (b"",))[0]
+        if any(mask):
+            near = ndimage.maximum_filter(np.frombuffer(mask, bool).reshape(hull.shape), 3)
+            on_marks, total = on_marks + (hull & near).sum(), total + hull.sum()
+    if on_marks > total / 2:
+        return "marks"
+    place = _first_place(run, folder, ranked)[1]
+    return finding_at(place.name) if place else None
+
+
+def _first_place(run: Run, folder: Location, ranked: Sequence[str]) -> tuple[str, Place | None]:
+    """Of the first of the `ranked` classes whose hull is in encoded photos."""
     if isinstance(photos := photos_of(run), NoPhotos):
-        return ""
+        return "", None
     samples = photos.run.samples
     hulls = {one.id: intersect(one.masks) for one in read_hulls(folder) if one.split == HELD_OUT}
     ids = samples.ids(np.arange(len(samples.labels)))
     if not (rows := [row for row, name in enumerate(ids) if name in hulls]):
-        return ""
+        return "", None
     images = (Image.fromarray(hulls[ids[row]].astype(np.float32)) for row in rows)
     covered = np.array([one.resize((GRID, GRID), Image.Resampling.BOX) for one in images])
     places = places_of(photos, np.array(rows), covered)
     for name in ranked:
         if place := places.get(samples.classes.index(name)):
-            return f" In {name!r}, {place.share:.0%} of it lies on {place.name}."
-    return ""
+            return name, place
+    return "", None

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from audit.checks.base import IN_PIXELS, Cue, Earlier
+from audit.checks.base import IN_PIXELS, Cue, Earlier, Raised
 from audit.checks.handles import Background, Handle, Region, Sample, contents
 from audit.checks.image.measures import EDGE_SHARE
 from audit.checks.image.statistics import Statistics, statistic
@@ -31,12 +31,16 @@ class Border(Statistics):
 
     def __init__(self) -> None:
         corners = statistic("border", "the four corners", "corners", "shortcut", REMEDY)
+        ring = statistic("border", "the outer ring of pixels", "ring", remedy=REMEDY)
         super().__init__(
-            replace(corners, interior="interior"),
+            replace(corners, interior="interior", statistic="beside the subject"),
             statistic("border", "faint shades in the corners", "exact corners", remedy=REMEDY),
             # Objects often touch the edge, so the ring alone never proves a shortcut.
-            statistic("border", "the outer ring of pixels", "ring", remedy=REMEDY),
+            replace(ring, statistic="of its outline"),
         )
+
+    def lies_on(self, found: Raised) -> str | None:
+        return "background"
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view = view_of(finding, self.views(run))

@@ -1,6 +1,7 @@
 """What an image's file says about the camera and the programs that made it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from audit.checks.base import Check
 from audit.data.features import Feature
@@ -12,13 +13,17 @@ from audit.learning.run import Run
 from audit.settings import Settings
 
 _COLUMNS = tuple(f"file:{fact}" for fact in FILE_FACTS)
+_NAMES = (
+    "the format", "the colour mode", "the JPEG quality", "the camera", "the software",
+    "the resolution tag", "the colour profile",
+)  # fmt: skip
 
 
 class FileMetadata(Check):
     name, reads = "file_metadata", ("image",)
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
-        return [Feature("files", 1, _COLUMNS, _facts)]
+        return [Feature("files", 2, _COLUMNS, _facts)]
 
     def views(self, run: Run) -> list[View]:
         name = "the files' format, compression and camera tags"
@@ -26,7 +31,8 @@ class FileMetadata(Check):
             "The classes went through different cameras or programs, and that usually shows in "
             "the pixels too. Gather every class through the same ones."
         )
-        return [View(self.name, name, "shortcut", remedy, "column", _COLUMNS, values_in)]
+        view = View(self.name, name, "shortcut", remedy, "column", _COLUMNS, values_in, _NAMES)
+        return [replace(view, statistic="beside the subject")]
 
 
 def _facts(items: Sequence[Picture]) -> list[list[str]]:

@@ -11,7 +11,7 @@ from audit.checks.image.traces import PLANE, residual
 from audit.data.features import Feature
 from audit.images.modality import Picture
 
-_CHANNELS = ("red", "green", "blue")
+_CHANNELS = ("red level", "green level", "blue level")
 _PATCH = (*_CHANNELS, "texture")
 _QUANTILES = (1, 10, 50, 90, 99)
 _HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "violet", "magenta")
@@ -23,17 +23,27 @@ _LEVELS = 8
 EDGE_SHARE = 1 / 32  # of a side: the depth of the ring and the corners
 
 NAMES = {
-    "size": ("width", "height", "aspect ratio", "area"),
-    "brightness": ("mean", "contrast", *(f"percentile {q}" for q in _QUANTILES)),
-    "colour": (
-        "red less green", "blue less yellow", "spread of red less green",
-        "spread of blue less yellow", "saturation", *(f"share of {hue}" for hue in _HUES),
+    "size": ("the width", "the height", "the aspect ratio", "the number of pixels"),
+    "brightness": (
+        "the mean brightness", "the contrast",
+        *(f"percentile {q} of the brightness" for q in _QUANTILES),
     ),
-    "sharpness": ("edge strength", "strongest edges", "fine detail", "fine over coarse detail"),
-    "noise": ("noise level", "noise in flat areas", "colour noise", "JPEG block edges"),
-    "corners": tuple(f"{corner} corner, {part}" for corner in _CORNERS for part in _PATCH),
+    "colour": (
+        "the tint from green to red", "the tint from yellow to blue",
+        "the spread from green to red", "the spread from yellow to blue", "the saturation",
+        *(f"the share of {hue}" for hue in _HUES),
+    ),
+    "sharpness": (
+        "the mean edge strength", "the strength of the strongest edges",
+        "the amount of fine detail", "the ratio of fine to coarse detail",
+    ),
+    "noise": (
+        "the median noise", "the noise in flat areas", "the colour noise",
+        "the strength of JPEG's block edges",
+    ),
+    "corners": tuple(f"the {part} at the {corner}" for corner in _CORNERS for part in _PATCH),
     "ring": tuple(
-        f"{edge} edge, piece {piece + 1}, {channel}"
+        f"the {channel} in quarter {piece + 1} of the {edge} edge"
         for edge in ("top", "bottom", "left", "right")
         for piece in range(_RING_PIECES)
         for channel in _CHANNELS

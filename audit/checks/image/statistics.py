@@ -45,11 +45,13 @@ def statistic(
     view = View(
         check, name, ceiling, remedy, "forest", (column,), vectors_in(column), NAMES[column]
     )
-    return replace(view, often_honest=ceiling == "suspect")
+    return replace(view, statistic="of the subject" if ceiling == "suspect" else None)
 
 
 def _trace(check: str, column: str, name: str) -> View:
-    return replace(statistic(f"{check}:{column}", name, column), aside=True)
+    return replace(
+        statistic(f"{check}:{column}", name, column), aside=True, statistic="of the capture"
+    )
 
 
 def _levels(check: str, seen: Sequence[Sample]) -> Handle:
@@ -59,7 +61,10 @@ def _levels(check: str, seen: Sequence[Sample]) -> Handle:
 
 CHECKS = [
     Statistics(
-        statistic("size", "width and height", "size", "shortcut", _RESIZED),
+        replace(
+            statistic("size", "the images' size", "size", "shortcut", _RESIZED),
+            statistic="beside the subject",
+        ),
         handle=lambda seen: Size(),
     ),
     Statistics(

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import fft, ndimage
 
 NAMES = {
-    "levels": ("black level", "white level"),
-    "edges": ("steepest edge",),
-    "floor": ("noise floor",),
-    "compression": ("detail lost on JPEG's grid", "steps on JPEG's grid"),
-    "frequency": ("waves across", "waves down"),
-    "position": ("centre across", "centre down"),
+    "levels": ("the black level", "the white level"),
+    "edges": ("its steepness",),
+    "floor": ("its level",),
+    "compression": ("the detail lost on JPEG's grid", "the step at JPEG's grid"),
+    "frequency": ("its frequency across", "its frequency down"),
+    "position": ("its centre from the left", "its centre from the top"),
 }
 PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128

@@ -13,6 +13,7 @@ from audit.checks.base import (
     Cue,
     Earlier,
     Pending,
+    Raised,
     Result,
     Section,
     judging,
@@ -21,13 +22,15 @@ from audit.checks.marks.hiding import handle_on, hiding_marks
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
 from audit.checks.marks.stage import MARKS_CSV, REGIONS, seek_marks
 from audit.findings.finding import Finding
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait
 from audit.findings.views import View, view_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
 from audit.stats.decide import Status
 
-_REMEDY = "Look at the marks. If they are not what the label is about, run `shortcut-audit repair`."
+_REMEDY = "Look at the marks. If they are not what the label is about, have a repair hide them."
 
 
 _FILES = (MARKS_CSV, REGIONS)
@@ -38,7 +41,7 @@ MARKS = Section[list[RecurringMark]](
 
 class Marks(Check):
     name, reads, section, repair_rank = "marks", ("image",), MARKS, 0
-    methods = IN_PIXELS
+    methods, breadth = IN_PIXELS, 0
 
     def views(self, run: Run) -> list[View]:
         stage = seek_marks(run)
@@ -55,6 +58,14 @@ class Marks(Check):
         return judging(
             weighed, lambda own: Result([_told(own[0], found.marks)], found.marks, files)
         )
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        marks: list[RecurringMark] = found.result.detail
+        first = _plainest(marks)
+        kind = "small mark" if first.stamped else "recurring detail"
+        cue, holds = (f"{kind}s", "one occurs") if marks[1:] else (f"a {kind}", "it occurs")
+        rates = {first.label: first.share, "All other classes": first.share_elsewhere}
+        return Trait.of_rates(cue, holds, first.label, rates, first.share_elsewhere)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         stored = MARKS.of(earlier.document)
@@ -76,10 +87,14 @@ def _views(marks: Sequence[RecurringMark], key: str) -> list[View]:
     return views + [view("details that recur", "suspect", marks)] * (len(stamps) < len(marks))
 
 
+def _plainest(marks: Sequence[RecurringMark]) -> RecurringMark:
+    return max(marks, key=lambda one: (one.stamped, one.share - one.share_elsewhere))
+
+
 def _told(finding: Finding, marks: Sequence[RecurringMark]) -> Finding:
     summary = "No small mark was found that recurs with a class."
     if marks:
-        first = max(marks, key=lambda one: (one.stamped, one.share - one.share_elsewhere))
+        first = _plainest(marks)
         summary = (
             f"{finding.summary} {'One of ' + str(len(marks)) if len(marks) > 1 else 'It'} is in "
             f"{first.share:.0%} of {first.label!r} and {first.share_elsewhere:.0%} of the rest."

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from audit.checks.base import Check, Method, Pending, Result, Section
+from audit.checks.base import Check, Method, Pending, Raised, Result, Section
+from audit.checks.common.duplicates import leak_pointers
 from audit.checks.near_duplicates.images import SKETCHES
 from audit.checks.near_duplicates.inflation import Inflation, inflation_of
 from audit.checks.near_duplicates.leaks import Copies, Leak, describe_copies, describe_reworded
@@ -13,6 +14,8 @@ from audit.checks.reference import full_input_view, head_name, linear_name
 from audit.data.features import Feature
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
+from audit.findings.pointers import Pointers
+from audit.findings.traits import Trait, share
 from audit.learning.run import Run
 from audit.settings import Settings
 from audit.stats.decide import OPEN, Bars, Decisions, Estimate, Status, ceiling_of
@@ -27,11 +30,13 @@ COPIES = Section[Copies | None](
     "checks/near_duplicates/copies.html",
     (_COPIES_CSV, _REWORDED_CSV),
     "See the pairs.",
+    preview="checks/near_duplicates/preview.html",
 )
 
 
 class NearDuplicates(Check):
     name, section, repair_rank = "near_duplicates", COPIES, 0
+    breadth = 1
 
     def skipped(self, task: Task, settings: Settings) -> Finding | None:
         off = skipped(self.name, "The search for copies is turned off.", "Set copies.seek = true.")
@@ -39,6 +44,23 @@ class NearDuplicates(Check):
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         return [SKETCHES] * task.has_images
+
+    def pointers(self, found: Raised, limit: int) -> Pointers | None:
+        return leak_pointers(found.run.samples) if found.finding.id == self.name else None
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        copies: Copies = found.result.detail
+        edited = found.finding.id == self.name
+        leaks = copies.leaks if edited else copies.reworded_leaks
+        worst, kind = (
+            max(leaks, key=lambda one: one.share),
+            "are edited" if edited else "may be reworded",
+        )
+        fact = (
+            f"The {worst.name} split repeats earlier rows: {worst.leaked:,} of its {worst.rows:,} "
+            f"rows ({share(worst.share)}) {kind} copies"
+        )
+        return Trait("", fact, f"Rows that {kind} copies", {one.name: one.share for one in leaks})
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("deduplicate", "resplit") if finding.id == self.name else ()
@@ -116,8 +138,8 @@ def _finding(run: Run, copies: Copies, estimate: Estimate, status: Status) -> Fi
     step *= copies.copied >= run.settings.thresholds.duplicates_shortcut * copies.training_rows
     if status in OPEN:
         step = (
-            "Look at the pairs. `shortcut-audit repair` drops the leaked training rows, or with "
-            "--method resplit deals the splits again so that copies stay together."
+            "Look at the pairs. A repair drops the leaked training rows or, with --method "
+            "resplit, deals the splits again so that copies stay together."
         )
     if whole := run.dataset.sampled_from:
         covered = f"Only {run.dataset.rows / whole:.0%} of the rows were searched"

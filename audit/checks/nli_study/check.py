@@ -48,6 +48,7 @@ STUDY = Section[Study | None]("study", Study, "checks/nli_study/study.html", CHA
 
 
 class NliStudy(Check):
+    needs_networks = True
     name, section, gives_findings = "study", STUDY, False
 
     def applies(self, task: Task, settings: Settings) -> bool:

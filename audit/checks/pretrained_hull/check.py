@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from audit.checks.base import LEAST_EXTENT, Pending, Result, Section, settled
-from audit.checks.concepts.places import places_of
+from audit.checks.base import LEAST_EXTENT, Pending, Raised, Result, Section, settled
+from audit.checks.concepts.places import finding_at, places_of
 from audit.checks.photos.check import PhotoCheck
 from audit.checks.photos.encoding import NoPhotos, Photos, download_of, halves, photos_of
 from audit.checks.pretrained_hull.conclusion import PretrainedHull, finding_of, shown
@@ -28,6 +28,7 @@ PRETRAINED_HULL = Section[PretrainedHull | None](
 
 class PretrainedHullCheck(PhotoCheck):
     name, section, methods = "pretrained_hull", PRETRAINED_HULL, ()
+    breadth, needs_networks = 5, True
 
     def applies(self, task: Task, settings: Settings) -> bool:
         wanted = settings.suite == "small" and settings.photos.encoder and settings.photos.peers
@@ -63,6 +64,9 @@ class PretrainedHullCheck(PhotoCheck):
             return Result([finding], detail, {_FILE: stage.folder / REGIONS})
 
         return Pending([estimates.overall, *estimates.classes.values()], describe)
+
+    def lies_on(self, found: Raised) -> str | None:
+        return finding_at(found.result.detail.classes[0].lies_on)
 
     def _hindrance(self, run: Run, photos: Photos) -> tuple[str, str] | None:
         """Why it cannot run, and the remedy."""

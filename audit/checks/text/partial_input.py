@@ -6,16 +6,29 @@ from functools import partial
 import pyarrow as pa
 from scipy import sparse
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, judging, told_first
+from audit.checks.base import (
+    Check,
+    Cue,
+    Earlier,
+    Method,
+    Pending,
+    Raised,
+    Result,
+    judging,
+    told_first,
+)
 from audit.checks.handles import Sentence
 from audit.checks.text import meanings
 from audit.checks.text.cue_stage import find_cues
 from audit.checks.text.terms import hashed, words_and_pairs
+from audit.checks.text.traits import in_words
 from audit.data.samples import Samples
 from audit.data.task import Field, Task, parts_of
 from audit.findings.finding import Finding, skipped
 from audit.findings.judge import Weighed, weigh
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait
 from audit.findings.views import Measurement, View
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -38,7 +51,7 @@ Look = tuple[View, int | None]
 
 class PartialInput(Check):
     reads = ("text",)
-    methods = BY_WORDS
+    methods, breadth = BY_WORDS, 3
 
     def looks(self, run: Run) -> list[Look]:
         raise NotImplementedError
@@ -48,6 +61,10 @@ class PartialInput(Check):
 
     def measure(self, run: Run) -> Pending:
         return judging([one for look in self.looks(run) for one in weigh_alone(run, *look)])
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        look = next(one for one in self.looks(found.run) if one[0].id == found.finding.id)
+        return in_words(found.run, *look) or super().trait(found, pointers)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view, part = next(look for look in self.looks(run) if look[0].id == finding.id)

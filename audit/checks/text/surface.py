@@ -20,12 +20,16 @@ from audit.text.choices import each_option
 from audit.text.modality import Writing
 from audit.text.words import words
 
-OVERLAP = ("words of {text}", "shared words", "share of {text} in {context}", "Jaccard")
-COPIED = ("share of its word pairs in {context}", "share in the longest copied stretch")
-STYLE = (
-    "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
-    "exclamation marks", "other marks", "starts with a capital", "ends with a mark",
+OVERLAP = (
+    "the number of words of {text}", "the number of shared words",
+    "the share of {text} that is in {context}", "the Jaccard overlap",
 )  # fmt: skip
+COPIED = ("the share of its word pairs in {context}", "the share in the longest copied stretch")
+_COUNTED = (
+    "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
+    "exclamation marks", "other marks", "capitals at the start", "marks at the end",
+)  # fmt: skip
+STYLE = tuple(f"the number of {one}" for one in _COUNTED)
 
 _MARKS = re.compile(r"[^\w\s]|_")
 _OVERLAP = "Add rows in which the overlap misleads: much of it with each label, and little too."
@@ -84,7 +88,7 @@ class Surface(Check):
             self.name, name, "suspect", _STYLE, "forest", ("style",), vectors_in("style"), STYLE
         )
         if not run.task.has_context:
-            return [replace(style, often_honest=True)]
+            return [replace(style, statistic="of the subject")]
         context, text = map(run.dataset.called, ("context", "examined"))
 
         def named(features: tuple[str, ...]) -> tuple[str, ...]:
@@ -97,8 +101,8 @@ class Surface(Check):
         )  # fmt: skip
         copied = View(
             "surface:copied", f"how much of {text} is copied word for word", "suspect",
-            _OVERLAP, "forest", ("copied",), vectors_in("copied"), named(COPIED), often_honest=True,
-            aside=True,
+            _OVERLAP, "forest", ("copied",), vectors_in("copied"), named(COPIED), aside=True,
+            statistic="of the capture",
         )  # fmt: skip
         return [
             overlap,

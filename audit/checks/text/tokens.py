@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, Result, Section, judging
+from audit.checks.base import Check, Cue, Earlier, Method, Pending, Raised, Result, Section, judging
 from audit.checks.handles import Words
 from audit.checks.text.cue_counts import STUDY_TOKENIZER
 from audit.checks.text.cue_stage import CUES_CSV, find_cues
@@ -11,10 +11,13 @@ from audit.checks.text.cues import WordCue
 from audit.checks.text.meanings import encoder_download
 from audit.checks.text.partial_input import BY_WORDS, needs_context
 from audit.checks.text.terms import hashed
+from audit.checks.text.traits import in_words
 from audit.data.task import Task
 from audit.downloads import CONFIG, TOKENIZER, Download
 from audit.findings.finding import Finding
+from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
+from audit.findings.traits import Trait
 from audit.findings.views import View
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -32,7 +35,7 @@ CUES = Section[list[WordCue]](
 
 class Tokens(Check):
     name, reads, section, repair_rank = "tokens", ("text",), CUES, 6
-    methods = BY_WORDS
+    methods, breadth = BY_WORDS, 4  # `hypothesis_only` says the same, and is the known name
 
     def downloads(self, task: Task, settings: Settings) -> list[Download]:
         pieces = Download(STUDY_TOKENIZER, (CONFIG, TOKENIZER), 'set text.definitions = "default"')
@@ -49,6 +52,9 @@ class Tokens(Check):
         cues = find_cues(run)
         finish = partial(Result, detail=cues.top, files={CUES_CSV: cues.folder / CUES_CSV})
         return judging(weigh_views(run, self.views(run)), finish)
+
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        return in_words(found.run, token_view(found.run)) or super().trait(found, pointers)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         leading = _leading_words(CUES.of(earlier.document))

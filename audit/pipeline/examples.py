@@ -1,0 +1,125 @@
+"""Samples in which a cue agrees with the label, and in which it misleads."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from audit.checks.photos.encoding import PHOTO
+from audit.checks.regions import enlarged, read_regions
+from audit.data.samples import Samples
+from audit.data.task import Task
+from audit.findings.causes import Example
+from audit.findings.pointers import Pointers
+from audit.findings.traits import Trait, shown_value
+from audit.findings.views import View
+from audit.images.drawing import outlined_photo, photo, picture
+from audit.images.patches import SIDE, opened
+from audit.images.pixels import PIXELS, pixels_of
+from audit.storage import Location
+
+_PICTURES, _TEXTS = (6, 4), (3, 2)  # agreeing and misleading
+_LONGEST, _LEAD = 220, 60  # characters
+_SURE = 0.75  # the quantile from which examples are drawn: the very surest are often odd
+
+
+def examples_of(
+    finding: str,
+    trait: Trait,
+    pointers: Pointers,
+    view: View | None,
+    regions: Location | None,
+    samples: Samples,
+    task: Task,
+) -> tuple[list[Example], list[Example]]:
+    pointers = pointers.where(samples.folds[pointers.rows] >= 0)
+    labels, options = samples.labels[pointers.rows], samples.options(pointers.rows)
+    even = 1 / (len(samples.classes) if options is None else options)
+    hits, merit = pointers.best == labels, pointers.own - even
+    marked = samples.classes.index(trait.label) if trait.label in samples.classes else -1
+    counts = _PICTURES if task.has_images else _TEXTS
+    quoting = _quoting(samples, task, pointers.rows, trait.quoted)
+    agreeing, misleading = hits & (merit > 0), ~hits & pointers.sure & (merit < 0)
+    inside = labels == marked
+    own = _drawn(agreeing & inside, merit, quoting, -(-counts[0] // 2))
+    others = _drawn(agreeing & ~inside, merit, quoting & (marked < 0), counts[0] - len(own))
+    misled = _drawn(misleading, -merit, quoting | (pointers.best == marked), counts[1])
+    chosen = np.concatenate([own, others, misled])
+    if not len(chosen):
+        return [], []
+    rows = pointers.rows[chosen]
+    made = [
+        Example(id=name, label=samples.classes[label], points_to=samples.classes[best])
+        for name, label, best in zip(
+            samples.ids(rows), labels[chosen], pointers.best[chosen], strict=True
+        )
+    ]
+    if view and trait.feature is not None:
+        values = view.encode(samples.take(rows, view.columns))[:, trait.feature]
+        for one, value in zip(made, values, strict=True):
+            one.value = shown_value(value)[:40]
+    if task.has_images:
+        _add_pictures(made, finding, regions, samples, rows)
+    else:
+        for one, texts in zip(made, _texts(samples, task, rows), strict=True):
+            one.texts = [_marked(text, trait.quoted) for text in texts]
+    return made[: len(own) + len(others)], made[len(own) + len(others) :]
+
+
+def _drawn(allowed: np.ndarray, merit: np.ndarray, wanted: np.ndarray, count: int) -> np.ndarray:
+    """At random from the surer of those `allowed`, and first from those `wanted`."""
+    at = np.random.default_rng(0).permutation(np.flatnonzero(allowed))
+    if not len(at):
+        return at
+    return at[np.lexsort((merit[at] < np.quantile(merit[at], _SURE), ~wanted[at]))][:count]
+
+
+def _quoting(samples: Samples, task: Task, rows: np.ndarray, quoted: Sequence[str]) -> np.ndarray:
+    """Whether each row holds what the headline quotes, of those that are looked at."""
+    found = np.zeros(len(rows), bool)
+    if quoted:
+        some = np.random.default_rng(0).permutation(len(rows))[:2000]
+        texts = samples.take(rows[some], [task.examined.name])[0].to_pylist()
+        found[some] = [bool(_pattern(quoted).search(one)) for one in texts]
+    return found
+
+
+def _pattern(quoted: Sequence[str]) -> re.Pattern:
+    def whole(text: str) -> str:
+        start, end = (one.isascii() and one.isalnum() for one in (text[0], text[-1]))
+        return r"(?<!\w)" * start + re.escape(text) + r"(?![\w'])" * end
+
+    return re.compile(f"({'|'.join(map(whole, quoted))})", re.IGNORECASE)
+
+
+def _texts(samples: Samples, task: Task, rows: np.ndarray) -> list[list[str]]:
+    """An item's options follow its question, which is one text."""
+    found = []
+    for row in samples.take(rows, task.inputs).to_pylist():
+        *contexts, examined = (one.parts(row[one.name]) for one in task.fields)
+        found.append([" ".join(one) for one in contexts] + examined)
+    return found
+
+
+def _marked(text: str, quoted: Sequence[str]) -> list[str]:
+    match = _pattern(quoted).search(text) if quoted else None
+    start = max(match.start() - _LEAD, 0) if match and match.end() > _LONGEST else 0
+    shown = "…" * bool(start) + text[start : start + _LONGEST]
+    if len(text) > start + _LONGEST:
+        shown += f"… ({len(text):,} characters)"
+    return _pattern(quoted).split(shown) if quoted else [shown]
+
+
+def _add_pictures(
+    made: list[Example], finding: str, regions: Location | None, samples: Samples, rows: np.ndarray
+) -> None:
+    small, masks = pixels_of(samples.take(rows, [PIXELS])), read_regions(regions) if regions else {}
+    copies = samples.take(rows, [PHOTO])[0].to_pylist() if PHOTO in samples.derived else []
+    for at, one in enumerate(made):
+        pixels = opened([copies[at]])[0] if copies and copies[at] else small[at]
+        mask = np.frombuffer(masks.get((finding, one.id), (b"",))[0], bool)
+        if mask.any():
+            mask = enlarged(mask.reshape(-1, round(len(mask) ** 0.5)), (SIDE, SIDE))
+            one.picture = outlined_photo(enlarged(pixels, (SIDE, SIDE)), mask)
+        else:
+            one.picture = photo(pixels) if len(pixels) == SIDE else picture(pixels)

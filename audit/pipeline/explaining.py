@@ -1,0 +1,142 @@
+"""From open findings to causes, each with its sentence, its rates and its samples."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from audit.checks import check_of
+from audit.checks.base import BY_ROWS, Check, Raised, Result
+from audit.checks.regions import regions_file
+from audit.data.rows_file import ROWS_FILE
+from audit.data.samples import Samples
+from audit.data.spreadsheet import spreadsheet
+from audit.findings.causes import Cause, explains, grouped
+from audit.findings.finding import MAX_CLASSES_SHOWN, Figure, Finding
+from audit.findings.meaning import meaning_of
+from audit.findings.pointers import Pointers, inseparable
+from audit.findings.traits import Trait
+from audit.findings.views import View, view_of
+from audit.learning.run import Run
+from audit.pipeline.examples import examples_of
+from audit.stats.decide import OPEN
+from audit.storage import Location
+
+CAUSES_CSV = "causes.csv"
+_ROWS_COMPARED, _ROWS_LISTED = 6_000, 300_000
+_SECONDS_TO_LIST = 120
+
+
+class Explaining:
+    def __init__(
+        self, run: Run, findings: Sequence[Finding], results: Mapping[Check, Result]
+    ) -> None:
+        self._run, self._opened = run, [one for one in findings if one.status in OPEN]
+        self._found = {
+            one.id: (check, Raised(one, run, results[check]))
+            for one in self._opened
+            if (check := check_of(one))
+        }
+        self._pointers = cache(self._pointers_of)
+        self._groups = grouped(self._opened, self._explains, self._breadth)
+
+    def causes(self, reference: Figure | None, illustrated: bool = True) -> list[Cause]:
+        return [self._cause(group, reference, illustrated) for group in self._groups]
+
+    def files(self) -> dict[str, Location]:
+        """The table of rows, with a column for each cause that rows can be weighed against."""
+        run = self._run
+        limit = _ROWS_LISTED if run.budget.left > _SECONDS_TO_LIST else _ROWS_COMPARED
+        found = {one.id: self._pointers(one.id, limit) for one, *_ in self._groups}
+        if not (listed := {name: one for name, one in found.items() if one}):
+            return {}
+        # Its result is not reused: what leads a cause can turn on any setting.
+        folder = run.stage("causes", 1, type(None)).folder
+        run.executor.call(_write_rows, folder, run.samples, listed)
+        return {name: folder / name for name in (ROWS_FILE, CAUSES_CSV)}
+
+    def _pointers_of(self, name: str, limit: int) -> Pointers | None:
+        check, found = self._found.get(name, (None, None))
+        return check.pointers(found, limit) if check and found else None
+
+    def _explains(self, first: Finding, second: Finding) -> bool:
+        if first.rate_interval or second.rate_interval:  # copies across splits are one fault
+            return bool(first.rate_interval and second.rate_interval)
+        check, found = self._found.get(second.id, (None, None))
+        if check and found and check.lies_on(found) == first.id:
+            return True
+        own, other = (self._pointers(one.id, _ROWS_COMPARED) for one in (first, second))
+        return bool(own and other and explains(own, other, self._run.samples))
+
+    def _breadth(self, finding: Finding) -> tuple[int, int]:
+        view = self._view(finding)
+        return (check_of(finding) or Check).breadth, len(view.features) if view else 0
+
+    def _view(self, finding: Finding) -> View | None:
+        return view_of(finding, check.views(self._run)) if (check := check_of(finding)) else None
+
+    def _cause(self, group: list[Finding], reference: Figure | None, illustrated: bool) -> Cause:
+        run, (leader, *others) = self._run, group
+        cause = Cause.alone(leader)
+        cause.explains = [one.id for one in others]
+        if leader.id not in self._found:
+            return cause
+        (check, found), samples = self._found[leader.id], run.samples
+        methods, pointers = (
+            check.repairs(leader, run.task),
+            self._pointers(leader.id, _ROWS_COMPARED),
+        )
+        cause.repairable = bool(methods)
+        if not (trait := check.trait(found, pointers)):
+            return cause
+        cause.headline = _headline(trait, leader, run.task.has_options)
+        cause.meaning = meaning_of(leader, reference, run.task.has_options)
+        cause.counted, cause.rates = trait.counted, _most_unlike(trait)
+        if not pointers or leader.rate_interval:
+            return cause
+        if name := _inseparable(samples, pointers):
+            cause.meaning += (
+                f" The class {name!r} and this cue cannot be told apart: hardly a row has one "
+                "without the other, so no filter or weight can remove it."
+            )
+            cause.repairable = any(one not in (*BY_ROWS, "z-filter") for one in methods)
+        if illustrated and not run.settings.report.private:
+            view = self._view(leader) if trait.feature is not None else None
+            regions = found.result.files.get(regions_file(check.name))
+            given = (leader.id, trait, pointers, view, regions, samples, run.task)
+            cause.agreeing, cause.misleading = run.executor.call(examples_of, *given)
+        return cause
+
+
+def _headline(trait: Trait, finding: Finding, items: bool) -> str:
+    if not trait.cue:
+        return f"{trait.fact}."
+    verb = "is given away by" if finding.status == "shortcut" else "goes with"
+    return f"The {'answer' if items else 'label'} {verb} {trait.cue}: {trait.fact}."
+
+
+def _most_unlike(trait: Trait) -> dict[str, float]:
+    """The class that is named comes first. Of very many, the highest rates stay."""
+    ranked = sorted(trait.rates.items(), key=lambda one: (one[0] != trait.label, -one[1]))
+    return dict(ranked[:MAX_CLASSES_SHOWN]) if trait.label else trait.rates
+
+
+def _inseparable(samples: Samples, pointers: Pointers) -> str | None:
+    if samples.has_options:
+        return None
+    pointers = pointers.where(samples.folds[pointers.rows] >= 0)
+    found = inseparable(pointers.best, samples.labels[pointers.rows])
+    return samples.classes[found[0]] if found else None
+
+
+def _write_rows(folder: Location, samples: Samples, causes: Mapping[str, Pointers]) -> None:
+    table = (samples.index_file.parent / ROWS_FILE).read_table()  # the used rows come first
+    for name, pointers in causes.items():
+        values = np.full(len(table), np.nan)
+        values[pointers.rows] = pointers.own.astype(float).round(4)
+        table = table.append_column(name, pa.array(values, from_pandas=True))
+    (folder / ROWS_FILE).write_table(table)
+    weighed = np.unique(np.concatenate([one.rows for one in causes.values()]))
+    listed = table.select(["id", "label", "split", *causes]).take(weighed)
+    (folder / CAUSES_CSV).write_bytes(spreadsheet(listed.to_pydict()))
