@@ -12,6 +12,7 @@ from audit.records import Record, Shared
 from audit.stats.decide import Status
 
 _KEPT_IF_APART = 0.7  # of a cue's skill, where another cue fails
+_ERRORS = 1.645  # or a weak cue would be explained by luck
 _FEWEST_FAILURES = 8
 _ABOUT_AS_STRONG = 0.85
 
@@ -64,7 +65,8 @@ def explains(first: Pointers, second: Pointers, samples: Samples) -> bool:
     skills, strata = _skills(second, samples)[there], samples.strata[shared]
     weights = 1 / np.bincount(strata)[strata]
     kept, usual = (np.average(skills[at], weights=weights[at]) for at in (fails, slice(None)))
-    return bool(kept < _KEPT_IF_APART * usual)
+    error = np.linalg.norm(weights[fails] * (skills[fails] - kept)) / weights[fails].sum()
+    return bool(kept < min(_KEPT_IF_APART * usual, usual - _ERRORS * error))
 
 
 def _skills(pointers: Pointers, samples: Samples) -> np.ndarray:

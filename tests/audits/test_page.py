@@ -16,7 +16,7 @@ def test_the_page_is_whole_offline_and_fits_a_phone(page, request, run):
     assert page.locator("#gallery tr").count() == 13
     for link in page.locator("a").all():
         assert page.locator(link.get_attribute("href")).count() == 1
-    assert "data.metadata" in " ".join(page.locator("#skipped ~ p").all_inner_texts())
+    assert "data.metadata" in " ".join(page.locator("tr.skipped").all_text_contents())
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 

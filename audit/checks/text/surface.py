@@ -107,7 +107,12 @@ class Surface(Check):
         return [
             overlap,
             copied,
-            replace(style, name=f"the {name} of {text}", ceiling="shortcut"),
+            replace(
+                style,
+                name=f"the {name} of {text}",
+                ceiling="shortcut",
+                statistic="beside the subject",
+            ),
         ]
 
 

@@ -16,6 +16,7 @@ from audit.text.words import is_fragment, whole_words
 
 _WORDS_NAMED, _WORDS_TRIED = 3, 3000
 _LEAST_Z = 4.0  # thousands of words are tried
+_LEAST_RATE = 0.03  # rarer words say little of a whole class
 _LEAST_RATIO = 1.5  # of a word's rate in a class to its rate outside
 
 
@@ -36,6 +37,8 @@ def _trait(view: View, samples: Samples, part: int | None, seed: int) -> Trait |
     if not (chosen := _telling(held, labels)):
         return None
     present = np.array([not one.isdisjoint(chosen) for one in held])
+    if np.bincount(labels, present).max() < _LEAST_RATE * np.bincount(labels).min():
+        return None
     named = " or ".join(", ".join(f'"{one}"' for one in chosen).rsplit(", ", 1))
     if counts is None:
         trait = Trait.of_rows(view.name, f"{named} occurs", present, labels, samples.classes)

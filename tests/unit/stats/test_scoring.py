@@ -5,7 +5,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from audit.findings.finding import Finding, ranked, verdict_of
 from audit.findings.judge import reference_of, with_share
-from audit.stats.decide import Bars, Estimate, decide, holm
+from audit.settings import Thresholds
+from audit.stats.decide import Bars, Estimate, bars_of, decide, holm
 from audit.stats.intervals import count_interval
 from audit.stats.scoring import Score, score, score_classes
 
@@ -126,3 +127,40 @@ def test_the_share_names_its_model_and_is_null_when_nothing_learned():
     assert (shared.share, shared.share_of) == (pytest.approx(1.25), "best")
     unlearned = reference_of([("lucky", scored(0.6, 0.4, 0.8, p_value=0.2))], 0.05)
     assert with_share(finding("shortcut", 0.5), unlearned).share is None
+
+
+def judged(strength, statistic, reference, spread=0.02, ceiling="shortcut"):
+    bars, _ = bars_of(statistic, ceiling, Thresholds(), [])
+    one = Estimate(strength, (strength - spread, strength + spread), 1e-9, 500, bars)
+    return decide([one], 0.05, reference)[one]
+
+
+@pytest.mark.parametrize(
+    ("strength", "statistic", "reference", "status"),
+    [
+        (0.5, "of the subject", 0.95, "clear"),
+        (0.5, "of the subject", 0.55, "suspect"),
+        (0.85, "of the subject", 0.95, "suspect"),
+        (0.2, "of the subject", 0.2, "clear"),
+        (0.5, "of the capture", 0.95, "suspect"),
+    ],
+)
+def test_a_statistic_of_the_subject_is_judged_against_the_full_input(
+    strength, statistic, reference, status
+):
+    assert judged(strength, statistic, reference, ceiling="suspect").status == status
+
+
+def test_a_weak_effect_beside_the_subject_is_no_shortcut():
+    statuses = [judged(one, "beside the subject", 0.9).status for one in (0.15, 0.3, 0.8)]
+    assert statuses == ["clear", "suspect", "shortcut"]
+
+
+@pytest.mark.parametrize(
+    ("spread", "ruled_out", "verdict"), [(0.08, 0.13, "none_found"), (0.2, None, "inconclusive")]
+)
+def test_a_near_miss_says_what_is_ruled_out_and_leaves_the_verdict(spread, ruled_out, verdict):
+    decided = judged(0.05, None, 0.9, spread)
+    assert (decided.status, decided.ruled_out) == ("inconclusive", pytest.approx(ruled_out))
+    found = Finding(id="a", check="a", status="inconclusive", summary="", ruled_out=ruled_out)
+    assert verdict_of([found], learned=True) == verdict

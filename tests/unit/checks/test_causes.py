@@ -1,0 +1,77 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from audit.findings.causes import explains, grouped
+from audit.findings.finding import Finding
+from audit.findings.pointers import Pointers
+from audit.findings.traits import share
+
+ROWS = 2000
+
+
+def table(classes):
+    labels = np.arange(ROWS) % classes
+    return SimpleNamespace(
+        labels=labels,
+        strata=labels,
+        folds=np.arange(ROWS) // classes % 10,
+        classes=tuple(map(str, range(classes))),
+        options=lambda rows: None,
+        training_rows=lambda: np.arange(ROWS),
+    )
+
+
+def noisy(values, agreement, classes, seed):
+    random = np.random.default_rng(seed)
+    others = (values + random.integers(1, classes, ROWS)) % classes
+    return np.where(random.random(ROWS) < agreement, values, others)
+
+
+def pointing(samples, values):
+    return Pointers.of(samples, np.arange(ROWS), np.eye(len(samples.classes))[values] + 0.01)
+
+
+@pytest.mark.parametrize("classes", [2, 4, 10])
+def test_a_cue_explains_its_echo_but_not_an_independent_cue(classes):
+    samples = table(classes)
+    first, second = (noisy(samples.labels, 0.9, classes, seed) for seed in (1, 2))
+    cue, other, echo = (
+        pointing(samples, x) for x in (first, second, noisy(first, 0.8, classes, 3))
+    )
+    assert explains(cue, echo, samples)
+    assert not explains(cue, other, samples) and not explains(other, cue, samples)
+
+
+def test_things_on_different_classes_never_explain_each_other():
+    samples, random = table(10), np.random.default_rng(0)
+    things = [
+        Pointers.of_presence(
+            samples, random.random(ROWS) < np.where(samples.labels == n, 0.5, 0.01)
+        )
+        for n in range(10)
+    ]
+    found = [[explains(one, other, samples) for other in things] for one in things]
+    assert np.array_equal(found, np.eye(10))
+
+
+def test_the_narrowest_leads_only_if_it_is_about_as_strong_and_as_bad():
+    def leader(status, strength):
+        both = [
+            Finding(id="wide", check="", status="shortcut", summary="", strength=0.8),
+            Finding(id="narrow", check="", status=status, summary="", strength=strength),
+        ]
+        (cause,) = grouped(both, lambda *_: True, lambda one: (one.id == "wide", 0))
+        assert len(cause) == 2
+        return cause[0].id
+
+    assert leader("shortcut", 0.75) == "narrow"
+    assert leader("shortcut", 0.4) == leader("suspect", 0.8) == "wide"
+
+
+def test_a_rate_is_never_rounded_to_all_or_none():
+    rates = (0, 0.0002, 0.004, 0.5, 0.996, 0.9999, 1)
+    assert list(map(share, rates)) == [
+        "0%", "under 0.1%", "0.4%", "50%", "99.6%", "over 99.9%", "100%",
+    ]  # fmt: skip
