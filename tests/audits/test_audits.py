@@ -156,7 +156,9 @@ def test_a_rerun_does_only_what_is_missing_or_changed(image_run, tmp_path):
 
     before = stages(run)
     allowed = audit.run(source, run, config=IMAGE_CONFIG | {"intent": {"allow": ["marks"]}})
-    assert by_id(allowed)["marks"].status == "clear" and stages(run) == before
+    assert by_id(allowed)["marks"].status == "clear"
+    # Another finding may now lead a cause, and so have its rows weighed.
+    assert all(name.startswith("pointers") for name, _ in stages(run).items() - before.items())
 
 
 def test_changed_data_is_read_again(tmp_path):

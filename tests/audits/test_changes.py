@@ -41,7 +41,7 @@ def test_a_new_view_or_metadata_column_retrains_nothing(tmp_path):
         "custom": {"views": {"size": lambda one: len(one[0])}},
     }
     second = audit.run(source, run, config=TEXT_CONFIG | config)
-    assert redone(run, before) == ["index", "index", "samples", "view", "view"]
+    assert redone(run, before) == ["index", "index", "pointers", "samples", "view", "view"]
     assert by_id(second)["metadata:site"].status == "shortcut" and "custom:size" in by_id(second)
     assert second.to_dict()["search"] == first.to_dict()["search"] != []
 
@@ -76,7 +76,7 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
     try:
         run, source = shutil.copytree(image_run, tmp_path / "run"), image_run.parent / "data"
         before, report = stages(run), audit.run(source, run, config=IMAGE_CONFIG)
-        assert redone(run, before) == ["index", "index", "samples", "view"]
+        assert redone(run, before) == ["index", "index", "pointers", "samples", "view"]
         assert by_id(report)["one_pixel"].status == "shortcut"
         assert report.to_dict()["glimpse"]["first_id"].endswith(".png")
 
@@ -92,10 +92,11 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
     "samples": (2, 149), "index": (3, 519), "view": (1, 707), "slices": (1, 27),
-    "trial": (1, 942), "bias": (1, 457), "hull": (1, 839), "marks": (2, 346),
+    "trial": (1, 942), "bias": (1, 457), "hull": (2, 449), "marks": (2, 346),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
-    **dict.fromkeys(["images", "photos", "files", "measures", "texts", "surface"], (1, 457)),
+    **dict.fromkeys(["images", "photos", "measures", "texts", "surface"], (1, 457)),
     "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
+    "files": (2, 457), "causes": (1, 457), "pointers": (2, 457),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {

@@ -56,7 +56,7 @@ def test_a_leak_is_counted_listed_and_shown(leaky_run, page):
     similarities = [float(row["similarity"]) for row in edited]
     assert similarities == sorted(similarities, reverse=True)
     page.goto((leaky_run / "report.html").as_uri())
-    assert page.locator("table.copies tr").count() == (1 + 8) + (1 + 1)
+    assert page.locator("#copies ~ table.copies tr").count() == (1 + 8) + (1 + 1)
     assert HOSTILE in page.locator("table.copies").first.inner_text()
     assert page.locator("img[onerror]").count() == 0
 

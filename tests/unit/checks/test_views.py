@@ -236,7 +236,7 @@ def test_a_trace_has_a_finding_of_its_own_only_when_it_finds_something(tmp_path)
     images[labels == 1] += 25 * np.sin(0.6 * np.pi * np.arange(32))[:, None]
     found = Loaded((images.astype(np.uint8), labels), tmp_path).findings("noise")["noise:frequency"]
     assert found.status == "suspect"
-    assert found.medians["waves across"] == {"0": 0, "1": pytest.approx(0.3, abs=0.03)}
+    assert found.medians["its frequency across"] == {"0": 0, "1": pytest.approx(0.3, abs=0.03)}
 
 
 def test_a_thousand_classes(tmp_path):
