@@ -107,7 +107,9 @@ REAL = [
         as_it_lies("arct_adversarial/train-adv-negated.csv", *_WARRANTS),
     ),
     Case("ag_news", "Ordinary", as_it_lies("ag_news", "--columns", "label,title,text")),
-    Case("banking77", "Ordinary", banking, mild=("near_duplicates",)),
+    Case(
+        "banking77", "Ordinary, with a few copies across splits", banking, mild=("near_duplicates",)
+    ),
 ]
 PLANTED = [
     Case("fashion_glyph", "A mark for each class", planted("fashion_mnist", "glyph"), _MARK),

@@ -62,7 +62,8 @@ def examples_of(
         _add_pictures(made, finding, regions, samples, rows)
     else:
         for one, texts in zip(made, _texts(samples, task, rows), strict=True):
-            one.texts = [_marked(text, trait.quoted) for text in texts]
+            asked = task.has_options  # no cue lies in an item's question
+            one.texts = [_marked(text, trait.quoted * (n >= asked)) for n, text in enumerate(texts)]
     return made[: len(own) + len(others)], made[len(own) + len(others) :]
 
 

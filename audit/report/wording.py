@@ -35,18 +35,15 @@ def explanation(document: Document) -> str:
     if document.verdict == "inconclusive":
         named = [one.id for one in findings if one.status == "inconclusive" and not one.ruled_out]
         return f"Nothing was found, but these checks could not be decided: {', '.join(named)}."
-    bars = document.settings["thresholds"]
+    images, bars = document.dataset.kind == "image", document.settings["thresholds"]
     sentences = [
         f"Checked: {', '.join(one.id for one in findings if one.status == 'clear')}.",
-        f"A cue with a strength of {bars['suspect']:g} or more would have been seen, where 0 is "
+        f"Cues count from a strength of {bars['shortcut' if images else 'suspect']:g}, where 0 is "
         "chance and 1 is perfect.",
     ]
-    if document.dataset.kind in ("image", "text") and "statistics" in bars:
-        example = "colour and size" if document.dataset.kind == "image" else "length"
-        sentences.append(
-            f"Honest classes differ in statistics such as {example}, so those must tell far more "
-            "to count."
-        )
+    if document.dataset.kind in ("image", "text"):
+        example = "colour, sharpness and background" if images else "length and wording"
+        sentences.append(f"Honest classes differ in {example}, so those must tell far more.")
     if near := [f"{one.ruled_out:.2f} for {one.id}" for one in findings if one.ruled_out]:
         sentences.append(f"These rows rule out only strengths above {', '.join(near)}.")
     return " ".join([*sentences, "Other kinds of shortcut may remain."])

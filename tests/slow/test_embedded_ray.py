@@ -23,7 +23,7 @@ class Command:
         self.home, self.out, self.tag = folder / "home", folder / "run", uuid.uuid4().hex
         self.home.mkdir()
         (folder / "a.toml").write_text(
-            "text.paraphrase_rows = 0\n"  # or the fluency model would be fetched
+            'text.paraphrase_rows = 0\ntext.encoder = ""\n'  # or their models would be fetched
             f"[search]\nepochs = {epochs}\nmodels = [\n"
             '{name = "bag", learning_rates = [0.01]}, {name = "cnn", learning_rates = [0.01]}]'
         )
@@ -60,7 +60,9 @@ def test_one_cpu_is_enough_and_only_loopback_is_used(tmp_path):
     found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', log.read_text())
     addresses = {ipaddress.ip_address(one.removeprefix("::ffff:")) for one in found}
     assert addresses and all(address.is_loopback for address in addresses)
-    progress = re.compile(r"[A-Za-z ]+: (started|done in .*|\d+%, about .* left)")
+    progress = re.compile(
+        r"[A-Za-z ]+: (started|done in .*|\d+%, about .* left)|So far.*|  shortcut: .*"
+    )
     assert [line for line in done.stderr.splitlines() if not progress.fullmatch(line)] == []
     assert done.stdout.lstrip().startswith("Verdict: shortcut")
     written = {str(path.relative_to(command.home)) for path in command.home.rglob("*")}
