@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from audit.data.samples import Samples
 from audit.findings.finding import Finding
 from audit.findings.pointers import Pointers
 from audit.records import Record, Shared
@@ -53,28 +52,31 @@ class Cause(Record):
         )
 
 
-def explains(first: Pointers, second: Pointers, samples: Samples) -> bool:
+def explains(first: Pointers, second: Pointers) -> bool:
     """Whether the second cue loses much of its skill on the rows where the first one fails."""
-    second = second.where(samples.folds[second.rows] >= 0)
+    second = second.training
     shared, here, there = np.intersect1d(first.rows, second.rows, return_indices=True)
     if not len(shared):
         return False
-    fails = (first.best[here] != samples.labels[shared]) | ~first.sure[here]
+    fails = (first.best[here] != first.labels[here]) | ~first.sure[here]
     if fails.sum() < _FEWEST_FAILURES:
         return True
-    skills, strata = _skills(second, samples)[there], samples.strata[shared]
+    skills, strata = _skills(second)[there], first.labels[here] * (first.options[here] == 0)
     weights = 1 / np.bincount(strata)[strata]
     kept, usual = (np.average(skills[at], weights=weights[at]) for at in (fails, slice(None)))
     error = np.linalg.norm(weights[fails] * (skills[fails] - kept)) / weights[fails].sum()
     return bool(kept < min(_KEPT_IF_APART * usual, usual - _ERRORS * error))
 
 
-def _skills(pointers: Pointers, samples: Samples) -> np.ndarray:
+def _skills(pointers: Pointers) -> np.ndarray:
     """Whether it is right on each row, less how often it gives that answer for other rows."""
-    labels = samples.labels[pointers.rows]
-    hits, classes = pointers.sure & (pointers.best == labels), len(samples.classes)
-    if (options := samples.options(pointers.rows)) is not None:
-        return hits - pointers.sure / options
+    labels = pointers.labels
+    hits, classes = (
+        pointers.sure & (pointers.best == labels),
+        max(labels.max(), pointers.best.max()) + 1,
+    )
+    if pointers.options.any():
+        return hits - pointers.sure / pointers.options
     others = np.maximum(len(labels) - np.bincount(labels, None, classes), 1)
     return hits - (np.bincount(pointers.best, pointers.sure & ~hits, classes) / others)[labels]
 

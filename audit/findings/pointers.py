@@ -1,7 +1,6 @@
 """Which class a cue points to in each row, by probes that did not see the row."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from audit.data.samples import Samples
 from audit.findings.probing import view_stage
 from audit.findings.views import MANY_CLASSES, MAX_ROWS, View
 from audit.runs.context import Context
-from audit.storage import Location
+from audit.runs.stages import Stage
 
 FEWEST_EXCEPTIONS = 0.02
 _TURNS = 3
@@ -21,10 +20,20 @@ _ROWS_A_FITTED_ROW = 10
 
 @dataclass(frozen=True)
 class Pointers:
+    """It holds all that causes need of these rows, so that the driver reads no index."""
+
     rows: np.ndarray  # ascending
+    labels: np.ndarray
+    options: np.ndarray  # 0 where rows are not items
+    is_training: np.ndarray
     best: np.ndarray  # the class that the cue points to
     own: np.ndarray  # the probability that it gives the row's label, if classes are equally likely
     sure: np.ndarray  # a mark on one class says nothing about which other class a row has
+
+    @classmethod
+    def at(cls, samples: Samples, rows: np.ndarray, *pointing: np.ndarray) -> "Pointers":
+        options = np.zeros(len(rows), int) if (own := samples.options(rows)) is None else own
+        return cls(rows, samples.labels[rows], options, samples.folds[rows] >= 0, *pointing)
 
     @classmethod
     def of(cls, samples: Samples, rows: np.ndarray, probabilities: np.ndarray) -> "Pointers":
@@ -33,7 +42,7 @@ class Pointers:
         own = probabilities[np.arange(len(rows)), samples.labels[rows]]
         second, first = np.sort(probabilities, axis=1)[:, -2:].T
         best = (probabilities * jitter).argmax(axis=1)
-        return cls(rows, best, own.astype(np.float32), first > _LEAD * second)
+        return cls.at(samples, rows, best, own.astype(np.float32), first > _LEAD * second)
 
     @classmethod
     def of_presence(cls, samples: Samples, present: np.ndarray) -> "Pointers":
@@ -47,6 +56,10 @@ class Pointers:
     def where(self, kept: np.ndarray) -> "Pointers":
         return Pointers(*(one[kept] for one in vars(self).values()))
 
+    @property
+    def training(self) -> "Pointers":
+        return self.where(self.is_training)
+
     def among(self, part: Samples, whole: Samples) -> "Pointers":
         """These are of `part`, a table that holds some rows of `whole` in their order."""
         ids = whole.index_file.read_table(["id"])["id"].combine_chunks()
@@ -56,10 +69,14 @@ class Pointers:
 def pointers_of(context: Context, view: View, limit: int) -> Pointers:
     """For at most `limit` rows."""
     samples, seed = context.samples, context.settings.seed
-    limit = min(limit, len(samples.labels), _ROWS_A_FITTED_ROW * _most_fitted(view, samples))
-    stage = context.stage("pointers", 2, type(None), view_stage(context, view).key, limit)
+    limit = min(limit, _ROWS_A_FITTED_ROW * _most_fitted(view, samples))
+    stage = context.stage("pointers", 3, type(None), view_stage(context, view).key, limit)
+    return context.executor.call(_stored, stage, view, samples, limit, seed)
+
+
+def _stored(stage: Stage[None], view: View, samples: Samples, limit: int, seed: int) -> Pointers:
     file = stage.folder / "pointers.parquet"
-    stage.once(partial(context.executor.call, _write, file, view, samples, limit, seed))
+    stage.once(lambda: file.write_table(pa.table(vars(_pointed(view, samples, limit, seed)))))
     return Pointers(*(one.to_numpy() for one in file.read_table().columns))
 
 
@@ -80,7 +97,7 @@ def _most_fitted(view: View, samples: Samples) -> int:
     return MAX_ROWS[view.probe] // (len(samples.classes) if view.per_option else 1)
 
 
-def _write(file: Location, view: View, samples: Samples, limit: int, seed: int) -> None:
+def _pointed(view: View, samples: Samples, limit: int, seed: int) -> Pointers:
     from audit.findings.probes import features_of, fit_predict, fit_probabilities
 
     training, supplied = samples.training_rows(), np.flatnonzero(samples.folds < 0)
@@ -106,4 +123,4 @@ def _write(file: Location, view: View, samples: Samples, limit: int, seed: int) 
         found[:, seen] = fit_probabilities(*given)
         pointed = Pointers.of(samples, rows[scored], found)
         best[scored], own[scored], sure[scored] = pointed.best, pointed.own, pointed.sure
-    file.write_table(pa.table(vars(Pointers(rows, best, own, sure).where(~np.isnan(own)))))
+    return Pointers.at(samples, rows, best, own, sure).where(~np.isnan(own))

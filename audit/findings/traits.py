@@ -69,7 +69,7 @@ def inside_and_outside(counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarra
 
 def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool, seed: int) -> Trait:
     """One value or range of the view where that says most of it, or else what its probe says."""
-    probed = probe_trait(view.name, samples, pointers)
+    probed = probe_trait(view.name, samples.classes, pointers)
     if not view.features or samples.has_options:
         return probed
     rows = samples.balanced(samples.training_rows(), ROWS_COUNTED, seed)
@@ -85,11 +85,11 @@ def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool, se
     return best if best.gap >= _SHARE_OF_THE_PROBE * probed.gap else probed
 
 
-def probe_trait(cue: str, samples: Samples, pointers: Pointers) -> Trait:
-    pointers = pointers.where(samples.folds[pointers.rows] >= 0)
-    labels, classes = samples.labels[pointers.rows], samples.classes
+def probe_trait(cue: str, classes: Sequence[str], pointers: Pointers) -> Trait:
+    pointers = pointers.training
+    labels, options = pointers.labels, pointers.options
     hits = pointers.best == labels
-    if (options := samples.options(pointers.rows)) is not None:
+    if options.any():
         return item_trait(cue, "that alone picks the right one", hits.mean(), (1 / options).mean())
     sizes = np.bincount(labels, None, len(classes))
     recalls = np.bincount(labels, hits, len(classes)) / np.maximum(sizes, 1)

@@ -32,7 +32,7 @@ def examples_of(
     samples: Samples,
     task: Task,
 ) -> tuple[list[Example], list[Example]]:
-    pointers = pointers.where(samples.folds[pointers.rows] >= 0)
+    pointers = pointers.training
     labels, options = samples.labels[pointers.rows], samples.options(pointers.rows)
     even = 1 / (len(samples.classes) if options is None else options)
     hits, merit = pointers.best == labels, pointers.own - even

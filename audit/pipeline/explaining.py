@@ -58,7 +58,9 @@ class Explaining:
 
     def _pointers_of(self, name: str, limit: int) -> Pointers | None:
         check, found = self._found.get(name, (None, None))
-        return check.pointers(found, limit) if check and found else None
+        return (
+            check.pointers(found, min(limit, self._run.dataset.rows)) if check and found else None
+        )
 
     def _explains(self, first: Finding, second: Finding) -> bool:
         if first.rate_interval or second.rate_interval:  # copies across splits are one fault
@@ -67,7 +69,7 @@ class Explaining:
         if check and found and check.lies_on(found) == first.id:
             return True
         own, other = (self._pointers(one.id, _ROWS_COMPARED) for one in (first, second))
-        return bool(own and other and explains(own, other, self._run.samples))
+        return bool(own and other and explains(own, other))
 
     def _breadth(self, finding: Finding) -> tuple[int, int]:
         view = self._view(finding)
@@ -95,7 +97,7 @@ class Explaining:
         cause.counted, cause.rates = trait.counted, _most_unlike(trait)
         if not pointers or leader.rate_interval:
             return cause
-        if name := _inseparable(samples, pointers):
+        if name := _inseparable(samples.classes, pointers.training):
             cause.meaning += (
                 f" The class {name!r} and this cue cannot be told apart: hardly a row has one "
                 "without the other, so no filter or weight can remove it."
@@ -122,12 +124,9 @@ def _most_unlike(trait: Trait) -> dict[str, float]:
     return dict(ranked[:MAX_CLASSES_SHOWN]) if trait.label else trait.rates
 
 
-def _inseparable(samples: Samples, pointers: Pointers) -> str | None:
-    if samples.has_options:
-        return None
-    pointers = pointers.where(samples.folds[pointers.rows] >= 0)
-    found = inseparable(pointers.best, samples.labels[pointers.rows])
-    return samples.classes[found[0]] if found else None
+def _inseparable(classes: Sequence[str], pointers: Pointers) -> str | None:
+    found = [] if pointers.options.any() else inseparable(pointers.best, pointers.labels)
+    return classes[found[0]] if found else None
 
 
 def _write_rows(folder: Location, samples: Samples, causes: Mapping[str, Pointers]) -> None:

@@ -96,7 +96,7 @@ STAGES = {
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["images", "photos", "measures", "texts", "surface"], (1, 457)),
     "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
-    "files": (2, 457), "causes": (1, 457), "pointers": (2, 457),
+    "files": (2, 457), "causes": (1, 457), "pointers": (3, 457),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {

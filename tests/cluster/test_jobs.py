@@ -12,7 +12,9 @@ from tests.cluster.conftest import new_cluster
 from tests.cluster.servers import ACCESS_KEY, HEAD, ROOT, S3, SECRET_KEY
 from tests.datasets import pairs, write_folders, write_rows
 
-PLAIN_LINE = re.compile(r"[\w ]+: (started|already done|done in .*|\d+%, about .* left)")
+PLAIN_LINE = re.compile(
+    r"[\w ]+: (started|already done|done in .*|\d+%, about .* left)|So far.*|  shortcut: .*"
+)
 FACTORY = """
 from torch import nn
 

@@ -16,7 +16,7 @@ from tests.datasets import pairs, write_rows
 def test_a_ray_dataset_and_a_data_frame_give_the_same_report(tmp_path):
     rows = [*pairs(300, "label"), {"premise": "a", "hypothesis": "b", "label": "-"}]
     first, second = (
-        audit.run(data, tmp_path / str(number), suite="probes")
+        audit.run(data, tmp_path / str(number), suite="probes", config={"text": {"encoder": ""}})
         for number, data in enumerate((ray.data.from_items(rows), pd.DataFrame(rows)))
     )
     assert ray.is_initialized()

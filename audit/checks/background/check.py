@@ -108,7 +108,7 @@ class BackgroundCheck(PhotoCheck):
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         assert pointers
-        trait = probe_trait("the background", found.run.samples, pointers)
+        trait = probe_trait("the background", found.run.samples.classes, pointers)
         settings = found.result.detail.classes if found.result.detail else []
         for one in settings:
             if one.label == trait.label and one.guesses:

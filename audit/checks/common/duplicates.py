@@ -38,14 +38,14 @@ class Duplicates(Check):
         return Pending([estimate], describe)
 
     def pointers(self, found: Raised, limit: int) -> Pointers | None:
-        return leak_pointers(found.run.samples)
+        return found.run.executor.call(leak_pointers, found.run.samples, limit)
 
 
-def leak_pointers(samples: Samples) -> Pointers:
+def leak_pointers(samples: Samples, limit: int) -> Pointers:
     """Of the supplied splits: 1 where a row has a copy in an earlier split, and else 0."""
-    training, rows = samples.training_rows(), np.flatnonzero(samples.folds < 0)
+    training, rows = samples.training_rows(), np.flatnonzero(samples.folds < 0)[:limit]
     leaked = samples.leaked[rows] | np.isin(samples.digests[rows], samples.digests[training])
-    return Pointers(rows, samples.labels[rows], leaked.astype(np.float32), leaked)
+    return Pointers.at(samples, rows, samples.labels[rows], leaked.astype(np.float32), leaked)
 
 
 def _copies(samples: Samples) -> tuple[Finding, float]:

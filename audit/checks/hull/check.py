@@ -113,7 +113,7 @@ class HullCheck(Check):
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         units = "pixels" if found.run.task.has_images else "words"
         cue = f"the few {units} that different models all rely on"
-        return probe_trait(cue, found.run.samples, pointers) if pointers else None
+        return probe_trait(cue, found.run.samples.classes, pointers) if pointers else None
 
     def lies_on(self, found: Raised) -> str | None:
         if not found.run.task.has_images or found.finding.id != self.name:

@@ -46,7 +46,9 @@ class NearDuplicates(Check):
         return [SKETCHES] * task.has_images
 
     def pointers(self, found: Raised, limit: int) -> Pointers | None:
-        return leak_pointers(found.run.samples) if found.finding.id == self.name else None
+        if found.finding.id != self.name:
+            return None
+        return found.run.executor.call(leak_pointers, found.run.samples, limit)
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         copies: Copies = found.result.detail

@@ -15,7 +15,6 @@ def table(classes):
     labels = np.arange(ROWS) % classes
     return SimpleNamespace(
         labels=labels,
-        strata=labels,
         folds=np.arange(ROWS) // classes % 10,
         classes=tuple(map(str, range(classes))),
         options=lambda rows: None,
@@ -40,8 +39,8 @@ def test_a_cue_explains_its_echo_but_not_an_independent_cue(classes):
     cue, other, echo = (
         pointing(samples, x) for x in (first, second, noisy(first, 0.8, classes, 3))
     )
-    assert explains(cue, echo, samples)
-    assert not explains(cue, other, samples) and not explains(other, cue, samples)
+    assert explains(cue, echo)
+    assert not explains(cue, other) and not explains(other, cue)
 
 
 def test_things_on_different_classes_never_explain_each_other():
@@ -52,7 +51,7 @@ def test_things_on_different_classes_never_explain_each_other():
         )
         for n in range(10)
     ]
-    found = [[explains(one, other, samples) for other in things] for one in things]
+    found = [[explains(one, other) for other in things] for one in things]
     assert np.array_equal(found, np.eye(10))
 
 
