@@ -4,7 +4,7 @@ import numpy as np
 
 from audit.data.samples import Samples
 from audit.errors import InputError
-from audit.findings.probes import features_of, fit_probabilities
+from audit.findings.probes import features_of, fit_all_probabilities
 from audit.findings.views import MANY_CLASSES, View
 
 
@@ -15,7 +15,7 @@ class Evidence:
                 f"Rows can be weighed against a cue among at most {MANY_CLASSES} classes. Merge "
                 "classes, or work on a part of them."
             )
-        self._samples, self._seed, self._per_option = samples, seed, view.per_option
+        self._samples, self._seed = samples, seed
         rows = np.arange(len(samples.labels))
         self._features, self._probe = features_of(view, samples, rows, samples.folds >= 0)
 
@@ -35,14 +35,8 @@ class Evidence:
         return probabilities
 
     def _fitted(self, fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        labels = self._samples.labels[fitted]
-        probabilities = np.zeros((len(scored), len(self._samples.classes)))
-        probabilities[:, slice(None) if self._per_option else np.unique(labels)] = (
-            fit_probabilities(
-                self._probe, self._features[fitted], labels, self._features[scored], self._seed
-            )
-        )
-        return probabilities
+        given = (self._features[fitted], self._samples.labels[fitted], self._features[scored])
+        return fit_all_probabilities(self._probe, *given, self._seed, len(self._samples.classes))
 
 
 def misleads(

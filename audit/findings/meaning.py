@@ -1,6 +1,5 @@
 """What a finding means for a test score."""
 
-from audit.findings.causes import Cause
 from audit.findings.finding import Figure, Finding
 from audit.findings.traits import share
 
@@ -8,8 +7,9 @@ _CHANCE_TOLERANCE = 0.01
 
 
 def meaning_of(finding: Finding, reference: Figure | None, items: bool) -> str:
+    """Empty for a finding that has no accuracy."""
     if finding.accuracy is None or finding.chance is None:
-        return Cause.alone(finding).meaning
+        return ""
     accuracy = "accuracy" if items else "balanced accuracy"
     sentences = [
         f"This cue alone gives {share(finding.accuracy)} {accuracy}, where guessing gives "

@@ -98,7 +98,7 @@ def _most_fitted(view: View, samples: Samples) -> int:
 
 
 def _pointed(view: View, samples: Samples, limit: int, seed: int) -> Pointers:
-    from audit.findings.probes import features_of, fit_predict, fit_probabilities
+    from audit.findings.probes import features_of, fit_all_probabilities, fit_predict
 
     training, supplied = samples.training_rows(), np.flatnonzero(samples.folds < 0)
     supplied = samples.balanced(supplied, max(limit // 2, limit - len(training)), seed)
@@ -118,9 +118,7 @@ def _pointed(view: View, samples: Samples, limit: int, seed: int) -> Pointers:
             best[scored] = fit_predict(*given)
             own[scored] = best[scored] == labels[scored]
             continue
-        found = np.zeros((scored.sum(), len(samples.classes)))
-        seen = slice(None) if view.per_option else np.unique(labels[fitted])
-        found[:, seen] = fit_probabilities(*given)
+        found = fit_all_probabilities(*given, len(samples.classes))
         pointed = Pointers.of(samples, rows[scored], found)
         best[scored], own[scored], sure[scored] = pointed.best, pointed.own, pointed.sure
     return Pointers.at(samples, rows, best, own, sure).where(~np.isnan(own))

@@ -155,6 +155,16 @@ def fit_probabilities(
         return model.fit(features, labels).predict_proba(new)
 
 
+def fit_all_probabilities(
+    probe: Probe | Select, features: Any, labels: np.ndarray, new: Any, seed: int, classes: int
+) -> np.ndarray:
+    """With a column for every class: 0 for one that is not among `labels`."""
+    found = np.zeros((new.shape[0], classes))
+    seen = slice(None) if isinstance(features, Options) else np.unique(labels)
+    found[:, seen] = fit_probabilities(probe, features, labels, new, seed)
+    return found
+
+
 def _forest(
     features: np.ndarray, labels: np.ndarray, new: np.ndarray, rarest: int, seed: int
 ) -> np.ndarray:

@@ -40,6 +40,13 @@ class Trait:
         return cls(cue, fact, f"Rows in which {holds}", rates, label, rates[label] - elsewhere)
 
     @classmethod
+    def of_one_class(
+        cls, cue: str, holds: str, label: str, inside: float, elsewhere: float
+    ) -> "Trait":
+        rates = {label: inside, "All other classes": elsewhere}
+        return cls.of_rates(cue, holds, label, rates, elsewhere)
+
+    @classmethod
     def of_rows(
         cls, cue: str, holds: str, present: np.ndarray, labels: np.ndarray, classes: Sequence[str]
     ) -> "Trait":

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit.checks.photos.encoding import PHOTO
-from audit.checks.regions import enlarged, read_regions
+from audit.checks.pictures import pictures_at
+from audit.checks.regions import read_regions
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.causes import Example
 from audit.findings.pointers import Pointers
 from audit.findings.traits import Trait, shown_value
 from audit.findings.views import View
-from audit.images.drawing import outlined_photo, photo, picture
-from audit.images.patches import SIDE, opened
-from audit.images.pixels import PIXELS, pixels_of
 from audit.storage import Location
 
 _PICTURES, _TEXTS = (6, 4), (3, 2)  # agreeing and misleading
@@ -33,8 +30,8 @@ def examples_of(
     task: Task,
 ) -> tuple[list[Example], list[Example]]:
     pointers = pointers.training
-    labels, options = samples.labels[pointers.rows], samples.options(pointers.rows)
-    even = 1 / (len(samples.classes) if options is None else options)
+    labels, options = pointers.labels, pointers.options
+    even = 1 / (options if task.has_options else len(samples.classes))
     hits, merit = pointers.best == labels, pointers.own - even
     marked = samples.classes.index(trait.label) if trait.label in samples.classes else -1
     counts = _PICTURES if task.has_images else _TEXTS
@@ -59,7 +56,10 @@ def examples_of(
         for one, value in zip(made, values, strict=True):
             one.value = shown_value(value)[:40]
     if task.has_images:
-        _add_pictures(made, finding, regions, samples, rows)
+        stored = read_regions(regions) if regions else {}
+        outlined = [stored.get((finding, one.id), (b"",))[0] for one in made]
+        for one, shown in zip(made, pictures_at(samples, rows, outlined), strict=True):
+            one.picture = shown
     else:
         for one, texts in zip(made, _texts(samples, task, rows), strict=True):
             asked = task.has_options  # no cue lies in an item's question
@@ -109,18 +109,3 @@ def _marked(text: str, quoted: Sequence[str]) -> list[str]:
     if len(text) > start + _LONGEST:
         shown += f"… ({len(text):,} characters)"
     return _pattern(quoted).split(shown) if quoted else [shown]
-
-
-def _add_pictures(
-    made: list[Example], finding: str, regions: Location | None, samples: Samples, rows: np.ndarray
-) -> None:
-    small, masks = pixels_of(samples.take(rows, [PIXELS])), read_regions(regions) if regions else {}
-    copies = samples.take(rows, [PHOTO])[0].to_pylist() if PHOTO in samples.derived else []
-    for at, one in enumerate(made):
-        pixels = opened([copies[at]])[0] if copies and copies[at] else small[at]
-        mask = np.frombuffer(masks.get((finding, one.id), (b"",))[0], bool)
-        if mask.any():
-            mask = enlarged(mask.reshape(-1, round(len(mask) ** 0.5)), (SIDE, SIDE))
-            one.picture = outlined_photo(enlarged(pixels, (SIDE, SIDE)), mask)
-        else:
-            one.picture = photo(pixels) if len(pixels) == SIDE else picture(pixels)

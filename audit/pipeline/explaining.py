@@ -38,7 +38,8 @@ class Explaining:
             for one in self._opened
             if (check := check_of(one))
         }
-        self._pointers = cache(self._pointers_of)
+        self._compared = min(_ROWS_COMPARED, run.dataset.rows)
+        self._pointers, self._beneath = cache(self._pointers_of), cache(self._lies_on)
         self._groups = grouped(self._opened, self._explains, self._breadth)
 
     def causes(self, reference: Figure | None, illustrated: bool = True) -> list[Cause]:
@@ -47,7 +48,8 @@ class Explaining:
     def files(self) -> dict[str, Location]:
         """The table of rows, with a column for each cause that rows can be weighed against."""
         run = self._run
-        limit = _ROWS_LISTED if run.budget.left > _SECONDS_TO_LIST else _ROWS_COMPARED
+        listed_rows = min(_ROWS_LISTED, run.dataset.rows)
+        limit = listed_rows if run.budget.left > _SECONDS_TO_LIST else self._compared
         found = {one.id: self._pointers(one.id, limit) for one, *_ in self._groups}
         if not (listed := {name: one for name, one in found.items() if one}):
             return {}
@@ -58,17 +60,18 @@ class Explaining:
 
     def _pointers_of(self, name: str, limit: int) -> Pointers | None:
         check, found = self._found.get(name, (None, None))
-        return (
-            check.pointers(found, min(limit, self._run.dataset.rows)) if check and found else None
-        )
+        return check.pointers(found, limit) if check and found else None
+
+    def _lies_on(self, name: str) -> str | None:
+        check, found = self._found.get(name, (None, None))
+        return check.lies_on(found) if check and found else None
 
     def _explains(self, first: Finding, second: Finding) -> bool:
         if first.rate_interval or second.rate_interval:  # copies across splits are one fault
             return bool(first.rate_interval and second.rate_interval)
-        check, found = self._found.get(second.id, (None, None))
-        if check and found and check.lies_on(found) == first.id:
+        if self._beneath(second.id) == first.id:
             return True
-        own, other = (self._pointers(one.id, _ROWS_COMPARED) for one in (first, second))
+        own, other = (self._pointers(one.id, self._compared) for one in (first, second))
         return bool(own and other and explains(own, other))
 
     def _breadth(self, finding: Finding) -> tuple[int, int]:
@@ -87,13 +90,13 @@ class Explaining:
         (check, found), samples = self._found[leader.id], run.samples
         methods, pointers = (
             check.repairs(leader, run.task),
-            self._pointers(leader.id, _ROWS_COMPARED),
+            self._pointers(leader.id, self._compared),
         )
         cause.repairable = bool(methods)
         if not (trait := check.trait(found, pointers)):
             return cause
         cause.headline = _headline(trait, leader, run.task.has_options)
-        cause.meaning = meaning_of(leader, reference, run.task.has_options)
+        cause.meaning = meaning_of(leader, reference, run.task.has_options) or cause.meaning
         cause.counted, cause.rates = trait.counted, _most_unlike(trait)
         if not pointers or leader.rate_interval:
             return cause

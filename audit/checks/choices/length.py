@@ -3,17 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Pending, Raised, Result, judging, told_first
+from audit.checks.choices.habit import HabitCheck
 from audit.data.samples import Samples
-from audit.data.task import Task
-from audit.findings.finding import Finding
 from audit.findings.options import by_item, credit
-from audit.findings.pointers import Pointers
-from audit.findings.probing import weigh_views
-from audit.findings.traits import Trait, as_sentence, item_trait
+from audit.findings.traits import Trait, item_trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
-from audit.settings import Settings
 from audit.text.choices import each_option
 
 _ITEMS_COUNTED = 50_000
@@ -23,29 +18,17 @@ _REMEDY = (
 )
 
 
-class ChoiceLength(Check):
-    name, methods, repair_rank = "choice_length", ("thin", "weights"), 3
-    breadth = 1
+class ChoiceLength(HabitCheck):
+    name, repair_rank, breadth = "choice_length", 3, 1
 
-    def applies(self, task: Task, settings: Settings) -> bool:
-        return task.has_options
+    def __init__(self) -> None:
+        super().__init__(_habit)
 
     def views(self, run: Run) -> list[View]:
         name, read = "the lengths of the options", ("choices",)
         return [
             View(self.name, name, "shortcut", _REMEDY, "logistic", read, _sizes, per_option=True)
         ]
-
-    def measure(self, run: Run) -> Pending:
-        def finish(findings: list[Finding]) -> Result:
-            return Result(
-                told_first(findings, lambda: as_sentence(run.executor.call(_habit, run.samples)))
-            )
-
-        return judging(weigh_views(run, self.views(run)), finish)
-
-    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        return found.run.executor.call(_habit, found.run.samples)
 
 
 def _lengths(rows: pa.Table) -> np.ndarray:

@@ -3,14 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Pending, Raised, Result, judging, told_first
+from audit.checks.choices.habit import HabitCheck
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
 from audit.findings.options import places_of
-from audit.findings.pointers import Pointers
-from audit.findings.probing import weigh_views
-from audit.findings.traits import Trait, as_sentence, item_trait
+from audit.findings.traits import Trait, item_trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -20,12 +18,11 @@ _PLACES_TOLD_APART = 26
 _REMEDY = "Shuffle the options of each item, or score each model on every order of them."
 
 
-class ChoicePosition(Check):
-    name, methods, repair_rank = "choice_position", ("thin", "weights"), 8
-    breadth = 0
+class ChoicePosition(HabitCheck):
+    name, repair_rank, breadth = "choice_position", 8, 0
 
-    def applies(self, task: Task, settings: Settings) -> bool:
-        return task.has_options
+    def __init__(self) -> None:
+        super().__init__(_habit)
 
     def skipped(self, task: Task, settings: Settings) -> Finding | None:
         if task.always_right is None:
@@ -41,17 +38,6 @@ class ChoicePosition(Check):
         return [
             View(self.name, name, "shortcut", _REMEDY, "logistic", read, _places, per_option=True)
         ]
-
-    def measure(self, run: Run) -> Pending:
-        def finish(findings: list[Finding]) -> Result:
-            return Result(
-                told_first(findings, lambda: as_sentence(run.executor.call(_habit, run.samples)))
-            )
-
-        return judging(weigh_views(run, self.views(run)), finish)
-
-    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        return found.run.executor.call(_habit, found.run.samples)
 
 
 def _places(rows: pa.Table) -> np.ndarray:

@@ -74,8 +74,7 @@ class Concepts(PhotoCheck):
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         one: Concept = next(one for one in found.result.detail if one.id == found.finding.id)
         cue = "a thing beside the subject" + "".join(f", perhaps {x}" for x in one.guesses[:1])
-        rates = {one.label: one.share, "All other classes": one.share_elsewhere}
-        return Trait.of_rates(cue, "it occurs", one.label, rates, one.share_elsewhere)
+        return Trait.of_one_class(cue, "it occurs", one.label, one.share, one.share_elsewhere)
 
 
 def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:

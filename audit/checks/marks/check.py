@@ -64,8 +64,7 @@ class Marks(Check):
         first = _plainest(marks)
         kind = "small mark" if first.stamped else "recurring detail"
         cue, holds = (f"{kind}s", "one occurs") if marks[1:] else (f"a {kind}", "it occurs")
-        rates = {first.label: first.share, "All other classes": first.share_elsewhere}
-        return Trait.of_rates(cue, holds, first.label, rates, first.share_elsewhere)
+        return Trait.of_one_class(cue, holds, first.label, first.share, first.share_elsewhere)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         stored = MARKS.of(earlier.document)

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.checks.photos.encoding import PHOTO
+from audit.checks.pictures import pictures_at
 from audit.data.families import with_first
 from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.data.spreadsheet import spreadsheet
 from audit.data.task import Task
 from audit.findings.views import values_in
-from audit.images.drawing import photo, picture
-from audit.images.patches import opened
-from audit.images.pixels import PIXELS, pixels_of
 from audit.records import Record
 
 SPLITS = ("train", "validation", "test")
@@ -103,8 +100,6 @@ def _sides(samples: Samples, rows: np.ndarray, task: Task) -> list[Side]:
         for side, texts in zip(sides, values_in(samples.take(rows, task.inputs)), strict=True):
             side.texts = [one[:_LONGEST_TEXT] + "…" * (len(one) > _LONGEST_TEXT) for one in texts]
         return sides
-    small = pixels_of(samples.take(rows, [PIXELS]))
-    large = samples.take(rows, [PHOTO])[0].to_pylist() if PHOTO in samples.derived else []
-    for at, side in enumerate(sides):
-        side.picture = photo(opened([large[at]])[0]) if large and large[at] else picture(small[at])
+    for side, shown in zip(sides, pictures_at(samples, rows), strict=True):
+        side.picture = shown
     return sides
