@@ -35,7 +35,8 @@ def examples_of(
     hits, merit = pointers.best == labels, pointers.own - even
     marked = samples.classes.index(trait.label) if trait.label in samples.classes else -1
     counts = _PICTURES if task.has_images else _TEXTS
-    quoting = _quoting(samples, task, pointers.rows, trait.quoted)
+    read = next((one for one in task.inputs if view and one in view.columns), task.examined.name)
+    quoting = _quoting(samples, read, pointers.rows, trait.quoted)
     agreeing, misleading = hits & (merit > 0), ~hits & pointers.sure & (merit < 0)
     inside = labels == marked
     own = _drawn(agreeing & inside, merit, quoting, -(-counts[0] // 2))
@@ -62,8 +63,7 @@ def examples_of(
             one.picture = shown
     else:
         for one, texts in zip(made, _texts(samples, task, rows), strict=True):
-            asked = task.has_options  # no cue lies in an item's question
-            one.texts = [_marked(text, trait.quoted * (n >= asked)) for n, text in enumerate(texts)]
+            one.texts = [_marked(text, trait.quoted * (field == read)) for field, text in texts]
     return made[: len(own) + len(others)], made[len(own) + len(others) :]
 
 
@@ -75,12 +75,12 @@ def _drawn(allowed: np.ndarray, merit: np.ndarray, wanted: np.ndarray, count: in
     return at[np.lexsort((merit[at] < np.quantile(merit[at], _SURE), ~wanted[at]))][:count]
 
 
-def _quoting(samples: Samples, task: Task, rows: np.ndarray, quoted: Sequence[str]) -> np.ndarray:
+def _quoting(samples: Samples, field: str, rows: np.ndarray, quoted: Sequence[str]) -> np.ndarray:
     """Whether each row holds what the headline quotes, of those that are looked at."""
     found = np.zeros(len(rows), bool)
     if quoted:
         some = np.random.default_rng(0).permutation(len(rows))[:2000]
-        texts = samples.take(rows[some], [task.examined.name])[0].to_pylist()
+        texts = samples.take(rows[some], [field])[0].to_pylist()
         found[some] = [bool(_pattern(quoted).search(one)) for one in texts]
     return found
 
@@ -93,13 +93,14 @@ def _pattern(quoted: Sequence[str]) -> re.Pattern:
     return re.compile(f"({'|'.join(map(whole, quoted))})", re.IGNORECASE)
 
 
-def _texts(samples: Samples, task: Task, rows: np.ndarray) -> list[list[str]]:
-    """An item's options follow its question, which is one text."""
-    found = []
-    for row in samples.take(rows, task.inputs).to_pylist():
-        *contexts, examined = (one.parts(row[one.name]) for one in task.fields)
-        found.append([" ".join(one) for one in contexts] + examined)
-    return found
+def _texts(samples: Samples, task: Task, rows: np.ndarray) -> list[list[tuple[str, str]]]:
+    """Each with its field's name. An item's options follow its question, which is one text."""
+    *contexts, examined = task.fields
+    return [
+        [(one.name, " ".join(one.parts(row[one.name]))) for one in contexts]
+        + [(examined.name, text) for text in examined.parts(row[examined.name])]
+        for row in samples.take(rows, task.inputs).to_pylist()
+    ]
 
 
 def _marked(text: str, quoted: Sequence[str]) -> list[str]:

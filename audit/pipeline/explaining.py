@@ -107,9 +107,8 @@ class Explaining:
             )
             cause.repairable = any(one not in (*BY_ROWS, "z-filter") for one in methods)
         if illustrated and not run.settings.report.private:
-            view = self._view(leader) if trait.feature is not None else None
             regions = found.result.files.get(regions_file(check.name))
-            given = (leader.id, trait, pointers, view, regions, samples, run.task)
+            given = (leader.id, trait, pointers, self._view(leader), regions, samples, run.task)
             cause.agreeing, cause.misleading = run.executor.call(examples_of, *given)
         return cause
 

@@ -9,7 +9,7 @@ import pytest
 import audit
 from tests.audits.conftest import HOSTILE, one_rate
 from tests.audits.test_formats import FORMAT_1
-from tests.datasets import audit_probes, exit_code, noise_images, pairs, topics, write_folders
+from tests.datasets import CUES, audit_probes, exit_code, noise_images, pairs, topics, write_folders
 
 
 def causes(report):
@@ -70,6 +70,18 @@ def test_a_planted_cue_is_one_cause_that_holds_every_open_finding(request, run, 
     opened = {one.id for one in report.findings if one.status in ("shortcut", "suspect")}
     assert cause["finding"] == leader and "hull" in cause["explains"]
     assert {leader, *cause["explains"]} == opened
+
+
+@pytest.mark.parametrize("cued", ["premise", "hypothesis"])
+def test_words_are_marked_only_in_the_text_that_gives_the_label(tmp_path, cued):
+    rows = [
+        {"premise": one["hypothesis"], "hypothesis": one["hypothesis"], "label": one["label"]}
+        | {"hypothesis" if cued == "premise" else "premise": f"{one['premise']} {' '.join(CUES)}"}
+        for one in pairs(300, "label")
+    ]
+    cause = causes(audit_probes(rows, tmp_path))[0]
+    marked = {at for one in cause["agreeing"] for at, text in enumerate(one["texts"]) if text[1:]}
+    assert (cause["finding"], marked) == (f"{cued}_only", {int(cued == "hypothesis")})
 
 
 def test_the_first_screen_says_what_is_wrong_and_what_to_do(page, image_run):
