@@ -197,7 +197,7 @@ def stress(
     address: str | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Tests a trained model against the run's findings. Returns its section of the report.
+    """Tests a trained model against the run's causes. Returns its section of the report.
 
     docs/stress.md lists the kinds of model. Give the data again only if it was in memory, or has
     moved.
@@ -220,6 +220,7 @@ def repair(
     *,
     finding: str | None = None,
     method: str | None = None,
+    preview: bool = False,
     source: Any = None,
     validation: Any = None,
     test: Any = None,
@@ -228,13 +229,13 @@ def repair(
 ) -> dict[str, Any]:
     """Writes the run's data to `out` with one shortcut taken out. Returns what repair.json holds.
 
+    With `preview` it writes only the page of samples before and after, and returns the plan.
     Give the data again only if it was in memory, or has moved.
     """
     from audit.commands.repair import repair as repaired
 
     folders, sources = (Location.parse(run), Location.parse(out)), (source, validation, test)
-    summary = repaired(*folders, sources, finding, method, Progress(progress), address)
-    return summary.model_dump(mode="json")
+    return repaired(*folders, sources, finding, method, Progress(progress), address, preview)
 
 
 def load_report(run: str | os.PathLike[str]) -> Report:

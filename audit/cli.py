@@ -312,7 +312,7 @@ def stress(
     rows: Annotated[int | None, _option("N", "Rows to run the model on (default 1,000).")] = None,
     address: Address = None,
 ) -> None:
-    """Test whether a trained model relies on a run's findings, and add that to the report."""
+    """Test whether a trained model relies on a run's causes, and add that to the report."""
     from audit import api
     from audit.report.terminal import print_stress
     from audit.report.tested import StressedModel
@@ -342,22 +342,31 @@ def repair(
     ] = None,
     method: Annotated[
         str | None,
-        _option("NAME", "mask, crop, thin, aflite, z-filter, weights, deduplicate or resplit."),
+        _option(
+            "NAME",
+            "mask, crop, swap, strip, shuffle, weights, balance, thin, aflite, "
+            "z-filter, deduplicate or resplit.",
+        ),
     ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Write only a page of samples before and after.")
+    ] = False,
     address: Address = None,
 ) -> None:
     """Write a copy of a run's data with a shortcut taken out, and audit the copy."""
     from audit import api
-    from audit.commands.repair import AUDIT
+    from audit.commands.repair import AUDIT, PAGE
     from audit.repairing.summary import Repair, describe_repair
     from audit.storage import Location
 
-    summary = Repair.model_validate(
-        api.repair(run, out, finding=finding, method=method, address=address)
-    )
+    done = api.repair(run, out, finding=finding, method=method, preview=preview, address=address)
     folder = Location.parse(out)
-    print(printable(f"\n{describe_repair(summary)}"))
-    print(printable(f"Dataset: {folder}\nIts report: {folder / AUDIT / 'report.html'}"))
+    if preview:
+        print(printable(f"\nIt would repair {done['finding']} by {done['method']}. {done['why']}"))
+    else:
+        print(printable(f"\n{describe_repair(Repair.model_validate(done))}"))
+        print(printable(f"Dataset: {folder}\nIts report: {folder / AUDIT / 'report.html'}"))
+    print(printable(f"Before and after: {folder / PAGE}"))
 
 
 @app.command()

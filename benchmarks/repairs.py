@@ -22,11 +22,11 @@ from audit.repairing.summary import Repair, describe_repair
 from benchmarks.real_data import read_idx
 
 
-def repaired(source: Path, work: Path, **flags: Path) -> Path:
+def repaired(source: Path, work: Path, asked: dict | None = None, **flags: Path) -> Path:
     for name in ("run", "repaired"):
         shutil.rmtree(work / name, ignore_errors=True)
     audit.run(source, work / "run", suite="probes", **flags)
-    summary = audit.repair(work / "run", work / "repaired")
+    summary = audit.repair(work / "run", work / "repaired", **asked or {})
     print(describe_repair(Repair.model_validate(summary)), flush=True)
     return work / "repaired"
 
@@ -72,7 +72,10 @@ def _perceptron(images: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.n
 def potato(data: Path, work: Path) -> None:
     """The leaf is outlined by a fixed rule of its own: green or brown, where the ground is blue."""
     source = data / "potato_leaves"
-    out, files = repaired(source, work), sorted(source.glob("*/*"))
+    out, files = (
+        repaired(source, work, {"finding": "border", "method": "mask"}),
+        sorted(source.glob("*/*")),
+    )
     features: dict[str, list] = {"before": [], "after": []}
     labels, kept = [], []
     for file in files:

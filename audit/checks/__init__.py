@@ -1,5 +1,9 @@
 """Every check. Settings, planning, the report, `stress` and `repair` all read this one list."""
 
+from collections.abc import Mapping
+
+import numpy as np
+
 from audit.checks.background.check import BackgroundCheck
 from audit.checks.base import Check, Cue, Earlier, Section
 from audit.checks.choices.length import ChoiceLength
@@ -25,6 +29,7 @@ from audit.checks.text.tokens import Tokens
 from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
+from audit.findings.probing import row_evidence
 from audit.learning.run import Run
 from audit.settings import Settings
 
@@ -72,6 +77,17 @@ def check_of(finding: Finding) -> Check | None:
 
 def cue_of(finding: Finding, run: Run, earlier: Earlier) -> Cue:
     return check.cue(finding, run, earlier) if (check := check_of(finding)) else Cue()
+
+
+def evidence_of(run: Run, cues: Mapping[str, Cue], rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Each row's class probabilities by each cue. The run's samples are `rows` of the audit's."""
+    found = row_evidence(run, {name: one.view for name, one in cues.items()})
+    for name, one in cues.items():
+        if one.evidence is not None and one.rows is not None:
+            found[name] = np.full((len(rows), one.evidence.shape[1]), 1 / one.evidence.shape[1])
+            _, here, there = np.intersect1d(rows, one.rows, return_indices=True)
+            found[name][here] = one.evidence[there]
+    return found
 
 
 def require_known_checks(settings: Settings, task: Task | None = None) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_origin
 import numpy as np
 from pydantic import TypeAdapter
 
-from audit.checks.handles import Handle, Sample
+from audit.checks.handles.base import Handle, Sample, contents
 from audit.data.features import Feature
 from audit.data.parts import Source
 from audit.data.task import Task
@@ -18,18 +18,26 @@ from audit.findings.pointers import Pointers, pointers_of
 from audit.findings.probing import weigh_views
 from audit.findings.traits import Trait, trait_of
 from audit.findings.views import View, view_of
-from audit.images.editing import Edit
+from audit.images.editing import Edit, ImageEdit, cropping
 from audit.learning.run import Run
 from audit.records import Record
 from audit.runs.progress import Progress
 from audit.settings import Intent, Settings
 from audit.stats.decide import OPEN, Decisions, Estimate
 from audit.storage import Location
+from audit.text.editing import Rewrite
 
 Detail = TypeVar("Detail")
-Method = Literal["mask", "crop", "thin", "aflite", "z-filter", "weights", "deduplicate", "resplit"]
-BY_ROWS: tuple[Method, ...] = ("weights", "thin", "aflite")
+Method = Literal[
+    "mask", "crop", "swap", "strip", "shuffle",
+    "weights", "balance", "thin", "aflite", "z-filter", "deduplicate", "resplit",
+]  # fmt: skip
+EDITS: tuple[Method, ...] = ("mask", "crop", "swap", "strip", "shuffle")
+BY_WEIGHT: tuple[Method, ...] = ("weights", "balance", "thin")
+BY_ROWS: tuple[Method, ...] = (*BY_WEIGHT, "aflite")
+BY_ITEMS: tuple[Method, ...] = ("thin", "weights", "balance")
 IN_PIXELS: tuple[Method, ...] = ("mask", "crop", *BY_ROWS)
+Edits = Mapping[Method, Callable[[Sequence[Sample]], ImageEdit | Rewrite]]  # from training rows
 LEAST_EXTENT = 0.03  # of an image, unless the intent gives another
 
 
@@ -80,7 +88,17 @@ class Cue:
 
     view: View | None = None  # its probe says on which rows the cue agrees with the label
     handle: Callable[[Sequence[Sample]], Handle | None] | None = None  # from training rows
-    edit: Callable[[np.ndarray], Edit] | None = None  # from training images
+    edits: Edits = field(default_factory=dict)
+    rows: np.ndarray | None = None  # that it was sought in, if not all
+    evidence: np.ndarray | None = None  # their class probabilities, where no view gives those
+
+
+def hiding(make: Callable[[np.ndarray], Edit]) -> Edits:
+    """`make` gets training images."""
+    return {
+        "mask": lambda seen: make(contents(seen)),
+        "crop": lambda seen: cropping(make(contents(seen))),
+    }
 
 
 class Earlier(NamedTuple):
@@ -88,6 +106,7 @@ class Earlier(NamedTuple):
 
     document: Record
     folder: Location
+    everywhere: bool = False  # whether a cue that it sought in a sample is wanted in every row
 
 
 class Raised(NamedTuple):
@@ -109,6 +128,7 @@ class Check:
     repair_rank = 9  # of several shortcuts, `repair` takes the lowest
     breadth = 2  # how much of a sample it sees. Of findings with one cause, the narrowest leads
     needs_networks = False
+    one_cue = True  # all views of a finding see the same cue
 
     def applies(self, task: Task, settings: Settings) -> bool:
         """If not, the report does not mention it."""

@@ -12,8 +12,9 @@ from audit.data.task import TASKS
 from audit.errors import InputError
 from audit.pipeline.earlier import ingest_again, reopened, stored_settings
 from audit.repairing.choice import candidates
-from audit.repairing.steps import plan_repair, write_repaired
-from audit.repairing.summary import Repair, summary_of
+from audit.repairing.preview import PREVIEW
+from audit.repairing.steps import plan_repair, rows_table, write_repaired
+from audit.repairing.summary import summary_of
 from audit.report.document import read_document
 from audit.runs.folder import RunFolder
 from audit.runs.lock import PREFIX, Lock, is_unused
@@ -22,6 +23,7 @@ from audit.settings import Settings
 from audit.storage import Location
 
 SUMMARY = f"{REPAIR_FOLDER}/repair.json"
+PAGE = f"{REPAIR_FOLDER}/{PREVIEW}"
 AUDIT = f"{REPAIR_FOLDER}/audit"
 
 
@@ -33,7 +35,8 @@ def repair(
     method: str | None,
     progress: Progress,
     address: str | None,
-) -> Repair:
+    preview: bool = False,
+) -> dict[str, Any]:
     """`sources` are the source, validation and test, if they are not where the run read them."""
     document = read_document(run, whole=True)
     if document.dataset.sampled_from:
@@ -49,14 +52,18 @@ def repair(
         _clear(out)
         (out / MANIFEST).write_json({"generator": "repair", "format_version": 1, "complete": False})
         executor.check_workers([lock.file, *source.first_files], [])
+        work = RunFolder(out / REPAIR_FOLDER / "work", run)
         try:
-            work = RunFolder(out / REPAIR_FOLDER / "work")
             again = ingest_again(source, work, settings, executor, document.dataset)
-            plan, rows = plan_repair(again, run, document, choices)
+            plan, evidence = plan_repair(again, run, document, choices, out / PAGE)
         except InputError:
-            _clear(out)
+            _leave_the_page(out)
             raise
-        (out / REPAIR_FOLDER / "rows.csv").write_bytes(rows)
+        if preview:
+            _leave_the_page(out)
+            told = {"method": plan.choice.method, "why": plan.choice.why, "warnings": plan.warnings}
+            return {"finding": plan.choice.finding.id, **told}
+        (out / REPAIR_FOLDER / "rows.csv").write_bytes(rows_table(again, plan, evidence))
         audited = write_repaired(again, plan, out)
         (out / MANIFEST).write_json({"generator": "repair", "format_version": 1, "complete": True})
         fresh = _for_the_output(settings)
@@ -66,7 +73,7 @@ def repair(
         for scratch in (work.root, out / AUDIT / "stages"):
             scratch.remove()
         (out / SUMMARY).write_json(summary.model_dump(mode="json"))
-    return summary
+    return summary.model_dump(mode="json")
 
 
 def _require_free(out: Location, source: Source) -> None:
@@ -74,10 +81,25 @@ def _require_free(out: Location, source: Source) -> None:
         raise InputError(f"{out} lies inside the source, which a repair never touches. Move --out.")
     manifest = out / MANIFEST
     unfinished = out.is_folder() and manifest.exists() and b'"repair"' in manifest.read_bytes()
-    if not is_unused(out) and (not unfinished or (out / SUMMARY).exists()):
+    if not (is_unused(out) or _holds_only_the_page(out)) and (
+        not unfinished or (out / SUMMARY).exists()
+    ):
         raise InputError(
             f"{out} is in use, so it was left alone. Give --out a new or empty folder."
         )
+
+
+def _holds_only_the_page(out: Location) -> bool:
+    folders = (out, out / REPAIR_FOLDER) if (out / PAGE).exists() else ()
+    names = [one.base_name for folder in folders for one in folder.entries()]
+    return [one for one in names if not one.startswith(PREFIX)] == [REPAIR_FOLDER, PREVIEW]
+
+
+def _leave_the_page(out: Location) -> None:
+    page = (out / PAGE).read_bytes() if (out / PAGE).exists() else None
+    _clear(out)
+    if page:
+        (out / PAGE).write_bytes(page)
 
 
 def _clear(out: Location) -> None:

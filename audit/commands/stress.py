@@ -23,17 +23,15 @@ def stress_model(
     run: Location, request: Request, sources: Sequence[Any], progress: Progress, address: str | None
 ) -> StressedModel:
     document = read_document(run, whole=True)
-    if TASKS[document.dataset.kind].has_options:
-        raise InputError(
-            "stress tests classifiers, and this run is of items with options. Run `repair`, and "
-            "score your model on the items in its folder of misleading rows."
-        )
+    task = TASKS[document.dataset.kind]
     settings = stored_settings(run, document.dataset.image_size, "small")
     matching = Matching(list(document.dataset.classes), request.labels)
-    if (origin := request.origin) and origin.outputs and not request.weights:
+    if (origin := request.origin) and origin.outputs and not (request.weights or task.has_options):
         matching.of_outputs(len(origin.outputs), origin.outputs)
-    if origin and origin.library == "timm" and not TASKS[document.dataset.kind].has_images:
+    if origin and origin.library == "timm" and not task.has_images:
         raise InputError(f"{request.name} is a model of images, but the run's data is text.")
+    if task.has_options and (request.outside or request.preprocess or request.weights):
+        raise InputError("--outside, --preprocess and --weights are for classifiers. Drop them.")
     given = request.predictions and read_predictions(
         request.predictions, matching, settings.data.encoding
     )

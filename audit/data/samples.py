@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from audit.data.splits import Role
 from audit.storage import Location
@@ -118,6 +119,11 @@ class Samples:
 
     def ids(self, rows: np.ndarray) -> list[str]:
         return self.index_file.read_table(["id"])["id"].take(rows).to_pylist()
+
+    def rows_in(self, whole: "Samples") -> np.ndarray:
+        """Where its rows are in a table that holds them all, in the same order."""
+        own, ids = (one.index_file.read_table(["id"])["id"] for one in (self, whole))
+        return pc.index_in(own, ids.combine_chunks()).to_numpy()
 
     def by_shard(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Ascending `rows`, cut where the shard changes."""

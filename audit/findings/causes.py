@@ -110,3 +110,8 @@ def grouped(
         causes.append([leader, *members])
         left = [one for one in left if one not in causes[-1]]
     return causes
+
+
+def leaders_of(causes: Sequence[Cause]) -> dict[str, str]:
+    """For each open finding, in the causes' order, the one that leads its cause."""
+    return {name: one.finding for one in causes for name in (one.finding, *one.explains)}

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from audit.data.samples import Samples
 from audit.findings.probing import view_stage
@@ -47,11 +46,7 @@ class Pointers:
     @classmethod
     def of_presence(cls, samples: Samples, present: np.ndarray) -> "Pointers":
         """For a thing that each row has or lacks."""
-        training, classes = samples.training_rows(), len(samples.classes)
-        counts = np.bincount(samples.labels[training], present[training], classes)
-        rates = (counts + 0.5) / (np.bincount(samples.labels[training], None, classes) + 1)
-        likelihoods = np.where(present[:, None], rates, 1 - rates)
-        return cls.of(samples, np.arange(len(present)), likelihoods / likelihoods.sum(1)[:, None])
+        return cls.of(samples, np.arange(len(present)), by_presence(samples, present))
 
     def where(self, kept: np.ndarray) -> "Pointers":
         return Pointers(*(one[kept] for one in vars(self).values()))
@@ -62,8 +57,16 @@ class Pointers:
 
     def among(self, part: Samples, whole: Samples) -> "Pointers":
         """These are of `part`, a table that holds some rows of `whole` in their order."""
-        ids = whole.index_file.read_table(["id"])["id"].combine_chunks()
-        return replace(self, rows=pc.index_in(pa.array(part.ids(self.rows)), ids).to_numpy())
+        return replace(self, rows=part.rows_in(whole)[self.rows])
+
+
+def by_presence(samples: Samples, present: np.ndarray) -> np.ndarray:
+    """Rows x classes, with the classes taken as equally likely."""
+    training, classes = samples.training_rows(), len(samples.classes)
+    counts = np.bincount(samples.labels[training], present[training], classes)
+    rates = (counts + 0.5) / (np.bincount(samples.labels[training], None, classes) + 1)
+    likelihoods = np.where(present[:, None], rates, 1 - rates)
+    return likelihoods / likelihoods.sum(axis=1, keepdims=True)
 
 
 def pointers_of(context: Context, view: View, limit: int) -> Pointers:

@@ -1,19 +1,24 @@
 """Takes a cue out of an image."""
 
 import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from audit.errors import InputError
+from audit.images.compositing import blended, outlined, painted_over
 from audit.images.objects import guessed_object
+from audit.images.patches import opened
 from audit.images.pixels import plain_colour
 
 _GREY = (128, 128, 128)
 _BORDER_MARGIN = 0.2
+_Choice = TypeVar("_Choice")
 
 
 class Moving(Protocol):
@@ -23,9 +28,49 @@ class Moving(Protocol):
     def cover(self, places: np.ndarray, side: int) -> np.ndarray: ...
 
 
-@dataclass(frozen=True)
-class Edit:
+class ImageEdit(ABC):
     """Every image gets the same treatment, or the treatment would be the next cue."""
+
+    margin: float = 0  # that it cuts off each side
+
+    @abstractmethod
+    def apply(self, image: Image.Image, inside: np.ndarray | None, name: str) -> Image.Image:
+        """`inside` is the object, where the user marked it. `name` is the sample's id."""
+
+
+@dataclass(frozen=True)
+class Erasing(ImageEdit):
+    """A photo that lacks the thing is painted over where another photo has it."""
+
+    places: Mapping[str, np.ndarray]
+    decoys: Sequence[np.ndarray]
+
+    def apply(self, image: Image.Image, inside: np.ndarray | None, name: str) -> Image.Image:
+        place = self.places[name] if self.places[name].any() else _dealt(self.decoys, name)
+        return Image.fromarray(painted_over(np.asarray(image), place))
+
+
+@dataclass(frozen=True)
+class Swapping(ImageEdit):
+    """Each subject gets a background from any class, drawn without a look at its label."""
+
+    subjects: Mapping[str, np.ndarray]  # where the user marked none
+    backgrounds: Sequence[bytes]
+
+    def apply(self, image: Image.Image, inside: np.ndarray | None, name: str) -> Image.Image:
+        (background,) = opened([_dealt(self.backgrounds, name)])
+        pixels = np.asarray(image)
+        subject = outlined(pixels, self.subjects[name]) if inside is None else inside
+        return Image.fromarray(blended(pixels, background, subject, fade=3))
+
+
+def _dealt(choices: Sequence[_Choice], name: str) -> _Choice:
+    return choices[int(np.random.default_rng(zlib.crc32(name.encode())).integers(len(choices)))]
+
+
+@dataclass(frozen=True)
+class Edit(ImageEdit):
+    """Hides places, cuts the object out, or crops."""
 
     side: int
     fixed: np.ndarray | None = None  # side x side: hidden in every image
@@ -34,8 +79,9 @@ class Edit:
     margin: float = 0
     fill: tuple[int, ...] = _GREY
 
-    def apply(self, image: Image.Image, inside: np.ndarray | None = None) -> Image.Image:
-        """`inside` is the object, where the user marked it."""
+    def apply(
+        self, image: Image.Image, inside: np.ndarray | None = None, name: str = ""
+    ) -> Image.Image:
         if self.margin:
             left, top = (round(self.margin * length) for length in image.size)
             return image.crop((left, top, image.width - left, image.height - top))

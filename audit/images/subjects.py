@@ -24,8 +24,8 @@ class Subjects(BaseModel):
 
     @classmethod
     def fitted(cls, patches: np.ndarray, attention: np.ndarray) -> "Subjects":
-        rank = ranks(ndimage.median_filter(attention, 3, axes=(1, 2)))
-        core = _probe(patches, rank > 0.92, rank < 0.4)
+        rank = _ranked(attention)
+        core = _probe(patches, attended(attention), rank < 0.4)
         outline = _probe(patches, rank > 0.9, (rank < 0.5) & _EDGE)
         masks = _marked(patches, core)
         at_edge = masks[:, _EDGE].mean(axis=1) / np.maximum(masks.mean(axis=(1, 2)), 1e-9)
@@ -44,6 +44,14 @@ class Subjects(BaseModel):
         """Too large rather than too small, or the subject would get into the background."""
         either = self.cores(patches) | _marked(patches, self.outline)
         return np.array([ndimage.binary_fill_holes(one) for one in either])
+
+
+def attended(attention: np.ndarray) -> np.ndarray:
+    return _ranked(attention) > 0.92
+
+
+def _ranked(attention: np.ndarray) -> np.ndarray:
+    return ranks(ndimage.median_filter(attention, 3, axes=(1, 2)))
 
 
 def _probe(patches: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> list[float]:

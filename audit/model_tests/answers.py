@@ -1,121 +1,98 @@
-"""From a model's answers on plain and edited rows to: relies, does not, or cannot tell."""
+"""One rule from a model's answers to: relies, does not, or cannot tell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audit.checks.handles import DISPLACED, OWN_CLASS, Handle, Sentence, Variant
 from audit.findings.finding import Finding
 from audit.model_tests import rates
-from audit.model_tests.cases import NO_DONOR, Pairing
-from audit.report.tested import Answer, Condition, Control, Rate, Tested
-from audit.stats.intervals import count_interval
+from audit.model_tests.effects import Edited, Effect, conditions_of
+from audit.model_tests.gaps import Scored, rates_by_side, sharing_the_gap, worst_group
+from audit.model_tests.rates import percent
+from audit.report.tested import Answer, Tested
 
-MARGIN = 0.05  # the least effect of an edit that counts
-# Rows where a cue misleads tend to be hard for other reasons too, so their bar is higher.
-LARGE_GAP, SMALL_GAP = 0.2, 0.1
-MIN_ROWS = 10
+MARGIN = 0.05  # the least share of its answers that counts
+# Rows where a cue misleads tend to be hard for other reasons too, so their bars are higher.
+_LARGE_GAP, _SMALL_GAP = 0.2, 0.1
 _FLAWLESS = 0.99
+_OPENINGS = {
+    "relies": "It relies on",
+    "does_not": "It does not rely on",
+    "cannot_tell": "These tests cannot tell whether it relies on",
+}
 
 
-@dataclass(frozen=True)
-class Scored:
-    """The rows, and the model's answers on them as they are."""
-
-    labels: np.ndarray
-    predicted: np.ndarray
-    groups: np.ndarray
-    classes: Sequence[str]
-    able: bool  # it beats chance, so its indifference to a cue means something
-    maybe_seen: bool  # it may have been trained on these rows
-
-    @property
-    def hits(self) -> np.ndarray:
-        return self.predicted == self.labels
-
-
-@dataclass(frozen=True)
-class Edited:
-    handle: Handle
-    pairing: Pairing
-    donor_labels: np.ndarray
-    predicted: dict[Variant, np.ndarray]
-
-
-@dataclass(frozen=True)
-class _Effect:
-    size: Rate
-    told: str
-    shown: bool  # significant, large enough, and in the cue's direction
-    absent: bool
+def answer_to(effect: Effect) -> Answer:
+    if effect.low > MARGIN / 2:
+        return "relies"
+    return "does_not" if effect.high < MARGIN else "cannot_tell"
 
 
 def all_tested(
     findings: Sequence[Finding],
+    causes: Mapping[str, str],
     scored: Scored,
     sides: Mapping[str, np.ndarray],
     edited: Mapping[str, Edited],
 ) -> list[Tested]:
-    """`sides` are 1 where a cue agrees with the label, -1 where it misleads, and else 0."""
-    results, effects = {}, {}
+    """`causes` gives the finding that leads each one's cause."""
+    leading = {name: own for name, own in sides.items() if causes[name] == name}
+    results = []
     for one in findings:
-        result = results[one.id] = _unanswered(one, scored, sides.get(one.id))
-        if edits := edited.get(one.id):
+        result = Tested(id=one.id, status=one.status, answer="cannot_tell", summary="")
+        result.cause, own, edits = causes[one.id], sides.get(one.id), edited.get(one.id)
+        if own is not None:
+            result = result.model_copy(update=rates_by_side(scored, own))
+            result.worst, result.worst_group = worst_group(scored, own)
+        if own is not None and result.gap and result.gap.interval[0] > 0:
+            others = {name: other for name, other in leading.items() if name != result.cause}
+            result.gap_causes = [causes[one.id], *sharing_the_gap(scored, own, result.gap, others)]
+        effect = None
+        if edits:
             result.edited, result.words = edits.handle.cue, list(edits.handle.words)
-            result.conditions, effects[one.id] = _conditions(scored, edits)
-    shown = {name for name, effect in effects.items() if effect and effect.shown}
-
-    def firmness(one: Finding) -> tuple[bool, bool, float]:
-        gap = results[one.id].gap
-        return one.id in shown, one.status == "shortcut", gap.value if gap else 0
-
-    relied_on: dict[str, np.ndarray] = {}
-    for one in sorted(findings, key=firmness, reverse=True):
-        result, effect = results[one.id], effects.get(one.id)
-        handle = edited[one.id].handle if one.id in edited else None
-        result.answer, why = _answer(result, scored, effect, handle)
-        by_gap_alone = result.answer == "relies" and one.id not in shown
-        if by_gap_alone and (rival := _explained_by(one, scored, sides[one.id], relied_on)):
-            result.answer = "cannot_tell"
-            why = f"But its reliance on {rival} could explain that."
-        if result.answer == "relies" and one.id in sides:
-            relied_on[one.id] = sides[one.id]
-        result.summary = _summary(one, result, effect, why)
-    return list(results.values())
+            result.conditions, effect = conditions_of(scored, edits)
+        bounds = _bounds(result, scored, effect, edits)
+        result.answer = answer_to(bounds)
+        result.summary = _summary(one, result, effect, bounds)
+        results.append(result)
+    return results
 
 
-def _unanswered(finding: Finding, scored: Scored, sides: np.ndarray | None) -> Tested:
-    result = Tested(id=finding.id, status=finding.status, answer="cannot_tell", summary="")
-    if sides is not None:
-        _compare_sides(result, scored, sides)
-    return result
+def _bounds(result: Tested, scored: Scored, effect: Effect | None, edits: Edited | None) -> Effect:
+    """Only an edit raises the lower bound. Its `told` says what kept the bounds apart."""
+    gap_low, gap_high = result.gap.interval if result.gap else (0.0, 1.0)
+    low, high = (effect.low, effect.high) if effect else (0.0, 0.0)
+    meant = bool(edits and edits.handle.may_change_meaning and result.gap and gap_low <= 0)
+    whole = bool(effect and edits and edits.handle.complete)
+    by_heart = scored.maybe_seen and bool(result.misleads and result.misleads.value >= _FLAWLESS)
+    unexplained = gap_low >= _LARGE_GAP and len(result.gap_causes) == 1
+    doubts = {
+        "It is close to chance, so it has little to lose.": not scored.able,
+        "The edits may only have changed what the texts mean.": meant and low > 0,
+        "The edits and the unedited rows disagree.": whole and unexplained and high < MARGIN,
+        "It may have learned these rows by heart. Audit with --test.": by_heart and not effect,
+        "The cue was not edited.": not effect and gap_high >= _SMALL_GAP,
+        "The edits reach only a part of the cue.": not whole and gap_high >= _SMALL_GAP,
+    }
+    doubt = next((told for told, holds in doubts.items() if holds), "")
+    unclear = "The effect is neither clearly there nor clearly absent."
+    return Effect(0 if meant else low, 1 if doubt else high, doubt or unclear)
 
 
-def _explained_by(
-    finding: Finding, scored: Scored, sides: np.ndarray, rivals: Mapping[str, np.ndarray]
-) -> str | None:
-    """A bright mark also shows in brightness and sharpness, so all three mislead on the same
-    rows. A gap counts only if it stays among the rows on which the rival does not mislead."""
-    for name, rival in rivals.items():
-        rest = _unanswered(finding, scored, np.where(rival == -1, 0, sides))
-        if rest.gap is None or rest.gap.interval[0] < _telling_gap(rest):
-            return name
-    return None
-
-
-def _telling_gap(result: Tested) -> float:
-    """A suspect cue may be part of the subject. It then misleads on the rows that look least
-    like their class, which any model gets wrong."""
-    return LARGE_GAP if result.status == "shortcut" else 2 * LARGE_GAP
-
-
-def _summary(finding: Finding, result: Tested, effect: _Effect | None, why: str) -> str:
-    start = {"relies": "It relies on", "does_not": "It does not rely on"}
-    cue = result.edited or finding.view or "this"
-    opening = start.get(result.answer, "These tests cannot tell whether it relies on")
-    sides = _gap_sentence(result, "With the same mix of classes, it")
-    sentences = [f"{opening} {cue}.", effect.told if effect else "", sides, why]
+def _summary(finding: Finding, result: Tested, effect: Effect | None, bounds: Effect) -> str:
+    sentences = [
+        f"{_OPENINGS[result.answer]} {result.edited or finding.view or 'this'}.",
+        effect.told if effect else "",
+        _gap_sentence(result, "With the same mix of classes, it"),
+    ]
+    if result.answer == "cannot_tell":
+        sentences.append(bounds.told)
+    if result.answer != "relies" and result.gap_causes:
+        named = result.gap_causes[result.answer == "does_not" and result.cause == result.id :]
+        sentences.append(
+            f"That gap could come from {''.join(f'{one}, or from ' for one in named)}rows that "
+            "are harder for other reasons."
+        )
     if result.answer == "relies" and finding.status == "suspect":
         sentences.append("The finding is only suspect, so this may be a fair part of the task.")
     return " ".join(filter(None, sentences))
@@ -131,177 +108,17 @@ def _gap_sentence(result: Tested, subject: str = "It") -> str:
     )
 
 
-def _answer(
-    result: Tested, scored: Scored, effect: _Effect | None, handle: Handle | None
-) -> tuple[Answer, str]:
-    low, high = result.gap.interval if result.gap else (-1.0, 1.0)
-    if effect and effect.shown:
-        if handle and handle.may_change_meaning and result.gap and low <= 0:
-            return "cannot_tell", "So the edits may only have changed what the texts mean."
-        return "relies", ""
-    unmoved = effect is not None and effect.absent
-    if low >= _telling_gap(result) and not unmoved:
-        return "relies", ""
-    if not scored.able:
-        return "cannot_tell", "It is close to chance, so it has little to lose."
-    if unmoved and handle is not None and handle.complete:
-        if low < (MARGIN if isinstance(handle, Sentence) else LARGE_GAP):
-            return "does_not", ""
-        return "cannot_tell", "The edits and the unedited rows disagree."
-    if high < SMALL_GAP and (unmoved or not effect):
-        if (
-            scored.maybe_seen
-            and not effect
-            and result.misleads
-            and result.misleads.value >= _FLAWLESS
-        ):
-            return "cannot_tell", "It may have learned these rows by heart. Audit with --test."
-        return "does_not", "That holds for the way in which the cue goes with the label here."
-    if low > 0:
-        return "cannot_tell", "Those rows may be harder for other reasons."
-    if not effect and result.gap is None:
-        return "cannot_tell", "The cue was not edited, and too few rows are known to contradict it."
-    return "cannot_tell", "The effect is neither clearly there nor clearly absent."
-
-
-def _compare_sides(result: Tested, scored: Scored, sides: np.ndarray) -> None:
-    labels, hits, groups = scored.labels, scored.hits, scored.groups
-    counts = {
-        side: np.bincount(labels[sides == side], minlength=len(scored.classes)) for side in (1, -1)
-    }
-    cells = [
-        (rates.rate(hits[at], groups[at]), f"{scored.classes[label]}, where the cue {word}")
-        for side, word in ((1, "agrees"), (-1, "misleads"))
-        for label in np.flatnonzero(counts[side] >= MIN_ROWS).tolist()
-        for at in [(sides == side) & (labels == label)]
-    ]
-    if cells:
-        result.worst, result.worst_group = min(cells, key=lambda cell: cell[0].value)
-    # Both sides get the misleading rows' mix of classes, or a hard class would pass for a gap.
-    misled = (sides == -1) & (counts[1][labels] >= 3)
-    if misled.sum() >= MIN_ROWS:
-        agreed = (sides == 1) & np.isin(labels, labels[misled])
-        weights = (counts[-1] / np.maximum(counts[1], 1))[labels[agreed]]
-        result.agrees = rates.rate(hits[agreed], groups[agreed], weights)
-        result.misleads = rates.rate(hits[misled], groups[misled])
-        result.gap = rates.difference(result.agrees, result.misleads)
-    elif (agreed := sides == 1).any():
-        result.agrees = rates.rate(hits[agreed], groups[agreed])
-
-
-def _conditions(scored: Scored, edited: Edited) -> tuple[list[Condition], _Effect | None]:
-    conditions, effect, told = [], None, ""
-    for edit in dict.fromkeys(edit for edit, _ in edited.predicted):
-        at = edited.pairing.applies((edit, None))
-        if at.sum() < MIN_ROWS:
-            continue
-        labels, groups = scored.labels[at], scored.groups[at]
-        weights = rates.even_weights(labels) if np.bincount(labels)[labels].min() >= 5 else None
-        hits = {
-            control: (answers[at] == labels).astype(float)
-            for (own, control), answers in edited.predicted.items()
-            if own == edit
-        }
-        controls = {
-            name: Control(
-                name=name,
-                accuracy=rates.rate(hits[name], groups, weights),
-                excess=rates.mean(hits[name] - hits[None], groups, weights),
-            )
-            for name in filter(None, hits)
-        }
-        condition = Condition(
-            edit=edited.handle.title(edit),
-            accuracy=rates.rate(hits[None], groups, weights),
-            change=rates.mean(hits[None] - scored.hits[at], groups, weights),
-            controls=list(controls.values()),
-        )
-        conditions.append(condition)
-        if isinstance(edited.handle, Sentence):
-            effect = _alone(edited.predicted[edit, None][at], labels, groups)
-        elif edit == "swapped" and (edited.pairing.other != NO_DONOR).any():
-            effect = _swap(scored, edited, at, controls[OWN_CLASS].excess)
-        elif edit == "removed" and DISPLACED in controls:
-            told = _removal(condition, controls[DISPLACED])
-    return conditions, effect and replace(effect, told=f"{effect.told} {told}".strip())
-
-
-def _alone(predicted: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> _Effect:
-    weights = rates.even_weights(labels)
-    named = np.bincount(predicted, weights, labels.max() + 1) / weights.sum()
-    size = rates.mean((predicted == labels) - named[labels], groups, weights)
-    told = f"Beside an unrelated sentence, accuracy differs from chance by {_points(size)}."
-    # A model that answers all unrelated pairs alike shows nothing on them.
-    return _Effect(size, told, _is_real(size), size.interval[1] < MARGIN and named.max() < 0.9)
-
-
-def _swap(scored: Scored, edited: Edited, at: np.ndarray, size: Rate) -> _Effect:
-    labels, swapped = scored.labels[at], edited.predicted["swapped", None][at]
-    right = edited.predicted["swapped", OWN_CLASS][at] == labels
-    lost, lent = right & (swapped != labels), edited.donor_labels[at]
-    followed = (swapped == lent)[lost & (lent != NO_DONOR)]
-    # An edit can merely confuse. A cue that is relied on draws the answer to its own class.
-    drawn = len(scored.classes) == 2 or (
-        len(followed) > 0
-        and count_interval(followed.sum(), len(followed))[0] > 1 / (len(scored.classes) - 1)
-    )
-    net = lost.astype(float) - (~right & (swapped == labels))
-    # A cue of one class in many barely moves the mean.
-    in_a_class = any(
-        rates.mean(net[own], scored.groups[at][own]).interval[0] > 2 * LARGE_GAP
-        for members in (labels, lent)
-        for label in np.unique(members)
-        if (own := members == label).sum() >= MIN_ROWS
-    )
-    told = (
-        "Swapping it in from another class, not the row's own, changes the accuracy by "
-        f"{_points(_negated(size))}."
-    )
-    if _is_real(size) and not drawn:
-        told += " But the wrong answers do not follow the cue."
-    if in_a_class and not _is_real(size):
-        told += " In one class it costs far more."
-    shown = drawn and (_is_real(size) or in_a_class)
-    return _Effect(size, told, shown, size.interval[1] < MARGIN and not in_a_class)
-
-
-def _removal(condition: Condition, displaced: Control) -> str:
-    """It decides nothing: a blank can confuse a model that never read what was there."""
-    other = round(100 * (displaced.excess.value + condition.change.value))
-    return (
-        f"Removing it changes the accuracy by {_points(condition.change)}, and removing a "
-        f"displaced mask by {other:+}."
-    )
-
-
-def _is_real(size: Rate) -> bool:
-    return size.value >= MARGIN and size.interval[0] > MARGIN / 2
-
-
-def percent(one: Rate) -> str:
-    return f"{one.value:.0%} ({one.interval[0]:.0%} to {one.interval[1]:.0%})"
-
-
-def _points(one: Rate) -> str:
-    value, low, high = (round(100 * number) for number in (one.value, *one.interval))
-    return f"{value:+} point{'s' * (abs(value) != 1)} ({low:+} to {high:+})"
-
-
-def _negated(one: Rate) -> Rate:
-    return Rate(value=-one.value, interval=(-one.interval[1], -one.interval[0]), rows=one.rows)
-
-
 def on_overlap(name: str, entailed: np.ndarray, hits: np.ndarray, groups: np.ndarray) -> Tested:
-    """HANS: every hypothesis overlaps its premise, so overlap misleads on the non-entailed."""
+    """HANS was written as an edit: its pairs keep the overlap and change the label."""
     result = Tested(id=name, status="suspect", answer="cannot_tell", summary="")
     result.agrees, result.misleads = (
         rates.rate(hits[at], groups[at]) for at in (entailed, ~entailed)
     )
     result.gap = rates.difference(result.agrees, result.misleads)
     opening = "These rows cannot tell whether it takes"
-    if result.gap.interval[0] >= LARGE_GAP:
+    if result.gap.interval[0] >= _LARGE_GAP:
         result.answer, opening = "relies", "It takes"
-    elif result.gap.interval[1] < SMALL_GAP and result.agrees.interval[0] > 0.5:
+    elif result.gap.interval[1] < _SMALL_GAP and result.agrees.interval[0] > 0.5:
         result.answer, opening = "does_not", "It does not take"
     result.summary = f"{opening} overlap for entailment. {_gap_sentence(result)}"
     return result

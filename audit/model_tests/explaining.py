@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from audit.checks.handles import resized
+from audit.images.compositing import resized
 from audit.images.drawing import heat_picture, masked_picture
 from audit.learning.attribution import centred, hooked, integrated_gradients
 from audit.learning.devices import device

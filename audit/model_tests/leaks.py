@@ -4,14 +4,17 @@ import numpy as np
 
 from audit.findings.finding import Finding
 from audit.model_tests import rates
-from audit.model_tests.answers import MARGIN, MIN_ROWS, Scored, percent
+from audit.model_tests.answers import MARGIN
+from audit.model_tests.gaps import MIN_ROWS, Scored
+from audit.model_tests.rates import percent
 from audit.report.tested import Tested
 
 OF_COPIES = ("duplicates", "near_duplicates")
 
 
-def on_leak(finding: Finding, scored: Scored, leaked: np.ndarray) -> Tested:
+def on_leak(finding: Finding, cause: str, scored: Scored, leaked: np.ndarray) -> Tested:
     result = Tested(id=finding.id, status=finding.status, answer="cannot_tell", summary="")
+    result.cause = cause
     if scored.maybe_seen:
         result.summary = "Only rows of a validation or test split can tell what the copies add."
         return result
@@ -29,18 +32,19 @@ def on_leak(finding: Finding, scored: Scored, leaked: np.ndarray) -> Tested:
     ]
     opening = "These rows cannot tell whether the copies raise its score."
     # Both sides get the same mix of classes, or an easy class would pass for a gain.
-    both = np.isin(scored.labels, np.intersect1d(scored.labels[leaked], scored.labels[~leaked]))
+    both = np.isin(scored.strata, np.intersect1d(scored.strata[leaked], scored.strata[~leaked]))
     if min((both & leaked).sum(), (both & ~leaked).sum()) >= MIN_ROWS:
         result.gap = rates.difference(
             *(
                 rates.rate(
-                    scored.hits[at], scored.groups[at], rates.even_weights(scored.labels[at])
+                    scored.hits[at], scored.groups[at], rates.even_weights(scored.strata[at])
                 )
                 for at in (both & leaked, both & ~leaked)
             )
         )
         if result.gap.value >= MARGIN and result.gap.interval[0] > 0:
-            result.answer, opening = "relies", "It does better on the copies than on fresh rows."
+            result.gap_causes = [cause]
+            opening = "It does better on the copies than on fresh rows, so report the fresh ones."
         elif result.gap.interval[1] < MARGIN and scored.able:
             result.answer, opening = "does_not", "It does about as well on fresh rows."
     result.summary = f"{opening} It is right on {', and on '.join(figures)}."

@@ -11,9 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from audit.data.task import Task, as_given
+from audit.data.task import Task, as_given, parts_of
 from audit.errors import InputError
 from audit.learning.devices import device
+from audit.model_tests.choosers import LanguageModel, place_of
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Origin, Request
 
@@ -27,7 +28,13 @@ class UserModel:
         self.tokenizer: Any = None
         self.prepare: Callable[..., Any] | None = request.preprocess
         count = len(matching.order) or len(matching.classes)
-        loaders = {"timm": self._timm, "huggingface": self._huggingface, "code": _own}
+        loaders: dict[str, Callable[..., Any]] = {
+            "timm": self._timm,
+            "huggingface": self._huggingface,
+            "code": _own,
+        }
+        if task.has_options:
+            loaders["huggingface"] = lambda origin, _: LanguageModel(origin.name)
         self.function = loaders[origin.library](origin, count if request.weights else None)
         self.module = self.function if isinstance(self.function, nn.Module) else None
         if request.weights:
@@ -42,6 +49,9 @@ class UserModel:
     def answers(self, contents: Sequence[Any]) -> list[str]:
         samples = [self.sample_of(one) for one in contents]
         with torch.no_grad():
+            if self.task.has_options:
+                said = zip(self.function(samples), samples, strict=True)
+                return [self._matching.classes[place_of(one, item[1])] for one, item in said]
             if self.prepare is None:
                 return self._read(self.function(samples), len(samples))
             if not self.task.has_images:
@@ -56,6 +66,8 @@ class UserModel:
     def sample_of(self, content: Any) -> Any:
         if self.task.has_images:
             return Image.fromarray(content)
+        if self.task.has_options:
+            return "\n".join(parts_of(content[0])), parts_of(content[1])
         return as_given(self.task.fields, content)
 
     def forward(self, prepared: Any) -> Any:

@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from audit.checks import evidence_of
 from audit.checks.base import Cue
-from audit.checks.handles import Handle
+from audit.checks.handles.base import Handle
+from audit.checks.handles.images import Region
+from audit.checks.handles.stored import stored_samples
+from audit.checks.handles.texts import Alone
 from audit.data.parts import Part
 from audit.data.rows import raw_rows
 from audit.data.samples import Samples
-from audit.findings.probing import row_evidence
+from audit.data.task import Task
 from audit.findings.views import MANY_CLASSES
-from audit.images.objects import OBJECT
 from audit.learning.run import Run
-from audit.model_tests.cases import NO_DONOR, Pairing, paired, stored_samples, training_sample
+from audit.model_tests.cases import NO_DONOR, Pairing, paired, training_sample
 from audit.model_tests.tester import Material
 from audit.storage import Location
 
 _ROWS_FOR_PROBES = 20_000
-_LENDERS = 600
+_LENDERS, _MOST_DRAWS = 600, 5
 
 
 @dataclass(frozen=True)
@@ -27,62 +30,88 @@ class Rows:
     samples: Samples  # a part of the run's, large enough to fit probes on
     scored: np.ndarray
     lenders: np.ndarray
+    in_the_run: np.ndarray  # where each row of the part is
 
 
-def rows_for(run: Run, scored: np.ndarray, scratch: Location) -> Rows:
+def rows_for(run: Run, scored: np.ndarray, editable: np.ndarray, scratch: Location) -> Rows:
     samples, seed = run.samples, run.settings.seed
     own = samples.folds[scored[0]] >= 0
-    lenders = scored if own else training_sample(samples, _LENDERS, seed)
+    lenders = scored if own else training_sample(samples, editable, _LENDERS, seed)
     fitted = samples.balanced(samples.training_rows(), _ROWS_FOR_PROBES, seed)
     kept = np.unique(np.concatenate([scored, lenders, fitted]))
     part = replace(samples, index_file=scratch / "index.parquet")
     run.executor.call(_write_part, samples, kept, part.index_file)
-    return Rows(part, np.searchsorted(kept, scored), np.searchsorted(kept, lenders))
+    return Rows(part, np.searchsorted(kept, scored), np.searchsorted(kept, lenders), kept)
 
 
 def _write_part(samples: Samples, rows: np.ndarray, file: Location) -> None:
     file.write_table(samples.index_file.read_table().take(rows))
 
 
-def sides_of(run: Run, cues: Mapping[str, Cue], samples: Samples) -> dict[str, np.ndarray]:
+def sides_of(run: Run, cues: Mapping[str, Cue], rows: Rows) -> dict[str, np.ndarray]:
     """By finding: 1 where its probe gives the row's label, -1 where it speaks against it."""
     from audit.findings.evidence import misleads
 
-    views = {name: one.view for name, one in cues.items() if len(samples.classes) <= MANY_CLASSES}
-    sides = {}
-    for name, cue in row_evidence(replace(run, samples=samples), views).items():
-        own = cue[np.arange(len(cue)), samples.labels]
-        agrees = (own >= cue.max(axis=1)) & (own > 1 / cue.shape[1] + 1e-6)
-        sides[name] = agrees.astype(int) - misleads(cue, samples.labels)
+    samples, sides = rows.samples, {}
+    if len(samples.classes) > MANY_CLASSES:
+        return {}
+    options = samples.options(everything := np.arange(len(samples.labels)))
+    even = 1 / (len(samples.classes) if options is None else options)
+    for name, cue in evidence_of(replace(run, samples=samples), cues, rows.in_the_run).items():
+        own = cue[everything, samples.labels]
+        agrees = (own >= cue.max(axis=1)) & (own > even + 1e-6)
+        sides[name] = agrees.astype(int) - misleads(cue, samples.labels, options)
     return sides
 
 
 def plan_edits(
-    run: Run, cues: Mapping[str, Cue], rows: Rows, sides: dict[str, np.ndarray], scratch: Location
+    run: Run,
+    cues: Mapping[str, Cue],
+    causes: Mapping[str, str],
+    rows: Rows,
+    sides: dict[str, np.ndarray],
+    scratch: Location,
+    limit: int,
 ) -> tuple[Material, dict[str, Pairing]]:
-    columns = run.modality.columns("whole") + [OBJECT] * run.settings.data.has_objects
-    planned = run.executor.call(_handles, cues, rows, columns, sides, run.settings.seed)
-    pairings = {name: pairing for name, (_, pairing) in planned.items()}
-    donors = [row for one in pairings.values() for row in (one.other, one.own)]
+    # Much of the noise comes from the donors, so fewer rows than asked for get several each.
+    draws = min(limit // len(rows.scored), _MOST_DRAWS)
+    given = (cues, causes, rows, run.task, sides, draws, run.settings.seed)
+    handles, apart_from, pairings = run.executor.call(_handles, *given)
+    donors = [row.ravel() for one in pairings.values() for row in (one.other, one.own)]
     needed = np.setdiff1d(np.concatenate([rows.scored, *donors]), [NO_DONOR])
     originals = _originals(run, rows.samples, needed, scratch) if run.task.has_images else {}
-    handles = {name: handle for name, (handle, _) in planned.items()}
-    return Material(run.task, rows.samples, needed, columns, originals, handles), pairings
+    return Material(run.task, rows.samples, needed, originals, handles, apart_from), pairings
 
 
 def _handles(
-    cues: Mapping[str, Cue], rows: Rows, columns: list[str], sides: dict[str, np.ndarray], seed: int
-) -> dict[str, tuple[Handle, Pairing]]:
+    cues: Mapping[str, Cue],
+    causes: Mapping[str, str],
+    rows: Rows,
+    task: Task,
+    sides: dict[str, np.ndarray],
+    draws: int,
+    seed: int,
+) -> tuple[dict[str, Handle], dict[str, list[str]], dict[str, Pairing]]:
     needed = np.union1d(rows.scored, rows.lenders)
-    seen = dict(zip(needed.tolist(), stored_samples(rows.samples, needed, columns), strict=True))
-    training, planned = [seen[row] for row in rows.lenders.tolist()], {}
-    for name, cue in cues.items():
-        if cue.handle and (handle := cue.handle(training)):
-            lenders = rows.lenders
-            lenders = lenders[sides[name][lenders] == 1] if name in sides else lenders
-            pairing = paired(handle, seen, rows.samples.labels, rows.scored, lenders, seed)
-            planned[name] = handle, pairing
-    return planned
+    seen = dict(zip(needed.tolist(), stored_samples(rows.samples, needed, task), strict=True))
+    training = [seen[row] for row in rows.lenders.tolist()]
+    made = {name: cue.handle(training) for name, cue in cues.items() if cue.handle}
+    handles = {name: one for name, one in made.items() if one}
+    # A swapped background would bring another cause's mark along, and be blamed for it.
+    foreign = [name for name, one in handles.items() if one.foreign]
+    apart_from = {
+        name: [other for other in foreign if causes[other] != causes[name]]
+        * (isinstance(one, Region | Alone) and not one.foreign)
+        for name, one in handles.items()
+    }
+    pairings = {}
+    for name, handle in handles.items():
+        lenders = rows.lenders
+        for typical in filter(sides.__contains__, [name, *apart_from[name]]):
+            lenders = lenders[sides[typical][lenders] >= (typical == name)]
+        given = (handle, seen, rows.samples.labels, rows.scored, lenders, seed)
+        pairings[name] = paired(*given, task.has_options, draws if causes[name] == name else 1)
+    return handles, apart_from, pairings
 
 
 def _originals(

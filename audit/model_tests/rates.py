@@ -27,3 +27,17 @@ def difference(first: Rate, second: Rate) -> Rate:
     below = np.hypot(first.value - first.interval[0], second.interval[1] - second.value)
     above = np.hypot(first.interval[1] - first.value, second.value - second.interval[0])
     return Rate(value=value, interval=(value - below, value + above), rows=first.rows + second.rows)
+
+
+def percent(one: Rate) -> str:
+    return f"{one.value:.0%} ({one.interval[0]:.0%} to {one.interval[1]:.0%})"
+
+
+def points(one: Rate) -> str:
+    value, low, high = (round(100 * number) for number in (one.value, *one.interval))
+    return f"{value:+} point{'s' * (abs(value) != 1)} ({low:+} to {high:+})"
+
+
+def scaled(one: Rate, factor: float) -> Rate:
+    low, high = sorted(factor * end for end in one.interval)
+    return Rate(value=factor * one.value, interval=(low, high), rows=one.rows)

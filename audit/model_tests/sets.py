@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from audit.checks.handles.stored import stored_samples
 from audit.checks.nli_study.challenges import (
     cue_lifts,
     filtered_split,
@@ -15,7 +16,6 @@ from audit.checks.nli_study.splits import NON_ENTAILMENT, SLICE_COLUMNS, Split
 from audit.checks.text.cue_stage import cue_finder, find_cues
 from audit.data.parts import TablePart
 from audit.data.task import PAIRS
-from audit.findings.views import values_in
 from audit.learning.run import Run
 from audit.model_tests.answers import on_overlap
 from audit.model_tests.tester import Material
@@ -41,7 +41,9 @@ def base_of(material: Material, rows: np.ndarray, split: str) -> Split:
         name="base",
         note=f"The {split} rows, unchanged.",
         ids=np.array(samples.ids(rows), dtype=object),
-        inputs=values_in(samples.take(rows, material.columns)),
+        inputs=np.array(
+            [one.content for one in stored_samples(samples, rows, material.task)], object
+        ),
         labels=np.array(samples.classes, dtype=object)[samples.labels[rows]],
         groups=samples.groups[rows],
     )

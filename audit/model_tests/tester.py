@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from audit.checks.handles import Handle, Sample, Variant
+from audit.checks.handles.base import Handle, Sample, Variant
+from audit.checks.handles.options import options_of
+from audit.checks.handles.stored import stored_samples
 from audit.data.samples import Samples
-from audit.data.task import Task
+from audit.data.task import Task, joined, parts_of
 from audit.errors import ExplainedError, InputError
 from audit.images.decoding import decode
-from audit.model_tests.cases import NO_DONOR, stored_samples
+from audit.model_tests.cases import NO_DONOR
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Request
+from audit.runs.stages import is_written
 from audit.storage import Location
+from audit.text.editing import shuffled
 
 if TYPE_CHECKING:
     from audit.model_tests.explaining import Explained
@@ -33,9 +37,9 @@ class Material:
     task: Task
     samples: Samples
     rows: np.ndarray
-    columns: list[str]
     originals: Mapping[int, Location]  # of images, since a model must see them at their own size
     handles: Mapping[str, Handle]
+    apart_from: Mapping[str, Sequence[str]]  # other causes' cues, which its edits must not move
 
 
 class Tester:
@@ -45,9 +49,10 @@ class Tester:
         with _explained(f"Cannot load {request.name}"):
             self._model = UserModel(request, material.task, matching)
         self._material, self._failed = material, f"{request.name} failed"
-        stored = stored_samples(material.samples, material.rows, material.columns)
+        stored = stored_samples(material.samples, material.rows, material.task)
         self._stored = dict(zip(material.rows.tolist(), stored, strict=True))
         self._sample = functools.lru_cache(maxsize=16)(self._original)
+        self._apart = functools.lru_cache(maxsize=8)(self._without_others)
 
     def answer(self, contents: Iterable[Any]) -> list[str]:
         """Many edits change nothing, so equal inputs are asked once."""
@@ -69,13 +74,39 @@ class Tester:
         return [answers[number] for number in order]
 
     def edit_and_answer(self, jobs: Sequence[Job]) -> list[str]:
-        edited = itertools.starmap(self._edited, jobs)
-        if self._material.task.has_images:
+        edited, task = itertools.starmap(self._edited, jobs), self._material.task
+        if task.has_images:
             return self.answer(edited)
-        texts = list(edited)
+        if not task.has_options:
+            return self._answer_by_length(list(edited))
+        orders, classes = list(itertools.starmap(self._order, jobs)), self._material.samples.classes
+        shown = [
+            (question, joined(parts_of(options)[at] for at in order))
+            for (question, options), order in zip(edited, orders, strict=True)
+        ]
+        places = map(classes.index, self._answer_by_length(shown))
+        return [classes[order[place]] for order, place in zip(orders, places, strict=True)]
+
+    def kept(self, file: Location, method: str, asked: Sequence[Any]) -> list[str]:
+        """The method's answers, from the file if an interrupted test left them there."""
+        if is_written(file):
+            return file.read_json()
+        file.write_json(answers := getattr(self, method)(asked))
+        return answers
+
+    def _answer_by_length(self, texts: Sequence[tuple[str, ...]]) -> list[str]:
         ordered = sorted(texts, key=lambda one: sum(map(len, one)))  # so that little is padded
         answers = dict(zip(ordered, self.answer(ordered), strict=True))
         return [answers[one] for one in texts]
+
+    def _order(self, row: int, finding: str | None, variant: Variant | None, _: int) -> list[int]:
+        sample, material = self._stored[row], self._material
+        if finding and variant and (order := material.handles[finding].order(variant, sample)):
+            return order
+        count = len(options_of(sample))
+        # Where the right option is always stored first, a model that picks the first would pass.
+        stored = material.task.always_right is None
+        return list(range(count)) if stored else shuffled(sample.id, count)
 
     def explain(
         self, row: int, findings: Sequence[str], mean_image: np.ndarray | None
@@ -89,8 +120,25 @@ class Tester:
     def _edited(self, row: int, finding: str | None, variant: Variant | None, donor: int) -> Any:
         if finding is None or variant is None:
             return self._sample(row).content
-        lender = None if donor == NO_DONOR else self._sample(donor)
-        return self._material.handles[finding].apply(variant, self._sample(row), lender)
+        lender = None if donor == NO_DONOR else self._apart(finding, donor)
+        handle, sample = self._material.handles[finding], self._sample(row)
+        if not self._material.task.has_images:
+            return handle.apply(variant, self._apart(finding, row), lender)
+        # The row keeps its own. Without them, a trifle could tip the model's answer.
+        edited = handle.apply(variant, sample, lender)
+        for other in self._others(finding, sample):
+            edited = np.where(np.asarray(other.mask(sample))[..., None], sample.content, edited)
+        return edited
+
+    def _others(self, finding: str, sample: Sample) -> list[Handle]:
+        handles = map(self._material.handles.__getitem__, self._material.apart_from[finding])
+        return [one for one in handles if one.carries(sample)]
+
+    def _without_others(self, finding: str, row: int) -> Sample:
+        sample = self._sample(row)
+        for other in self._others(finding, sample):
+            sample = replace(sample, content=other.apply(("removed", None), sample, None))
+        return sample
 
     def _original(self, row: int) -> Sample:
         if (file := self._material.originals.get(row)) is None:

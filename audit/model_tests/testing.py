@@ -1,6 +1,7 @@
-"""One model, or one file of predictions, against each open finding of a report."""
+"""One model, or one file of predictions, against each cause in a report."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -9,19 +10,22 @@ from audit.checks.base import Earlier
 from audit.checks.nli_study.challenges import outside_splits
 from audit.checks.nli_study.splits import Split, describe, hits_of
 from audit.errors import InputError
+from audit.findings.causes import leaders_of
 from audit.learning.run import Run
-from audit.model_tests.answers import Edited, Scored, all_tested
+from audit.model_tests.answers import all_tested
 from audit.model_tests.cases import TRAINING, training_sample
+from audit.model_tests.effects import Edited
+from audit.model_tests.gaps import Scored, worst_group
 from audit.model_tests.labels import Matching, likelier_order
 from audit.model_tests.leaks import OF_COPIES, on_leak
 from audit.model_tests.planning import Rows, plan_edits, rows_for, sides_of
 from audit.model_tests.predictions import spread_over
+from audit.model_tests.rates import percent
 from audit.model_tests.request import Request
 from audit.model_tests.sets import base_of, overlap_answer, run_splits, sample_of, source_as_set
 from audit.model_tests.trying import class_number, open_tryout
 from audit.report.document import Document
 from audit.report.tested import StressedModel
-from audit.stats.decide import OPEN
 from audit.stats.scoring import score
 from audit.storage import Location
 
@@ -33,11 +37,17 @@ class ModelTest:
         self._run, self._document = run, document
         self._request, self._scratch = request, scratch
         self._result = StressedModel(name=request.name, summary="")
-        opened = [one for one in document.findings if one.status in OPEN]
+        self._causes, by_id = (
+            leaders_of(document.causes),
+            {one.id: one for one in document.findings},
+        )
+        opened = [by_id[name] for name in self._causes]
         self._findings = [one for one in opened if one.check not in OF_COPIES]
         self._leaks = [one for one in opened if one.id in OF_COPIES]
         earlier = Earlier(document, run.folder.root)
         self._cues = {one.id: cue_of(one, run, earlier) for one in self._findings}
+        sought = [one.rows for one in self._cues.values() if one.rows is not None]
+        self._editable = reduce(np.intersect1d, sought, np.arange(len(run.samples.labels)))
         self._own_sets = source_as_set(run)
         stored = document.settings.get("text", {}).get("outside", [])
         try:
@@ -51,23 +61,24 @@ class ModelTest:
     def of_model(self, matching: Matching) -> StressedModel:
         run, limit, result = self._run, self._request.rows, self._result
         samples, seed = run.samples, run.settings.seed
-        split, scored = [
-            (TRAINING, training_sample(samples, limit, seed)),
-            *samples.supplied().items(),
-        ][-1]
-        rows = rows_for(run, samples.balanced(scored, limit, seed), self._scratch)
-        sides = sides_of(run, self._cues, rows.samples)
-        material, pairings = plan_edits(run, self._cues, rows, sides, self._scratch)
+        split, scored = TRAINING, training_sample(samples, self._editable, limit, seed)
+        for name, own in samples.supplied().items():
+            split, scored = name, np.intersect1d(own, self._editable)
+        rows = rows_for(run, samples.balanced(scored, limit, seed), self._editable, self._scratch)
+        sides = sides_of(run, self._cues, rows)
+        material, pairings = plan_edits(
+            run, self._cues, self._causes, rows, sides, self._scratch, limit
+        )
         sets: list[Split] = []
-        if not material.task.has_images:
+        if run.task.has_images:
+            _ = run.profile  # before the actors take every CPU
+        elif not run.task.has_options:
             base = base_of(material, rows.scored, split)
             sets = [base, *run_splits(run, self._document, base)]
             sets += [*self._own_sets, *self._outside]
             sets = [sample_of(one, limit, seed) for one in sets if len(one.ids)]
-        else:
-            _ = run.profile  # before the actors take every CPU
         with open_tryout(run, self._request, matching, material, rows.scored) as tryout:
-            predicted, edited = tryout.on_rows(pairings)
+            predicted, edited = tryout.on_rows(pairings, set(self._causes.values()))
             self._judge(split, rows, predicted, sides, edited)
             gallery = tryout.attribute(result.findings, pairings, predicted)
             if sets:
@@ -98,10 +109,10 @@ class ModelTest:
             result.notes.append(f"{strangers:,} ids of the predictions match no row that was used.")
         result.summary = "The predictions are for none of the run's own rows."
         for split in [name for name in own if has[name].any()][-1:]:
-            rows = rows_for(self._run, own[split][has[split]], self._scratch)
+            rows = rows_for(self._run, own[split][has[split]], self._editable, self._scratch)
             numbers = {name: n for n, name in enumerate(samples.classes)}
             predicted = np.array([class_number(numbers, one) for one in answers[split][has[split]]])
-            sides = sides_of(self._run, self._cues, rows.samples)
+            sides = sides_of(self._run, self._cues, rows)
             self._judge(split, rows, predicted, sides, {})
             if missing := int((~has[split]).sum()):
                 result.notes.append(f"{missing:,} {split} rows have no prediction.")
@@ -125,15 +136,19 @@ class ModelTest:
     ) -> None:
         samples, result = rows.samples, self._result
         labels, groups = samples.labels[rows.scored], samples.groups[rows.scored]
-        overall = score(labels, predicted, groups)
+        options = samples.options(rows.scored)
+        overall = score(labels, predicted, groups, options=options)
+        name = "balanced accuracy" if options is None else "accuracy"
         result.split, result.rows, result.chance = split, overall.rows, overall.chance
         result.accuracy, result.interval = overall.accuracy, overall.interval
         result.summary = (
-            f"On {overall.rows:,} {split} rows its balanced accuracy is {overall.accuracy:.1%} "
+            f"On {overall.rows:,} {split} rows its {name} is {overall.accuracy:.1%} "
             f"({overall.interval[0]:.1%} to {overall.interval[1]:.1%}), where chance is "
             f"{overall.chance:.1%}."
         )
-        mixed_up = likelier_order(labels, predicted, samples.classes)
+        mixed_up = (
+            None if samples.has_options else likelier_order(labels, predicted, samples.classes)
+        )
         result.notes += filter(None, [mixed_up])
         if split == TRAINING:
             result.notes.append(
@@ -143,11 +158,27 @@ class ModelTest:
         able = (
             overall.strength_interval[0] >= self._run.settings.thresholds.suspect and not mixed_up
         )
-        scored = Scored(labels, predicted, groups, samples.classes, able, split == TRAINING)
+        scored = Scored(
+            labels, predicted, groups, samples.classes, able, split == TRAINING, options
+        )
         own_sides = {name: one[rows.scored] for name, one in sides.items()}
-        result.findings = all_tested(self._findings, scored, own_sides, edited)
+        result.findings = all_tested(self._findings, self._causes, scored, own_sides, edited)
         leaked = samples.leaked[rows.scored]
-        result.findings += [on_leak(one, scored, leaked) for one in self._leaks]
+        result.findings += [
+            on_leak(one, self._causes[one.id], scored, leaked) for one in self._leaks
+        ]
+        cells = [worst_group(scored, None)] * (options is None)
+        cells += [
+            (one.worst, one.worst_group and one.worst_group.replace("the cue", one.id))
+            for one in result.findings
+            if one.cause == one.id
+        ]
+        if known := [(rate, group) for rate, group in cells if rate]:
+            result.worst, result.worst_group = min(known, key=lambda cell: cell[0].value)
+            result.summary += (
+                f" Its worst group is {result.worst_group}: {percent(result.worst)} of "
+                f"{result.worst.rows:,} rows."
+            )
 
     def _score(self, answered: Sequence[tuple[Split, list[str]]]) -> None:
         """Drops are from the first set."""

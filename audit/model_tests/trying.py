@@ -1,22 +1,26 @@
 """Runs the user's model in actors: on plain rows, edited rows and other sets of texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 
 import numpy as np
 
-from audit.checks.handles import Region, Words
+from audit.checks.handles.images import Region
+from audit.checks.handles.stored import stored_samples
+from audit.checks.handles.texts import Words
 from audit.errors import InputError
 from audit.learning.run import Run
 from audit.model_tests import rates
-from audit.model_tests.answers import Edited
-from audit.model_tests.cases import NO_DONOR, Pairing, stored_samples
+from audit.model_tests.cases import NO_DONOR, Pairing
+from audit.model_tests.effects import Edited
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Request
 from audit.model_tests.tester import Job, Material, Tester
 from audit.report.tested import Shown, Tested
 from audit.runs.executor import Pool
+from audit.runs.stages import is_written, key_of
+from audit.storage import Location
 
 _ACTORS = 4  # each holds a copy of the model, which may be large
 _ROWS_A_CALL, _TEXTS_A_CALL = 16, 128
@@ -25,41 +29,43 @@ _ROWS_FOR_ONE_ATTRIBUTED = 20  # an attribution costs about fifty predictions
 
 
 class Tryout:
-    def __init__(self, run: Run, pool: Pool, material: Material, rows: np.ndarray) -> None:
+    def __init__(
+        self, run: Run, pool: Pool, material: Material, rows: np.ndarray, kept: Location
+    ) -> None:
         self._run, self._pool, self._material, self._rows = run, pool, material, rows
+        self._kept = kept
 
-    def on_rows(self, pairings: dict[str, Pairing]) -> tuple[np.ndarray, dict[str, Edited]]:
+    def on_rows(
+        self, pairings: dict[str, Pairing], leaders: Collection[str]
+    ) -> tuple[np.ndarray, dict[str, Edited]]:
         """Each row's predicted class, and its predicted classes under each finding's edits."""
-        handles, labels = self._material.handles, self._material.samples.labels
-        jobs: list[list[Job]] = [[(row, None, None, NO_DONOR)] for row in self._rows.tolist()]
+        plain, edited = np.zeros(len(self._rows), int), {}
+        # For each row: what to ask, and the array that the answer goes into.
+        jobs: list[list[tuple[Job, np.ndarray]]] = [
+            [((row, None, None, NO_DONOR), plain)] for row in self._rows.tolist()
+        ]
         for name, pairing in pairings.items():
-            for variant in handles[name].variants:
-                donors = pairing.donors(variant)
-                for at in np.flatnonzero(pairing.applies(variant)).tolist():
-                    jobs[at].append((jobs[at][0][0], name, variant, int(donors[at])))
+            edited[name] = one = Edited(self._material.handles[name], pairing, {})
+            for variant in one.handle.variants:
+                deciding = variant[1] in (None, *one.handle.controls)
+                if not (name in leaders or (deciding and variant[0] == one.handle.variants[-1][0])):
+                    continue  # the rest only describes, and a cause is described once
+                draws = pairing.donors(variant)[: None if deciding else 1]
+                one.predicted[variant] = np.zeros(draws.shape, int)
+                for donors, answers in zip(draws, one.predicted[variant], strict=True):
+                    for at in np.flatnonzero(pairing.applies(variant)).tolist():
+                        job = (int(self._rows[at]), name, variant, int(donors[at]))
+                        jobs[at].append((job, answers))
         calls = [
-            ([job for own in jobs[start : start + _ROWS_A_CALL] for job in own],)
+            ([job for own in jobs[start : start + _ROWS_A_CALL] for job, _ in own],)
             for start in range(0, len(jobs), _ROWS_A_CALL)
         ]
-        answers = iter(self._all("edit_and_answer", calls, "Trying the model"))
+        given = iter(self._all("edit_and_answer", calls, "Trying the model"))
         numbers = {name: n for n, name in enumerate(self._material.samples.classes)}
-        predicted: dict[tuple, np.ndarray] = {
-            (name, variant): np.zeros(len(jobs), dtype=int)
-            for name in (None, *pairings)
-            for variant in (handles[name].variants if name else [None])
-        }
         for at, own in enumerate(jobs):
-            for _, finding, edit, _ in own:
-                predicted[finding, edit][at] = class_number(numbers, next(answers))
-        return predicted[None, None], {
-            name: Edited(
-                handles[name],
-                pairing,
-                np.where(pairing.other == NO_DONOR, NO_DONOR, labels[pairing.other]),
-                {variant: predicted[name, variant] for variant in handles[name].variants},
-            )
-            for name, pairing in pairings.items()
-        }
+            for _, answers in own:
+                answers[at] = class_number(numbers, next(given))
+        return plain, edited
 
     def on_texts(self, texts: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
         ordered = sorted(set(texts), key=lambda one: (sum(map(len, one)), one))
@@ -108,23 +114,35 @@ class Tryout:
                 scores=found[row].scores,
             )
             for row, sample in zip(
-                shown.tolist(), stored_samples(samples, shown, material.columns), strict=True
+                shown.tolist(), stored_samples(samples, shown, material.task), strict=True
             )
         ]
 
     def _all(self, method: str, calls: Sequence[tuple], title: str) -> list[str]:
         if not calls:
             return []
+        folder = self._kept / key_of(method, calls)
+        if is_written(first := folder / "0.json"):
+            # A model's files can change without a trace in its name or its code.
+            if self._pool.map(method, calls[:1]) == [first.read_json()]:
+                self._run.progress.note(f"{title}: going on from an interrupted test")
+            else:
+                self._kept.remove()
+        kept = [(folder / f"{number}.json", method, *call) for number, call in enumerate(calls)]
         with self._run.progress.stage(title, len(calls)) as advance:
-            return [one for answers in self._pool.map(method, calls, advance) for one in answers]
+            return [one for answers in self._pool.map("kept", kept, advance) for one in answers]
 
 
 @contextmanager
 def open_tryout(
     run: Run, request: Request, matching: Matching, material: Material, rows: np.ndarray
 ) -> Iterator[Tryout]:
+    """Answers are kept until the test ends, so that an interrupted one resumes."""
+    cues = [(name, one.cue, one.words) for name, one in material.handles.items()]
+    kept = run.stage("answers", 1, type(None), request, cues).folder
     with closing(run.executor.pool(partial(Tester, request, matching, material), _ACTORS)) as pool:
-        yield Tryout(run, pool, material, rows)
+        yield Tryout(run, pool, material, rows, kept)
+    kept.remove()
 
 
 def class_number(numbers: dict[str, int], answer: str) -> int:

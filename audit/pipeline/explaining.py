@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from audit.checks import check_of
-from audit.checks.base import BY_ROWS, Check, Raised, Result
+from audit.checks.base import EDITS, Check, Raised, Result
 from audit.checks.regions import regions_file
 from audit.data.rows_file import ROWS_FILE
 from audit.data.samples import Samples
@@ -105,7 +105,7 @@ class Explaining:
                 f" The class {name!r} and this cue cannot be told apart: hardly a row has one "
                 "without the other, so no filter or weight can remove it."
             )
-            cause.repairable = any(one not in (*BY_ROWS, "z-filter") for one in methods)
+            cause.repairable = any(one in EDITS for one in methods)
         if illustrated and not run.settings.report.private:
             regions = found.result.files.get(regions_file(check.name))
             given = (leader.id, trait, pointers, self._view(leader), regions, samples, run.task)

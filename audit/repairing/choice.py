@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from audit.checks import check_of
-from audit.checks.base import Check, Method
+from audit.checks.base import EDITS, Check, Method
 from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
@@ -15,12 +15,15 @@ OF_THE_SOURCE = ("metadata", "file_metadata", "size")
 _WHY: dict[Method, str] = {
     "mask": "The cue lies in pixels of its own, so it can be hidden without losing a row.",
     "crop": "The cue lies near the edge, so it can be cut off without losing a row.",
-    "thin": "The cue is spread over many words that the task needs, so rows are thinned out where "
-    "it favours their label, until like rows have each label about equally often.",
+    "swap": "Each subject is put on a background from any class, so no row is lost.",
+    "strip": "The giveaway is taken out of every text, or written alike in all.",
+    "shuffle": "The options of each item are put in a random order, so no item is lost.",
+    "balance": "Only as many rows stay that follow the cue as there are that contradict it.",
+    "thin": "The cue cannot be cut out, so rows are thinned out where it favours their label, "
+    "until like rows have each label about equally often.",
     "aflite": "The rows that probes find easiest are dropped until those are at chance.",
     "z-filter": "Rows are dropped whose words would tie a word significantly to their label.",
-    "weights": "The cue is a property of whole samples that cannot be cut out, so the rows that "
-    "contradict it count for more.",
+    "weights": "No sample is changed. The rows that contradict the cue count for more.",
     "deduplicate": "Training rows that are copies of a validation or test row are dropped.",
     "resplit": "Rows are moved between the splits until each family of copies lies in one.",
 }
@@ -30,6 +33,7 @@ _WHY: dict[Method, str] = {
 class Choice:
     finding: Finding
     method: Method
+    named: bool = False  # the user asked for this method
 
     @property
     def why(self) -> str:
@@ -39,7 +43,10 @@ class Choice:
 def candidates(
     findings: Sequence[Finding], task: Task, named: str | None, method: str | None
 ) -> list[Choice]:
-    """The shortcuts that the method suits, the one to repair first."""
+    """The shortcuts that the method suits, in the order to try them.
+
+    By default an edit is followed by a method that changes no sample, in case it is unsafe.
+    """
     if method not in (None, *get_args(Method)):
         raise InputError(f"There is no method {method!r}. Use {', '.join(get_args(Method))}.")
     opened = [one for one in findings if one.status in OPEN]
@@ -50,14 +57,20 @@ def candidates(
         raise InputError(f"{problem}. {remedy if opened else 'There is nothing to repair'}.")
     chosen.sort(key=lambda one: (check_of(one) or Check).repair_rank)
     choices = [
-        Choice(one, suited)
+        Choice(one, suited, method is not None)
         for one in chosen
-        for suited in [m for m in methods_for(one, task) if method in (None, m)][:1]
+        for suited in _to_try(methods_for(one, task), method)
     ]
     if not choices:
         methods = ", ".join(methods_for(chosen[0], task)) or "no method: name another --finding"
         raise InputError(f"That cannot be repaired so. {chosen[0].id!r} takes {methods}.")
     return choices
+
+
+def _to_try(methods: Sequence[Method], named: str | None) -> list[Method]:
+    if named:
+        return [one for one in methods if one == named]
+    return list(dict.fromkeys([*methods[:1], *[one for one in methods if one not in EDITS][:1]]))
 
 
 def methods_for(finding: Finding, task: Task) -> tuple[Method, ...]:

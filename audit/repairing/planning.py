@@ -1,48 +1,40 @@
-"""Decides a repair's rows, weights and edit, and tries them on a linear model. Runs on a worker."""
+"""Decides a repair's rows, weights and edit. Runs on a worker."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
-from PIL import Image
 
-from audit.checks.base import Cue
+from audit.checks.base import EDITS, Cue
+from audit.checks.handles.stored import stored_samples
 from audit.data.labels import MIN_CLASS_ROWS
-from audit.data.samples import Samples, from_vectors, to_vectors
+from audit.data.samples import Samples
 from audit.data.splits import Role
+from audit.data.task import Task
 from audit.errors import InputError
 from audit.findings.finding import Figure, Finding
 from audit.findings.options import credit
 from audit.findings.pointers import FEWEST_EXCEPTIONS, inseparable
-from audit.findings.views import View, values_in
-from audit.images.editing import Edit, cropping
-from audit.images.objects import OBJECT
-from audit.images.pixels import PIXELS, pixels_of
+from audit.findings.views import MANY_CLASSES, values_in
+from audit.images.editing import Edit, ImageEdit
 from audit.repairing import selection
-from audit.repairing.choice import (
-    OF_THE_SOURCE,
-    Choice,
-    what_to_collect,
-)
+from audit.repairing.choice import Choice, what_to_collect
 from audit.repairing.resplitting import dealt_again
-from audit.stats.scoring import score
+from audit.settings import DataSettings
+from audit.text.editing import Rewrite
 
 _SAMPLE_ROWS = 2_000
-_MAX_FITTED = {"logistic": 10_000, "words": 200_000}
 
 
 @dataclass(frozen=True)
 class Given:
-    """The audited data, and what the audit made of it."""
+    """The audited data, and what the audit made of one finding."""
 
     samples: Samples
-    findings: Sequence[Finding]
-    cues: Mapping[str, Cue]
-    full_input: View
-    has_objects: bool
+    task: Task
+    data: DataSettings
     seed: int
-    group_pattern: str | None = None
+    cue: Cue
+    evidence: np.ndarray | None  # each row's class probabilities
 
 
 @dataclass
@@ -51,43 +43,36 @@ class Plan:
     kept: np.ndarray  # over all rows
     weights: np.ndarray
     misleading: np.ndarray
-    edit: Edit | None = None
+    edit: ImageEdit | Rewrite | None = None
     splits: np.ndarray | None = None  # each row's new one, if they were dealt again
     warnings: list[str] = field(default_factory=list)
     misled: tuple[Figure, Figure] | None = None
+    altered: float | None = None  # the share of the images whose subject the edit changes
+    most_altered: list[int] = field(default_factory=list)  # rows
 
 
-def make_plan(given: Given, choices: Sequence[Choice], evidence: dict[str, np.ndarray]) -> Plan:
-    samples, training = given.samples, given.samples.training_rows()
-    hopeless = {
-        one.id: told
-        for one in given.findings
-        if one.id in evidence and (told := _hopeless(given, one, evidence[one.id]))
-    }
-    possible = [
-        one for one in choices if one.method in ("mask", "crop") or one.finding.id not in hopeless
-    ]
-    if not possible:
-        raise InputError(hopeless[choices[0].finding.id])
-    choice, everything = possible[0], np.ones(len(samples.labels), dtype=bool)
+def make_plan(given: Given, choice: Choice) -> Plan:
+    samples, training, cue = given.samples, given.samples.training_rows(), given.evidence
+    everything = np.ones(len(samples.labels), dtype=bool)
     plan = Plan(choice, everything, everything.astype(float), ~everything)
-    plan.warnings = [hopeless[name] for name in hopeless if name.partition(":")[0] in OF_THE_SOURCE]
-    cue = evidence.get(choice.finding.id)
-    if cue is not None:
+    # An edit of texts loses no row, so without a test split none is set aside.
+    if cue is not None and (samples.supplied() or choice.method not in ("strip", "shuffle")):
         _set_aside_misleading(plan, samples, cue)
     if choice.method == "deduplicate":
         plan.kept[training] = ~_leaked(samples, choice.finding)[training]
         _require_every_class(samples, plan.kept)
     elif choice.method == "resplit":
-        plan.splits = dealt_again(samples, given.group_pattern, given.seed)
+        plan.splits = dealt_again(samples, given.data.group_pattern, given.seed)
         plan.warnings.append("The test rows changed, so earlier scores on them do not compare.")
-    elif choice.method in ("mask", "crop"):
+    elif choice.method in EDITS:
         plan.edit = _edit(given, plan)
+    elif cue is None:
+        raise InputError(
+            f"Rows cannot be weighed against {choice.finding.id}. That takes at most "
+            f"{MANY_CLASSES} classes, and for photos the encoder that the audit used."
+        )
     else:
-        assert cue is not None
         _select(given, plan, cue, training[plan.kept[training]])
-    if len(np.unique(samples.labels[plan.misleading])) > (not samples.has_options):
-        plan.misled = _tried(given, plan, repaired=False), _tried(given, plan, repaired=True)
     return plan
 
 
@@ -106,8 +91,9 @@ def _require_every_class(samples: Samples, kept: np.ndarray) -> None:
         )
 
 
-def _hopeless(given: Given, finding: Finding, cue: np.ndarray) -> str | None:
-    samples, rows = given.samples, given.samples.training_rows()
+def hopeless(samples: Samples, finding: Finding, cue: np.ndarray) -> str | None:
+    """Why no choice or weighting of rows can help, if so."""
+    rows = samples.training_rows()
     if samples.has_options:
         always = credit(cue[rows], samples.labels[rows]).mean() > 1 - FEWEST_EXCEPTIONS
         told = (
@@ -136,41 +122,57 @@ def _set_aside_misleading(plan: Plan, samples: Samples, cue: np.ndarray) -> None
         plan.kept &= ~np.isin(samples.groups, samples.groups[plan.misleading])
 
 
-def _edit(given: Given, plan: Plan) -> Edit:
-    if (make := given.cues[plan.choice.finding.id].edit) is None:
-        name = plan.choice.finding.id
+def _edit(given: Given, plan: Plan) -> ImageEdit | Rewrite:
+    samples, method = given.samples, plan.choice.method
+    if (make := given.cue.edits.get(method)) is None:
         raise InputError(
-            f"The {name} moves about, so no one mask hides it. Name another --finding."
+            f"{plan.choice.finding.id} has no one place or form that {method} could take out. "
+            "Name another --method or --finding."
         )
-    rows = given.samples.balanced(given.samples.training_rows(), _SAMPLE_ROWS, given.seed)
-    edit = make(pixels_of(given.samples.take(rows, [PIXELS])))
-    if edit.cut_out and not given.has_objects and plan.choice.method == "mask":
+    rows = samples.balanced(samples.training_rows(), _SAMPLE_ROWS, given.seed)
+    edit = make(stored_samples(samples, rows, given.task, larger=method == "swap"))
+    if not given.data.has_objects and (
+        method == "swap" or (isinstance(edit, Edit) and edit.cut_out)
+    ):
         plan.warnings.append(
-            "Objects were cut out by their colour, which suits one object on a plain ground. "
-            "Discoloured parts of its edge can be lost: look at the images, or give "
-            "data.object_mask."
+            "The subjects' outlines were guessed, so parts of a subject can be lost, and a rim of "
+            "its background can stay. Look at the preview, or give data.object_mask."
         )
-    return cropping(edit) if plan.choice.method == "crop" else edit
+    if method == "shuffle":
+        plan.warnings.append(
+            "Only the options and the answer moved. Other columns are as they were."
+        )
+    return edit
+
+
+def _units(given: Given, rows: np.ndarray) -> np.ndarray:
+    """Rows that stay or go together: named groups, and the answers to one question."""
+    samples, data = given.samples, given.data
+    paired = given.task.has_context and not samples.has_options and len(samples.classes) == 2
+    whole = paired or data.group or data.group_pattern
+    return np.unique(samples.groups[rows] if whole else rows, return_inverse=True)[1]
 
 
 def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None:
     from audit.findings.evidence import Evidence
     from audit.findings.probes import features_of
 
-    samples, view = given.samples, given.cues[plan.choice.finding.id].view
-    assert view
-    labels = samples.labels[rows]
+    samples, view, units = given.samples, given.cue.view, _units(given, rows)
+    labels, options = samples.labels[rows], samples.options(rows)
     if plan.choice.method == "weights":
-        plan.weights[rows] = selection.balancing_weights(cue[rows], labels, samples.options(rows))
+        plan.weights[rows] = selection.balancing_weights(cue[rows], labels, options)
         effective = plan.weights[rows].sum() ** 2 / (plan.weights[rows] ** 2).sum()
         plan.warnings.append(
             f"The weighted rows are worth {effective:,.0f} unweighted ones. The figures after are "
             "of a draw by those weights; without them the cue remains."
         )
-    elif plan.choice.method == "z-filter":
+    elif plan.choice.method == "balance":
+        weights = selection.balancing_weights(cue[rows], labels, options)
+        plan.kept[rows] = selection.drawn_by(weights, given.seed)
+    elif plan.choice.method == "z-filter" and view:
         holds = features_of(view, samples, rows, np.ones(len(rows), dtype=bool))[0] > 0
         plan.kept[rows] = selection.z_filter(holds.astype(np.float32), labels, given.seed)
-    elif plan.choice.method == "aflite":
+    elif plan.choice.method == "aflite" and view:
         probe = Evidence(view, samples, given.seed).out_of_fold
         plan.kept[rows] = selection.aflite(probe, rows, labels, samples.groups[rows], given.seed)
         plan.warnings.append(
@@ -178,45 +180,7 @@ def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None
             "what is left. Audit the result with --suite small."
         )
     else:
-        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed, samples.options(rows))
-    if plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
+        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed, options, units)
+    plan.kept[rows] = selection.in_whole_units(plan.kept[rows], units, given.seed + 1)
+    if plan.choice.method != "balance" and plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
         plan.warnings.append("Half of the rows or more are gone, and some of the cue may remain.")
-
-
-def _tried(given: Given, plan: Plan, repaired: bool) -> Figure:
-    from audit.findings.probes import features_of, fit_predict
-
-    samples, view = given.samples, given.full_input
-    scored, fitted = np.flatnonzero(plan.misleading), samples.training_rows()
-    fitted = fitted[~np.isin(samples.groups[fitted], samples.groups[scored])]
-    if repaired:
-        fitted = fitted[plan.kept[fitted]]
-        fitted = fitted[selection.drawn_by(plan.weights[fitted], given.seed)]
-    fitted = samples.balanced(fitted, _MAX_FITTED[view.probe], given.seed)
-    rows = np.union1d(fitted, scored)
-    if repaired and plan.edit:
-        view = _edited(view, plan.edit, given.has_objects)
-    fit, labels = np.isin(rows, fitted), samples.labels[rows]
-    features, probe = features_of(view, samples, rows, fit)
-    predicted = fit_predict(probe, features[fit], labels[fit], features[~fit], given.seed)
-    return Figure.of(
-        "misleading",
-        score(labels[~fit], predicted, samples.groups[scored], options=samples.options(scored)),
-    )
-
-
-def _edited(view: View, edit: Edit, has_objects: bool) -> View:
-    def encode(rows: pa.Table) -> np.ndarray:
-        images = pixels_of(rows)
-        objects = (
-            from_vectors(rows[OBJECT]).reshape(images.shape[:3])
-            if has_objects
-            else [None] * len(rows)
-        )
-        edited = [
-            edit.apply(Image.fromarray(one), inside)
-            for one, inside in zip(images, objects, strict=True)
-        ]
-        return view.encode(pa.table({PIXELS: to_vectors(np.array(edited))}))
-
-    return replace(view, encode=encode, columns=(PIXELS, OBJECT) if has_objects else (PIXELS,))

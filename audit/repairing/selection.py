@@ -18,16 +18,22 @@ _MAX_Z = 2.0
 
 
 def thinned(
-    probabilities: np.ndarray, labels: np.ndarray, seed: int, options: np.ndarray | None = None
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    seed: int,
+    options: np.ndarray | None = None,
+    units: np.ndarray | None = None,
 ) -> np.ndarray:
     """Which rows stay, so that among like rows each label is about as common as the others.
 
     A row stays with the probability cap / P(its label). Dropping the easiest rows outright
-    reverses the cue where it was strongest, and a network learns that.
+    reverses the cue where it was strongest, and a network learns that. Rows that share one of
+    the `units` stay or go together.
     """
     probabilities = _calibrated(probabilities, labels, _strata(labels, options))
     own, ranked = probabilities[np.arange(len(labels)), labels], np.sort(probabilities, axis=1)
-    draws = np.random.default_rng(seed).random(len(labels))
+    units = np.arange(len(labels)) if units is None else units
+    draws = np.random.default_rng(seed).random(units.max() + 1) * np.bincount(units, own)
     # The cap falls from each row's commonest label towards its rarest, while that is needed.
     kept, chance = np.ones(len(labels), dtype=bool), chance_of(labels, options)
     predicted, ties = probabilities.argmax(axis=1), credit(probabilities, labels)
@@ -38,7 +44,10 @@ def thinned(
         else:
             accuracy, chance = ties[kept].mean(), chance_of(labels, options[kept])
         left = (accuracy - chance) / (1 - chance)
-        if left < _NOISE or (fewer := draws * own <= cap).mean() < LEAST_KEPT:
+        if (
+            left < _NOISE
+            or (fewer := (draws <= np.bincount(units, cap))[units]).mean() < LEAST_KEPT
+        ):
             break
         kept = fewer
     return kept
@@ -120,3 +129,9 @@ def balancing_weights(
 def drawn_by(weights: np.ndarray, seed: int) -> np.ndarray:
     """Rows, each at most once, that stand for the weighted ones."""
     return np.random.default_rng(seed).random(len(weights)) < weights / np.quantile(weights, 0.98)
+
+
+def in_whole_units(kept: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
+    """A unit stays with the probability that its rows did."""
+    shares = np.bincount(units, kept) / np.bincount(units)
+    return (np.random.default_rng(seed).random(len(shares)) < shares)[units]

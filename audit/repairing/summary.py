@@ -5,6 +5,7 @@ import numpy as np
 from audit.data.samples import Samples
 from audit.findings.finding import Figure, Finding, Verdict
 from audit.records import Record
+from audit.repairing.outcome import outcome_of
 from audit.repairing.planning import Plan
 from audit.report.document import Document
 from audit.stats.decide import OPEN, Status
@@ -27,6 +28,8 @@ class Repair(Record):
     finding: str
     method: str
     why: str
+    repaired: bool  # whether the fresh audit cleared the cause
+    outcome: str
     warnings: list[str]
     rows_before: dict[str, int]  # training rows by class
     rows_after: dict[str, int]
@@ -34,6 +37,7 @@ class Repair(Record):
     # A linear model of the full input, fitted before and after, where the cue misleads.
     misled_before: Figure | None
     misled_after: Figure | None
+    subject_altered: float | None  # the share of a sample of the images, if they were edited
     verdict: Verdict
     changes: list[Change]
 
@@ -57,7 +61,7 @@ def changes_between(before: Document, after: Document, repaired: str) -> list[Ch
 
 def describe_repair(repair: Repair) -> str:
     before, after = sum(repair.rows_before.values()), sum(repair.rows_after.values())
-    lines = [f"Repaired {repair.finding} by {repair.method}. {repair.why}", ""]
+    lines = [repair.outcome, repair.why, ""]
     lines.append(
         f"Training rows: {before:,} before, {after:,} after ({max(1 - after / before, 0):.1%} lost)"
     )
@@ -71,7 +75,7 @@ def describe_repair(repair: Repair) -> str:
     ]
     if repair.misled_before and repair.misled_after:
         lines.append(
-            f"\nOn the {repair.misleading_rows:,} rows where the cue misleads, a linear model of "
+            f"\nOn {repair.misled_after.rows:,} rows where the cue misleads, a linear model of "
             f"the full input goes from {_accuracy(repair.misled_before)} to "
             f"{_accuracy(repair.misled_after)} balanced accuracy."
         )
@@ -96,11 +100,15 @@ def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) 
         return dict(zip(samples.classes, counts.tolist(), strict=True))
 
     training = samples.folds >= 0
+    repaired, outcome = outcome_of(plan.choice, before, after)
     return Repair(
+        repaired=repaired,
+        outcome=outcome,
+        subject_altered=plan.altered,
         finding=plan.choice.finding.id,
         method=plan.choice.method,
         why=plan.choice.why,
-        warnings=plan.warnings + _reversed(after, plan.choice.finding.id),
+        warnings=plan.warnings,
         rows_before=by_class(training),
         rows_after=by_class(plan.kept & training if plan.splits is None else plan.splits == 0),
         misleading_rows=int(plan.misleading.sum()),
@@ -109,11 +117,3 @@ def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) 
         verdict=after.verdict,
         changes=changes_between(before, after, plan.choice.finding.id),
     )
-
-
-def _reversed(after: Document, repaired: str) -> list[str]:
-    return [
-        f"{one.id} is now well below chance, so the repair went too far and reversed the cue."
-        for one in after.findings
-        if one.id == repaired and (one.strength or 0) < -0.1
-    ]

@@ -3,31 +3,43 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from PIL import Image
 
-from audit.data.columns import BOX, MASK
+from audit.data.choices.items import item_of, with_options
+from audit.data.choices.keys import respelled
+from audit.data.columns import BOX, MASK, keys_of
 from audit.data.formats.base import Record, TableFile
 from audit.data.parts import FolderPart, Part, TablePart
 from audit.data.rows import raw_rows
+from audit.data.task import parts_of
 from audit.data.writers import write_records
 from audit.images.decoding import decode
 from audit.images.drawing import png
-from audit.images.editing import Edit
+from audit.images.editing import ImageEdit
 from audit.images.objects import object_of
 from audit.storage import Location
+from audit.text.editing import Rewrite, shuffled
 
 WEIGHT = "weight"
+
+
+class Kept(NamedTuple):
+    id: str
+    label: int
+    weight: float
 
 
 @dataclass(frozen=True)
 class Output:
     folder: Location
-    kept: Mapping[str, float]  # each kept row's place, and its weight
-    edit: Edit | None = None
+    kept: Mapping[str, Kept]  # by each row's place
+    edit: ImageEdit | Rewrite | None = None
     weighted: bool = False
     by_split: bool = False  # whether names must say which split they hold
     split: str | None = None  # that its rows move to
+    answers: str | None = None  # the way that keys are read, if options move
 
     def of(self, part: Part) -> "Output":
         """With no more rows than a task for this part must be sent."""
@@ -58,7 +70,7 @@ def _write_images(part: FolderPart, output: Output) -> None:
         if split != file.split:  # its name may be taken there
             below[-1] = f"from-{file.split}-{below[-1]}"
         name = "/".join([split] * output.by_split + below)
-        content = _content(row, part.root, output.edit)
+        content = _content(row, part.root, output.edit, output.kept[row["place"]].id)
         suffix = ".png" * bool(output.edit and not name.lower().endswith(".png"))
         (output.folder / (name + suffix)).write_bytes(content)
 
@@ -66,7 +78,7 @@ def _write_images(part: FolderPart, output: Output) -> None:
 def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
     names = part.columns.names
     for count, (row, record) in enumerate(raw_rows(part, whole=True)):
-        if row["place"] not in output.kept:
+        if (kept := output.kept.get(row["place"])) is None:
             continue
         record = {name: one for name, one in record.items() if isinstance(name, str)}
         if part.label or not (isinstance(part.table, TableFile) or part.columns.task.has_options):
@@ -74,12 +86,13 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         if (part.prefix or output.split) and (column := names.get("split", "split")) in record:
             record[column] = output.split or row["split"]  # a flag or the repair overruled it
         if output.weighted:
-            record[WEIGHT] = round(output.kept[row["place"]], 4)
+            record[WEIGHT] = round(kept.weight, 4)
+        if isinstance(output.edit, Rewrite):
+            record |= _rewritten(part, record, row, kept, output)
         for column in filter(names.__contains__, ("image", MASK)):
-            edit = (
-                output.edit if column == "image" or (output.edit and output.edit.margin) else None
-            )
-            content = _content(row, part.root, edit, column)
+            moves = isinstance(output.edit, ImageEdit) and output.edit.margin
+            edit = output.edit if column == "image" or moves else None
+            content = _content(row, part.root, edit, kept.id, column)
             path = row.get(f"{column}_path")
             name = f"files/{number}-{count}-{column}"
             name += ".png" if edit or not path else posixpath.splitext(path.strip())[1]
@@ -93,15 +106,35 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         yield record
 
 
-def _content(row: Record, root: Location, edit: Edit | None, column: str = "image") -> bytes:
+def _rewritten(part: TablePart, record: Record, row: Record, kept: Kept, output: Output) -> Record:
+    """The cells that change."""
+    task, names, edit = part.columns.task, part.columns.names, output.edit
+    assert isinstance(edit, Rewrite)
+    columns = [names[key] for key in keys_of(task.examined)]
+    cells = [record.get(column) for column in columns]
+    if not task.has_options:
+        texts = {at: one for at, one in zip(columns, cells, strict=True) if isinstance(one, str)}
+        return {column: edit.change(text) for column, text in texts.items()}
+    count = len(parts_of(row[task.examined.name]))
+    order = shuffled(kept.id, count) if edit.shuffles else list(range(count))
+    changed = dict(zip(columns, with_options(cells, edit.change, order), strict=True))
+    if edit.shuffles and output.answers:
+        called, moved = item_of([], cells).marks or columns, (kept.label, order.index(kept.label))
+        changed[names["label"]] = respelled(record[names["label"]], output.answers, *moved, called)
+    return changed
+
+
+def _content(
+    row: Record, root: Location, edit: ImageEdit | Rewrite | None, name: str, column: str = "image"
+) -> bytes:
     content = row.get(column) or root.listed(row[f"{column}_path"]).read_bytes()
-    if edit is None:
+    if not isinstance(edit, ImageEdit):
         return content
     decoded = decode(content)
     assert not isinstance(decoded, str), "the row was readable when it was indexed"
     mask_file = row.get(f"{MASK}_path") and root.listed(row[f"{MASK}_path"])
     inside = object_of(row.get(MASK), mask_file or None, row.get(BOX), decoded)
-    edited = edit.apply(decoded.image, None if isinstance(inside, str) else inside)
+    edited = edit.apply(decoded.image, None if isinstance(inside, str) else inside, name)
     return png(_plainest(edited))
 
 

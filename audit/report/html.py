@@ -1,5 +1,7 @@
 """report.html: one file, with no script and no request to anywhere."""
 
+from typing import Any
+
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from audit.checks import CHECKS, sections
@@ -18,7 +20,7 @@ REPORT_HTML = "report.html"
 _CLASSES_SHOWN = 20
 
 
-def render_html(run: Location, document: Document) -> str:
+def render(template: str, **values: Any) -> str:
     from audit.report import plots  # matplotlib is slow to import
 
     environment = Environment(
@@ -44,8 +46,13 @@ def render_html(run: Location, document: Document) -> str:
         "masked_picture": masked_picture,
         "shaded": shaded,
     }
+    return environment.get_template(template).render(values)
+
+
+def render_html(run: Location, document: Document) -> str:
     shown = shareable(document)
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
         report=shown,
         private=is_private(document),
         run_folder=run,

@@ -63,7 +63,7 @@ def print_stress(model: StressedModel, run: Location) -> None:
     console.print(printable(model.summary))
     for note in model.notes:
         console.print(Text(printable(f"Warning: {note}"), "yellow"))
-    for one in model.findings:
+    for one in model.by_cause():
         console.print(Text(printable(f"\n{one.id}"), "bold"))
         _indented(console, one.summary)
     for split in model.splits:

@@ -35,6 +35,7 @@ class Tested(Record):
     status: Shared[Status]
     answer: Shared[Answer]
     summary: Shared[str]
+    cause: Shared[str | None] = None  # the id of the finding that leads its cause
     edited: Shared[str | None] = None  # what the conditions take to be the cue
     words: list[str] = []
     agrees: Rate | None = None
@@ -42,6 +43,7 @@ class Tested(Record):
     leaked: Rate | None = None  # on rows that have a copy in an earlier split
     fresh: Rate | None = None
     gap: Rate | None = None
+    gap_causes: Shared[list[str]] = []  # those that could explain it, if it is significant
     worst_group: Shared[str | None] = None
     worst: Rate | None = None
     conditions: Shared[list[Condition]] = []
@@ -65,7 +67,18 @@ class StressedModel(Record):
     accuracy: float | None = None  # balanced
     interval: tuple[float, float] | None = None
     chance: float | None = None
+    worst_group: Shared[str | None] = None
+    worst: Rate | None = None
     findings: Shared[list[Tested]] = []
     splits: Shared[list[ChallengeSplit]] = []
     gallery: list[Shown] = []
     notes: Shared[list[str]] = []
+
+    def by_cause(self) -> list[Tested]:
+        """Each cause's leading finding, and others that show a reliance which that one does not."""
+        relied_on = {one.id for one in self.findings if one.answer == "relies"}
+        return [
+            one
+            for one in self.findings
+            if one.cause in (None, one.id) or (one.id in relied_on and one.cause not in relied_on)
+        ]

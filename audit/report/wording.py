@@ -9,7 +9,7 @@ from audit.findings.causes import Cause
 from audit.findings.comparison import Side
 from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
-from audit.report.tested import StressedModel
+from audit.report.tested import StressedModel, Tested
 
 HEADLINES = {
     "shortcut": "The labels can be predicted for the wrong reason",
@@ -164,16 +164,21 @@ def side(one: Side | None) -> str:
     return one.status + ("" if one.strength is None else f", {fixed(one.strength)}")
 
 
+def stress_outcome(one: Tested) -> str:
+    return "gap" if one.answer == "cannot_tell" and one.gap_causes else one.answer
+
+
 def stress_line(model: StressedModel) -> str:
     starts = {
         "relies": "It relies on",
+        "gap": "Its accuracy has a gap, with no proof of reliance, for",
         "does_not": "It does not rely on",
         "cannot_tell": "These tests cannot tell for",
     }
     sentences = [
         f"{start} {', '.join(named)}."
-        for answer, start in starts.items()
-        if (named := [one.id for one in model.findings if one.answer == answer])
+        for outcome, start in starts.items()
+        if (named := [one.id for one in model.by_cause() if stress_outcome(one) == outcome])
     ]
     return " ".join(sentences) or "The audit has no open finding to test it against."
 

@@ -25,9 +25,12 @@ _LIBRARIES = ("ray", "torch", "timm", "transformers", "scikit-learn", "numpy", "
 
 
 class RunFolder:
-    def __init__(self, root: Location) -> None:
-        """Checks that `root` is new, empty or a run. Nothing is written yet."""
-        self.root, self.lock = root, Lock(root)
+    def __init__(self, root: Location, earlier: Location | None = None) -> None:
+        """Checks that `root` is new, empty or a run. Nothing is written yet.
+
+        The finished stages of an `earlier` run are read where they lie.
+        """
+        self.root, self.lock, self._earlier = root, Lock(root), earlier
         if "/runtime_resources/working_dir_files/" in self.root.path:
             raise InputError(
                 f"{self.root} lies in the job's copy of its working folder, which Ray deletes. "
@@ -61,7 +64,10 @@ class RunFolder:
         """Raise `version` when the same arguments would give another result."""
         self.lock.require_held()
         key = key_of(versions(), name, version, determined_by)
-        return Stage(self.root / "stages" / f"{name}-{key}", key, record)
+        path = f"stages/{name}-{key}"
+        if self._earlier and (stage := Stage(self._earlier / path, key, record)).done():
+            return stage
+        return Stage(self.root / path, key, record)
 
     def describe(
         self, settings: Settings, fingerprint: str, sources: tuple[str | None, ...]

@@ -1,5 +1,6 @@
 """Words, the units of a text."""
 
+import bisect
 import re
 import unicodedata
 
@@ -35,7 +36,10 @@ def whole_words(text: str) -> list[str]:
 
 def as_whole_words(text: str) -> list[str]:
     """For each of `words`, the whole word that it is a part of."""
-    return [whole for whole in whole_words(text) for _ in words(whole)]
+    wholes = list(_WHOLE_WORDS.finditer(text))
+    ends = [one.end() for one in wholes]
+    found = (wholes[bisect.bisect_right(ends, start)][0] for start, _ in spans(text))
+    return [one.lower().replace("\u2019", "'") for one in found]
 
 
 def is_fragment(word: str) -> bool:

@@ -83,7 +83,10 @@ def test_stress_tells_a_model_that_remembers_from_one_that_knows(leaky_run, tmp_
         ]
         result = audit.stress(run, predictions=write_rows(tmp_path / f"{name}.jsonl", rows))
         answers[name] = next(one for one in result["findings"] if one["id"] == "near_duplicates")
-    assert [one["answer"] for one in answers.values()] == ["relies", "does_not"]
+    assert [(one["answer"], len(one["gap_causes"])) for one in answers.values()] == [
+        ("cannot_tell", 1),
+        ("does_not", 0),
+    ]
     leaked, fresh = (answers["remembers"][side] for side in ("leaked", "fresh"))
     assert (leaked["value"], leaked["rows"], fresh["rows"]) == (1, 121, 120)
     assert fresh["value"] == pytest.approx(0.5, abs=0.12)

@@ -1,8 +1,10 @@
 """Photos under the real encoder, with drawn subjects and grounds."""
 
+import io
 from contextlib import suppress
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
@@ -173,3 +175,37 @@ def test_an_encoder_attends_to_the_subject_at_any_size(name):
     assert found.patches.shape == (4, GRID, GRID, found.whole.shape[1])
     assert found.attention[inside].mean() > found.attention[~inside].mean()
     assert encoder(pixels[:, :112, :112]).patches.shape == found.patches.shape
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cue", ["ground", "logo"])
+def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
+    rows, subjects, logos = toys(120, cue)
+    config = APART | {"photos": {"namer": "", "rows": 100}}
+    report = audit_probes(rows, tmp_path / "run", config=config)
+    check = {"ground": "background", "logo": "concepts"}[cue]
+    finding = next(one.id for one in report.findings if one.check == check)
+
+    def reads(pixels):
+        if cue == "ground":
+            return np.median(pixels[..., 2]) > 120
+        return (np.abs(pixels - (200, 30, 40)).max(axis=2) < 30).sum() > 20
+
+    def model(images):
+        return [("house", "face")[int(reads(np.asarray(one)))] for one in images]
+
+    result = audit.stress(tmp_path / "run", model, source=rows, rows=60)
+    assert {one["id"]: one["answer"] for one in result["findings"]}[finding] == "relies"
+    method = {"ground": "swap", "logo": "mask"}[cue]
+    audit.repair(tmp_path / "run", tmp_path / "out", source=rows, finding=finding, method=method)
+    table = pq.read_table(tmp_path / "out" / "rows.parquet")
+    new = np.array(
+        [Image.open(io.BytesIO(one)).convert("RGB") for one in table["image"].to_pylist()]
+    )
+    same = (new == np.array([row["image"] for row in rows])).all(axis=3)
+    assert len(new) == 120 and same[subjects & ~logos].mean() > 0.9
+    before, after = (
+        np.mean(np.array(model(images)) == [row["label"] for row in rows])
+        for images in ([row["image"] for row in rows], new)
+    )
+    assert before > 0.8 and after < 0.65

@@ -1,11 +1,22 @@
 import csv
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import audit
-from tests.datasets import Loaded, exit_code, noise_images, pairs, write_folders, write_rows
+from tests.datasets import (
+    Loaded,
+    audit_probes,
+    exit_code,
+    items,
+    noise_images,
+    pairs,
+    topics,
+    write_folders,
+    write_rows,
+)
 from tests.unit.repairing.test_repairing import half_cued
 
 
@@ -83,3 +94,93 @@ def test_a_site_is_weighted_away_unless_a_class_has_it_alone(tmp_path):
     with pytest.raises(audit.InputError, match="Collect 'a' from 'y', and other classes from 'x'"):
         repaired("apart", 0)
     assert list((tmp_path / "apart-out").iterdir()) == []
+
+
+def test_a_giveaway_is_stripped_from_every_row_with_the_one_behind_it(tmp_path, page):
+    rows = topics(600, "(Wire) <b>{}!".format)
+    audit_probes(write_rows(tmp_path / "a.csv", rows), tmp_path / "run")
+    assert exit_code("repair", tmp_path / "run", "--out", tmp_path / "out", "--preview") == 0
+    (only,) = (one for one in (tmp_path / "out").rglob("*") if one.is_file())
+    page.goto(only.as_uri())
+    assert (
+        "(Wire) <b>" in page.locator("mark").first.inner_text()
+        and not page.locator("td p b").count()
+    )
+    summary = audit.repair(tmp_path / "run", tmp_path / "out")
+    assert (summary["method"], summary["repaired"], only.exists()) == ("strip", True, True)
+    with open(tmp_path / "out" / "a.csv") as file:
+        assert list(csv.DictReader(file)) == topics(600)
+
+
+def test_a_repair_says_what_is_left(tmp_path):
+    audit_probes(rows := topics(600, lambda text: f"(Wire) {text} {text}"), tmp_path / "run")
+    summary = audit.repair(tmp_path / "run", tmp_path / "out", source=rows)
+    assert not summary["repaired"] and "finds surface (still suspect" in summary["outcome"]
+
+
+def test_options_are_shuffled_with_their_answers(tmp_path):
+    rows = [row | {"answer": "C"} for row in items(400)]
+    audit_probes(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "run")
+    assert audit.repair(tmp_path / "run", tmp_path / "out")["method"] == "shuffle"
+    new = list(map(json.loads, (tmp_path / "out" / "a.jsonl").read_text().splitlines()))
+    for row, moved in zip(rows, new, strict=True):
+        assert sorted(row["choices"]) == sorted(moved["choices"])
+        assert moved["choices"]["ABCD".index(moved["answer"])] == row["choices"][2]
+    assert all(70 < [one["answer"] for one in new].count(mark) < 130 for mark in "ABCD")
+
+
+def test_the_answers_to_one_question_stay_or_go_together(tmp_path):
+    rows = [
+        {
+            "premise": f"q{n}",
+            "hypothesis": text + " indeed" * (label != (n % 10 < 3)),
+            "label": label,
+        }
+        for n, item in enumerate(items(600, 2))
+        for label, text in enumerate(item["choices"])
+    ]
+    audit_probes(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "run")
+    audit.repair(tmp_path / "run", tmp_path / "out", finding="hypothesis_only")
+    kept = list(map(json.loads, (tmp_path / "out" / "a.jsonl").read_text().splitlines()))
+    assert set(Counter(one["premise"] for one in kept).values()) == {2}
+    assert np.mean([("indeed" in one["hypothesis"]) == one["label"] for one in kept]) < 0.6
+
+
+@pytest.mark.parametrize("agreement", [0.9, 1])
+def test_an_edit_that_would_paint_over_the_subject_is_not_made(tmp_path, agreement):
+    """Scans that fill the frame, with a light rim on one class."""
+    labels, images = np.arange(300) % 2, noise_images(300, 24) // 2 + 40
+    rimmed = labels ^ (np.random.default_rng(0).random(300) > agreement) == 1
+    images[np.ix_(rimmed, *[[0, 1, 2, -3, -2, -1]] * 2)] += 80
+    write_folders(tmp_path / "data", images, labels)
+    audit_probes(tmp_path / "data", tmp_path / "run")
+    if agreement == 1:
+        with pytest.raises(audit.InputError, match=r"over 3% of the subject.*data.object_mask"):
+            audit.repair(tmp_path / "run", tmp_path / "out", finding="border")
+        assert [one.name for one in (tmp_path / "out").rglob("*.*")] == ["preview.html"]
+        return
+    summary = audit.repair(tmp_path / "run", tmp_path / "out", finding="border")
+    assert summary["method"] == "weights" and "spare the task" in summary["warnings"][-1]
+    for file in (tmp_path / "out").glob("[01]/*"):
+        assert file.read_bytes() == (tmp_path / "data" / file.parent.name / file.name).read_bytes()
+
+
+def test_backgrounds_are_swapped_around_the_given_boxes(tmp_path):
+    labels, images = np.arange(300) % 2, noise_images(300, 32) // 8
+    images += 150 * (labels ^ (np.arange(300) % 22 < 2)).astype(np.uint8)[:, None, None, None]
+    images[:, 12:20, 12:20] = (
+        noise_images(300, 8, 1) // 4 + 150 * np.eye(3, dtype=np.uint8)[labels, None, None]
+    )
+    rows = [
+        {"image": one, "label": n, "box": "12 12 20 20"}
+        for one, n in zip(images, labels, strict=True)
+    ]
+    audit_probes(rows, tmp_path / "run", config={"data": {"object_box": "box"}})
+    given = {"source": rows, "finding": "background", "method": "swap"}
+    assert audit.repair(tmp_path / "run", tmp_path / "out", **given)["subject_altered"] == 0
+    new = Loaded(tmp_path / "out", tmp_path / "w", side=32)
+    pixels = np.array(new.column("pixels")).reshape(-1, 32, 32, 3)
+    assert {one[12:20, 12:20].tobytes() for one in pixels.astype(np.uint8)} <= {
+        one[12:20, 12:20].tobytes() for one in images
+    }
+    assert np.mean((pixels[:, 0, 0, 0] > 100) == new.samples.labels) == pytest.approx(0.5, abs=0.1)

@@ -1,21 +1,26 @@
 """The background as a check."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from audit.checks.background import colours
+from audit.checks.background.cue import around_found_subjects, swapping
 from audit.checks.background.gallery import Backgrounds, settings_of
 from audit.checks.background.stage import REGIONS, SURROUNDINGS, surroundings
 from audit.checks.base import (
+    BY_WEIGHT,
     IN_PIXELS,
     Cue,
     Earlier,
+    Edits,
     Method,
     Pending,
     Raised,
     Result,
     Section,
+    hiding,
     judging,
     settled,
 )
@@ -116,12 +121,19 @@ class BackgroundCheck(PhotoCheck):
         return trait
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        """Only with the user's masks, and then the finding lists the view that they give."""
+        """The finding lists the view of the user's masks, if there are any.
+
+        Without them an edit rests on a guessed outline, which nothing else can vouch for.
+        """
         views = [finding.view, *(one.name for one in finding.other_views)]
-        return IN_PIXELS if _OUTSIDE.name in views else ()
+        return (*IN_PIXELS, "swap") if _OUTSIDE.name in views else (*BY_WEIGHT, "swap")
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
-        return Cue(_OUTSIDE, background_handle, cutting_out) if self.views(run) else Cue()
+        if self.views(run):
+            edits: Edits = {**hiding(cutting_out), "swap": partial(swapping, {})}
+            return Cue(_OUTSIDE, background_handle, edits)
+        photos = self.photos_for(run, earlier)
+        return around_found_subjects(run, photos, _ENCODED) if photos else Cue()
 
 
 def _can_be_scored(samples: Samples) -> bool:

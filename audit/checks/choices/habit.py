@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from audit.checks.base import Check, Pending, Raised, Result, judging, told_first
+from audit.checks.base import BY_ITEMS, Check, Pending, Raised, Result, judging, told_first
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding
@@ -17,7 +17,7 @@ from audit.settings import Settings
 class HabitCheck(Check):
     """A habit of the right option, which is counted once for the summary and the headline."""
 
-    methods = ("thin", "weights")
+    methods = BY_ITEMS
 
     def __init__(self, habit: Callable[[Samples], Trait]) -> None:
         self._habit = habit

@@ -3,8 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from audit.checks.base import Cue, Earlier
 from audit.checks.choices.habit import HabitCheck
+from audit.checks.handles.options import OptionLength
 from audit.data.samples import Samples
+from audit.findings.finding import Finding
 from audit.findings.options import by_item, credit
 from audit.findings.traits import Trait, item_trait
 from audit.findings.views import View, values_in
@@ -23,6 +26,9 @@ class ChoiceLength(HabitCheck):
 
     def __init__(self) -> None:
         super().__init__(_habit)
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        return Cue(self.views(run)[0], OptionLength)
 
     def views(self, run: Run) -> list[View]:
         name, read = "the lengths of the options", ("choices",)

@@ -3,7 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from audit.checks.base import BY_ITEMS, Cue, Earlier
 from audit.checks.choices.habit import HabitCheck
+from audit.checks.handles.options import OptionPlace
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding, skipped
@@ -13,13 +15,15 @@ from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
 from audit.text.choices import each_option
+from audit.text.editing import Rewrite
 
 _PLACES_TOLD_APART = 26
 _REMEDY = "Shuffle the options of each item, or score each model on every order of them."
 
 
 class ChoicePosition(HabitCheck):
-    name, repair_rank, breadth = "choice_position", 8, 0
+    name, repair_rank, breadth = "choice_position", 2, 0
+    methods = ("shuffle", *BY_ITEMS)
 
     def __init__(self) -> None:
         super().__init__(_habit)
@@ -32,6 +36,9 @@ class ChoicePosition(HabitCheck):
             "option, so the order is only how they are stored."
         )
         return skipped(self.name, why, "Shuffle the options before you show them to a model.")
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        return Cue(self.views(run)[0], OptionPlace, {"shuffle": lambda _: Rewrite(shuffles=True)})
 
     def views(self, run: Run) -> list[View]:
         name, read = "the places of the options", ("choices",)

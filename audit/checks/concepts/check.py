@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit.checks.base import Pending, Raised, Result, Section, settled
+from audit.checks.base import BY_WEIGHT, Cue, Earlier, Pending, Raised, Result, Section, settled
 from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task
+from audit.checks.concepts.cue import concept_cue
 from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
 from audit.checks.photos.check import PhotoCheck
 from audit.checks.photos.encoding import NoPhotos, Photos, photos_at, photos_of
@@ -37,8 +38,8 @@ CONCEPTS = Section[list[Concept]](
 
 
 class Concepts(PhotoCheck):
-    name, section, methods = "concepts", CONCEPTS, ()
-    breadth = 1
+    name, section, methods = "concepts", CONCEPTS, ("mask", *BY_WEIGHT)
+    breadth, repair_rank = 1, 1
 
     def measure(self, run: Run) -> Pending:
         if isinstance(photos := photos_of(run), NoPhotos):
@@ -75,6 +76,14 @@ class Concepts(PhotoCheck):
         one: Concept = next(one for one in found.result.detail if one.id == found.finding.id)
         cue = "a thing beside the subject" + "".join(f", perhaps {x}" for x in one.guesses[:1])
         return Trait.of_one_class(cue, "it occurs", one.label, one.share, one.share_elsewhere)
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        sampled = photos_of(run)
+        for one in seek_concepts(sampled).result().found if isinstance(sampled, Photos) else ():
+            if one.concept.id == finding.id and (photos := self.photos_for(run, earlier)):
+                given = (one.detector, one.concept.foreign, photos.run.samples, run.samples)
+                return run.executor.call(concept_cue, *given)
+        return Cue()
 
 
 def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:

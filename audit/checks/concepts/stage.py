@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from audit.checks.concepts.pasting import carried, least_carried
-from audit.checks.concepts.search import Candidate, candidates
+from audit.checks.concepts.search import Candidate, Detector, candidates
 from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import (
     WHOLE,
@@ -48,6 +48,13 @@ class Found(BaseModel):
     held_out: Score
     supplied: dict[str, Score]
     crops: list[tuple[int, int, int]]  # a row, and the patch that shows the concept best
+    centres: list[list[float]]
+    limits: list[float]
+    slack: float
+
+    @property
+    def detector(self) -> Detector:
+        return Detector(np.array(self.centres, np.float32), np.array(self.limits), self.slack)
 
 
 class Sought(BaseModel):
@@ -57,7 +64,7 @@ class Sought(BaseModel):
 
 def seek_concepts(photos: Photos) -> Stage[Sought]:
     run, samples, seed = photos.run, photos.run.samples, photos.run.settings.seed
-    if (stage := run.stage("concepts", 1, Sought)).done():
+    if (stage := run.stage("concepts", 2, Sought)).done():
         return stage
     searched = halves(samples)[0]
     labels = np.flatnonzero(np.bincount(samples.labels[searched]) >= LEAST_ROWS).tolist()
@@ -122,6 +129,8 @@ def _located(
             split: score(own[at], present[at], samples.groups[at]) for split, at in splits.items()
         }
         crops = [(row, *divmod(above[row].argmax(), above.shape[2])) for row in shown]
-        found.append(Found(concept=concept, held_out=scores.pop(""), supplied=scores, crops=crops))
+        figures: dict = {"held_out": scores.pop(""), "supplied": scores}
+        detector = {key: np.asarray(value).tolist() for key, value in vars(one.detector).items()}
+        found.append(Found(concept=concept, crops=crops, **figures, **detector))
     write_regions(stage.folder / REGIONS, samples, regions)
     return found

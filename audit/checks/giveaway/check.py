@@ -1,14 +1,16 @@
 """Giveaways as a check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from audit.checks.base import Check, Cue, Earlier, Pending, Raised, Result, Section
+from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Pending, Raised, Result, Section
 from audit.checks.giveaway import signs
-from audit.checks.giveaway.listing import Sign, list_signs
+from audit.checks.giveaway.editing import Signs, normalised
+from audit.checks.giveaway.listing import Sign, every_sign, list_signs
 from audit.checks.giveaway.search import Kind, Search
-from audit.checks.handles import Strings
+from audit.checks.handles.options import OnOptions
 from audit.checks.text.traits import option_trait
 from audit.data.features import Feature
 from audit.data.labels import EMPTY
@@ -32,9 +34,10 @@ from audit.stats.decide import (
     ceiling_of,
 )
 from audit.stats.intervals import count_interval
+from audit.text.editing import Rewrite
 from audit.text.modality import Writing
 
-_WRITTEN = "written"
+WRITTEN = "written"
 _SIGNS_TOLD = 3
 _FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
 _REMEDY = (
@@ -53,10 +56,10 @@ GIVEAWAYS = Section[list[Sign]](
 
 class Giveaway(Check):
     name, reads, section, repair_rank = "giveaway", ("text",), GIVEAWAYS, 2
-    methods, breadth = ("thin", "weights"), 0
+    methods, breadth, one_cue = ("strip", *BY_ITEMS), 0, False
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
-        return [Feature(_WRITTEN, 1, (_WRITTEN,), _with_its_whitespace)]
+        return [Feature(WRITTEN, 1, (WRITTEN,), _with_its_whitespace)]
 
     def views(self, run: Run) -> list[View]:
         return [view for view, _ in _searches(run).values()]
@@ -67,7 +70,9 @@ class Giveaway(Check):
 
         def describe(decisions: Decisions) -> Result:
             (finding,) = findings_of(weighed, decisions)
-            found = _signs(run, str(finding.view)) if finding.status in OPEN else []
+            found: list[Sign] = []
+            if finding.status in OPEN:
+                found = _listed(run, str(finding.view), "giveaways", list[Sign], list_signs)
             noun = "options" if run.task.has_options else "rows"
             told = [one.told(run.settings.report.private, noun) for one in found[:_SIGNS_TOLD]]
             finding.summary = " ".join([*told, finding.summary])
@@ -109,10 +114,11 @@ class Giveaway(Check):
         cue = super().cue(finding, run, earlier)
         if cue.view is None:
             return cue
-        listed = [one.sign.partition(":") for one in GIVEAWAYS.of(earlier.document)]
-        strings = tuple(text for kind, _, text in listed if kind != "habit" and len(text) > 1)
-        handle = Strings("the giveaway strings", strings, complete=len(strings) == len(listed))
-        return Cue(cue.view, lambda seen: handle if strings else None)
+        found = _listed(run, cue.view.name, "signs", list[str], every_sign)
+        handle = Signs(tuple(found))
+        edit = Rewrite(partial(normalised, found), tuple(map(signs.described, found)))
+        made = OnOptions(handle) if run.task.has_options else handle
+        return Cue(cue.view, lambda seen: made, {"strip": lambda seen: edit}) if found else cue
 
 
 def _with_its_whitespace(items: Sequence[Writing]) -> list[list[str]]:
@@ -127,7 +133,7 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         search = Search(kinds, task.examined.is_joined, task.has_options)
         view = View(
             "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
-            (task.examined.name, _WRITTEN), search.encode, select=search.select,
+            (task.examined.name, WRITTEN), search.encode, select=search.select,
             per_option=task.has_options, version=f"1 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
         return view, search
@@ -152,12 +158,12 @@ def _with_high_bars(run: Run, weighed: Weighed) -> Weighed:
     return replace(weighed, view=view, overall=overall, classes=classes)
 
 
-def _signs(run: Run, name: str) -> list[Sign]:
+def _listed(run: Run, name: str, listing: str, record: Any, make: Callable) -> list:
     view, search = _searches(run)[name]
     read = [run.samples.folder_of(one).name for one in view.columns]
-    stage = run.stage("giveaways", 1, list[Sign], name, view.version, read)
+    stage = run.stage(listing, 1, record, name, view.version, read)
     given = (search, view.columns, run.samples, run.settings.seed)
-    return stage.once(partial(run.executor.call, list_signs, *given))
+    return stage.once(partial(run.executor.call, make, *given))
 
 
 def _empties(run: Run) -> list[Lopsided]:

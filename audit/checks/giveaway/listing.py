@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from audit.checks.giveaway.search import Search
+from audit.checks.giveaway.editing import holds, normalised
+from audit.checks.giveaway.search import Search, clarity
 from audit.checks.giveaway.signs import described
 from audit.checks.text.cue_counts import OPTION_CLASSES
 from audit.data.samples import Samples
@@ -12,6 +13,7 @@ from audit.records import Record, Shared
 
 _AROUND = 70
 _CLASSES_TOLD = 5
+_ROWS_STRIPPED, _ROUNDS = 3_000, 8
 
 
 class Sign(Record):
@@ -33,18 +35,16 @@ class Sign(Record):
 
 
 def list_signs(search: Search, columns: tuple[str, ...], samples: Samples, seed: int) -> list[Sign]:
-    rows = samples.balanced(samples.training_rows(), MAX_ROWS["few"], seed)
-    table, labels, classes = samples.take(rows, columns), samples.labels[rows], samples.classes
-    if (counts := samples.options(rows)) is not None:
-        labels, classes, rows = 1 * ~are_right(counts, labels), OPTION_CLASSES, rows.repeat(counts)
-    held, texts, found = search.encode(table), search.texts(table), []
+    rows, labels, texts = _labelled(search, columns, samples, MAX_ROWS["few"], seed)
+    held, found = search.held_by(texts), []
+    classes = OPTION_CLASSES if samples.has_options else samples.classes
     sizes = np.bincount(labels, minlength=len(classes))
     for column in search.select(held, labels):
-        holds, sign = held[:, column].toarray().ravel() > 0, search.named(held, texts, column)
-        counted = np.bincount(labels[holds], minlength=len(classes))
-        inside, outside = counted / sizes, (holds.sum() - counted) / (len(labels) - sizes)
+        has, sign = held[:, column].toarray().ravel() > 0, search.named(held, texts, column)
+        counted = np.bincount(labels[has], minlength=len(classes))
+        inside, outside = counted / sizes, (has.sum() - counted) / (len(labels) - sizes)
         label = int(np.argmax(np.abs(inside - outside) + 1e-9 * inside))
-        row = np.flatnonzero(holds)[np.argmax(labels[holds] == inside.argmax())]
+        row = np.flatnonzero(has)[np.argmax(labels[has] == inside.argmax())]
         found.append(
             Sign(
                 sign=sign,
@@ -56,6 +56,36 @@ def list_signs(search: Search, columns: tuple[str, ...], samples: Samples, seed:
             )
         )
     return sorted(found, key=_merit, reverse=True)
+
+
+def every_sign(search: Search, columns: tuple[str, ...], samples: Samples, seed: int) -> list[str]:
+    """One giveaway hides the next, so the search is repeated on texts without those found."""
+    _, labels, texts = _labelled(search, columns, samples, _ROWS_STRIPPED, seed)
+    found: list[str] = []
+    least, sizes = min(one.least_if_exclusive for one in search.kinds), np.bincount(labels)
+    for _ in range(_ROUNDS):
+        held, count = search.held_by(texts), len(found)
+        named = {search.named(held, texts, column) for column in search.select(held, labels)}
+        for sign in sorted(sorted(named), key=clarity, reverse=True):
+            # A bracket may have told only as a part of a string that is gone by now.
+            has = [any(holds(sign, text) for text in own) for own in texts]
+            if np.ptp(np.bincount(labels, has)[sizes > 0] / sizes[sizes > 0]) >= least:
+                before, texts = texts, [[normalised([sign], one) for one in own] for own in texts]
+                found += [sign] * (texts != before)
+        if len(found) == count:
+            break
+    return found
+
+
+def _labelled(
+    search: Search, columns: tuple[str, ...], samples: Samples, limit: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, list[list[str]]]:
+    """Rows, labels and texts. An item has them for each option, labelled right or wrong."""
+    rows = samples.balanced(samples.training_rows(), limit, seed)
+    texts, labels = search.texts(samples.take(rows, columns)), samples.labels[rows]
+    if (counts := samples.options(rows)) is None:
+        return rows, labels, texts
+    return rows.repeat(counts), 1 * ~are_right(counts, labels), texts
 
 
 def _merit(one: Sign) -> float:

@@ -40,7 +40,9 @@ class Search:
         return [parts_of(text) if self.joined else [text] for text in texts]
 
     def encode(self, rows: pa.Table) -> sparse.csr_matrix:
-        texts = self.texts(rows)
+        return self.held_by(self.texts(rows))
+
+    def held_by(self, texts: list[list[str]]) -> sparse.csr_matrix:
         blocks = [_hashed(_signs(kind, one) for one in texts) for kind in self.kinds]
         return sparse.hstack(blocks, format="csr").sign()
 
@@ -88,7 +90,7 @@ class Search:
             for sign, at in zip(signs, _hashed([one] for one in signs).indices, strict=True)
             if same[number * _BUCKETS + at]
         ]
-        return max(found, key=_clarity)
+        return max(found, key=clarity)
 
 
 def alike(first: sparse.csc_matrix, second: sparse.csc_matrix, share: float) -> bool:
@@ -96,7 +98,7 @@ def alike(first: sparse.csc_matrix, second: sparse.csc_matrix, share: float) -> 
     return both >= share * (first.nnz + second.nnz - both)
 
 
-def _clarity(sign: str) -> tuple[bool, int, str]:
+def clarity(sign: str) -> tuple[bool, int, str]:
     kind, _, text = sign.partition(":")
     return kind != "habit", len(text), kind
 

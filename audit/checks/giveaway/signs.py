@@ -11,7 +11,7 @@ import regex
 
 from audit.text.words import UNSPACED, is_fragment, whole_words
 
-_HABITS: dict[str, Callable[[str], object]] = {
+HABITS: dict[str, Callable[[str], object]] = {
     "an empty text": lambda text: not text.strip(),
     "whitespace at the start": lambda text: text[:1].isspace(),
     "whitespace at the end": lambda text: text[-1:].isspace(),
@@ -44,7 +44,7 @@ _READ = 4000  # characters at each end of a long text
 
 def form(text: str) -> set[str]:
     """Habits, markup, sentences that stand apart, and long starts and ends."""
-    signs = {f"habit:{name}" for name, holds in _HABITS.items() if holds(text)}
+    signs = {f"habit:{name}" for name, holds in HABITS.items() if holds(text)}
     text = _ends_of(text)
     marks = [
         one for one in set(_ODD.findall(text)) if unicodedata.category(one) not in ("Sc", "Sm")

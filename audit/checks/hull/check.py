@@ -10,8 +10,20 @@ import numpy as np
 import pyarrow as pa
 from scipy import ndimage
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, Raised, Result, Section, settled
-from audit.checks.handles import Handle, Region, Sample, contents
+from audit.checks.base import (
+    Check,
+    Cue,
+    Earlier,
+    Method,
+    Pending,
+    Raised,
+    Result,
+    Section,
+    hiding,
+    settled,
+)
+from audit.checks.handles.base import Handle, Sample, contents
+from audit.checks.handles.images import Region
 from audit.checks.hull.conclusion import conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
 from audit.checks.hull.place import finding_beneath, where_it_lies
@@ -135,7 +147,7 @@ class HullCheck(Check):
         return Cue(
             _region_view(region),
             lambda seen: Region("the hull", lambda sample: region, fill_of(contents(seen))),
-            lambda images: Edit(images.shape[1], region, fill=fill_of(images)),
+            hiding(lambda images: Edit(images.shape[1], region, fill=fill_of(images))),
         )
 
 
@@ -182,7 +194,7 @@ def _without_a_hull(run: Run) -> Pending:
 def _handle(hulls: dict[str, np.ndarray], seen: Sequence[Sample]) -> Handle:
     """For a hull that moves about, and so is known only in the attributed rows."""
     grown = {name: ndimage.maximum_filter(one, 3) for name, one in hulls.items()}
-    nothing, fill = np.zeros(seen[0].content.shape[:2], dtype=bool), fill_of(contents(seen))
+    nothing, fill = np.zeros(seen[0].as_stored.shape[:2], dtype=bool), fill_of(contents(seen))
     return Region("the hull", lambda sample: grown.get(sample.id, nothing), fill, complete=False)
 
 

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from audit.checks.base import IN_PIXELS, Cue, Earlier, Raised
-from audit.checks.handles import Background, Handle, Region, Sample, contents
+from audit.checks.base import IN_PIXELS, Cue, Earlier, Raised, hiding
+from audit.checks.handles.base import Handle, Sample, contents
+from audit.checks.handles.images import Background, Region
 from audit.checks.image.measures import EDGE_SHARE
 from audit.checks.image.statistics import Statistics, statistic
 from audit.findings.finding import Finding
@@ -45,7 +46,7 @@ class Border(Statistics):
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view = view_of(finding, self.views(run))
         ring = bool(view and "ring" in view.columns)
-        return Cue(view, partial(_edge, ring, finding.status == "shortcut"), cutting_out)
+        return Cue(view, partial(_edge, ring, finding.status == "shortcut"), hiding(cutting_out))
 
 
 def cutting_out(images: np.ndarray) -> Edit:

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from audit.checks.base import Check, Cue, Earlier
-from audit.checks.handles import Handle, Levels, Sample, Size
+from audit.checks.handles.base import Handle, Sample
+from audit.checks.handles.images import Levels, Size
 from audit.checks.image.measures import MEASURES, NAMES
 from audit.data.features import Feature
 from audit.data.task import Task

@@ -16,6 +16,7 @@ from audit.checks.base import (
     Raised,
     Result,
     Section,
+    hiding,
     judging,
 )
 from audit.checks.marks.hiding import handle_on, hiding_marks
@@ -41,7 +42,7 @@ MARKS = Section[list[RecurringMark]](
 
 class Marks(Check):
     name, reads, section, repair_rank = "marks", ("image",), MARKS, 0
-    methods, breadth = IN_PIXELS, 0
+    methods, breadth, one_cue = IN_PIXELS, 0, False
 
     def views(self, run: Run) -> list[View]:
         stage = seek_marks(run)
@@ -70,10 +71,10 @@ class Marks(Check):
         stored = MARKS.of(earlier.document)
         every = [one.mark() for one in stored]
         stamps = [one.mark() for one in stored if one.stamped] or every
-        handle = partial(handle_on, stamps if finding.status == "shortcut" else every)
-        return Cue(
-            view_of(finding, _views(stored, "stored")), handle, partial(hiding_marks, stamps)
-        )
+        stamped = finding.status == "shortcut"
+        handle = partial(handle_on, stamps if stamped else every, stamped)
+        edits = hiding(partial(hiding_marks, stamps))
+        return Cue(view_of(finding, _views(stored, "stored")), handle, edits)
 
 
 def _views(marks: Sequence[RecurringMark], key: str) -> list[View]:

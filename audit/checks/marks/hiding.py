@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from audit.checks.handles import Handle, Region, Sample, contents
+from audit.checks.handles.base import Handle, Sample, contents
+from audit.checks.handles.images import Region
 from audit.checks.marks.mark import ABSENT, Mark
 from audit.images.editing import Edit, fill_of
 
@@ -32,10 +33,10 @@ def hiding_marks(marks: Sequence[Mark], images: np.ndarray) -> Edit:
     return Edit(side, fixed, tuple(moving), fill=fill_of(images))
 
 
-def handle_on(marks: Sequence[Mark], seen: Sequence[Sample]) -> Handle:
+def handle_on(marks: Sequence[Mark], stamped: bool, seen: Sequence[Sample]) -> Handle:
     images = contents(seen)
     find = partial(_marked, hiding_marks(marks, images))
-    return Region("the marks", find, fill_of(images), partial(_has_mark, marks))
+    return Region("the marks", find, fill_of(images), partial(_has_mark, marks), foreign=stamped)
 
 
 def _marked(edit: Edit, sample: Sample) -> np.ndarray:

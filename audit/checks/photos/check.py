@@ -1,7 +1,14 @@
 """What every check that needs the encoder declares."""
 
-from audit.checks.base import Check, Pending, Result, settled
-from audit.checks.photos.encoding import COPIES, NoPhotos, download_of
+from audit.checks.base import Check, Earlier, Pending, Result, settled
+from audit.checks.photos.encoding import (
+    COPIES,
+    NoPhotos,
+    Photos,
+    download_of,
+    every_photo,
+    photos_of,
+)
 from audit.checks.photos.naming import namer_download
 from audit.data.features import Feature
 from audit.data.task import Task
@@ -21,6 +28,12 @@ class PhotoCheck(Check):
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         return [COPIES] * bool(settings.photos.encoder)
+
+    def photos_for(self, run: Run, earlier: Earlier) -> Photos | None:
+        """Those that its cue is wanted in."""
+        if isinstance(photos := photos_of(run), NoPhotos):
+            return None
+        return every_photo(run, photos) if earlier.everywhere else photos
 
     def without_photos(self, run: Run, reason: NoPhotos) -> Pending:
         if reason.expected and self.name in run.settings.intent.rule_out:

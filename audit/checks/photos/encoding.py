@@ -94,6 +94,18 @@ def _encoded(run: Run) -> Photos:
     rows = np.sort(np.concatenate([training, *supplied]))
     if len(training) < len(samples.training_rows()):
         run.warn(f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
+    return _encoded_rows(run, rows, limit)
+
+
+def every_photo(run: Run, sampled: Photos) -> Photos:
+    """With the subjects that were learned from the sample."""
+    if len(sampled.run.samples.labels) == (count := len(run.samples.labels)):
+        return sampled
+    return replace(_encoded_rows(run, np.arange(count), None), subjects=sampled.subjects)
+
+
+def _encoded_rows(run: Run, rows: np.ndarray, limit: int | None) -> Photos:
+    samples, seed = run.samples, run.settings.seed
     masks = [samples.folder_of(OBJECT).name] * run.settings.data.has_objects
     stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, limit, masks)
     parts = np.split(rows, range(_SHARD_ROWS, len(rows), _SHARD_ROWS))

@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from audit.checks.base import (
+    BY_ITEMS,
     Check,
     Cue,
     Earlier,
@@ -17,7 +18,7 @@ from audit.checks.base import (
     judging,
     told_first,
 )
-from audit.checks.handles import Sentence
+from audit.checks.handles.texts import Alone
 from audit.checks.text import meanings
 from audit.checks.text.cue_stage import find_cues
 from audit.checks.text.terms import hashed, words_and_pairs
@@ -34,7 +35,7 @@ from audit.learning.run import Run
 from audit.settings import Settings
 from audit.stats.decide import Status
 
-BY_WORDS: tuple[Method, ...] = ("thin", "aflite", "z-filter", "weights")
+BY_WORDS: tuple[Method, ...] = ("thin", "aflite", "z-filter", "weights", "balance")
 _REWRITE = (
     "Add rows that keep {0} and change the label by rewriting the rest. Report this baseline "
     "beside every accuracy."
@@ -68,9 +69,7 @@ class PartialInput(Check):
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view, part = next(look for look in self.looks(run) if look[0].id == finding.id)
-        if part is not None:
-            return Cue(view)
-        handle = Sentence(view.name, run.task.inputs.index(view.columns[0]))
+        handle = Alone(view.name, run.task.inputs.index(view.columns[0]), part)
         return Cue(view, lambda seen: handle)
 
 
@@ -118,7 +117,7 @@ class EachColumn(PartialInput):
 
 
 class ChoicesOnly(PartialInput):
-    name, methods, repair_rank = "choices_only", ("thin", "weights"), 4
+    name, methods, repair_rank = "choices_only", BY_ITEMS, 4
 
     def applies(self, task: Task, settings: Settings) -> bool:
         return task.has_options
@@ -132,9 +131,6 @@ class ChoicesOnly(PartialInput):
 
         weighed = weigh_alone(run, *self.looks(run)[0])
         return judging(sorted(weighed, key=lambda one: -one.overall.interval[0]), finish)
-
-    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
-        return Cue(self.views(run)[0])
 
 
 def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import Check, Method
+from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Method
+from audit.checks.handles.texts import Length
 from audit.data.features import Feature
 from audit.data.task import Task
 from audit.findings.finding import Finding
@@ -58,14 +59,21 @@ def style_features(text: str) -> list[float]:
 
 class Surface(Check):
     name, reads, repair_rank = "surface", ("text",), 7
-    methods = ("thin", "aflite", "weights")
+    methods = ("thin", "aflite", "weights", "balance")
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
         columns = ("style", *("overlap", "copied") * task.has_context)
         return [] if task.has_options else [Feature(self.name, 1, columns, _measures)]
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ("thin", "weights") if task.has_options else self.methods
+        return BY_ITEMS if task.has_options else self.methods
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        cue = super().cue(finding, run, earlier)
+        if cue.view is None or cue.view.columns != ("style",):
+            return cue
+        handle = Length(complete=next(iter(finding.medians), "") in STYLE[:2])
+        return Cue(cue.view, lambda seen: handle)
 
     def views(self, run: Run) -> list[View]:
         if run.task.has_options:

@@ -3,8 +3,20 @@
 from collections.abc import Sequence
 from functools import partial
 
-from audit.checks.base import Check, Cue, Earlier, Method, Pending, Raised, Result, Section, judging
-from audit.checks.handles import Words
+from audit.checks.base import (
+    BY_ITEMS,
+    Check,
+    Cue,
+    Earlier,
+    Method,
+    Pending,
+    Raised,
+    Result,
+    Section,
+    judging,
+)
+from audit.checks.handles.options import OnOptions
+from audit.checks.handles.texts import Words
 from audit.checks.text.cue_counts import STUDY_TOKENIZER
 from audit.checks.text.cue_stage import CUES_CSV, find_cues
 from audit.checks.text.cues import WordCue
@@ -43,7 +55,7 @@ class Tokens(Check):
         return [pieces] * (settings.text.definitions == "study") + encoder
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ("thin", "weights") if task.has_options else self.methods
+        return BY_ITEMS if task.has_options else self.methods
 
     def views(self, run: Run) -> list[View]:
         return [token_view(run)]
@@ -73,7 +85,8 @@ def token_view(run: Run) -> View:
 
 def word_cue(run: Run, name: str, found: Sequence[str]) -> Cue:
     handle = Words(name, tuple(dict.fromkeys(found))) if found else None
-    return Cue(token_view(run), lambda seen: handle)
+    items = run.task.has_options
+    return Cue(token_view(run), lambda seen: OnOptions(handle) if handle and items else handle)
 
 
 def _leading_words(cues: Sequence[WordCue]) -> list[str]:

@@ -3,7 +3,7 @@
 import ast
 import json
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,6 +36,39 @@ def item_of(context: Sequence[Any], cells: Sequence[Any]) -> Item:
         asked = [None if isinstance(one, str) and one in shared else one for one in asked]
         asked = [*asked[:-1], "\n".join(filter(None, [*map(_plain, asked[-1:]), shared]))]
     return Item(asked, options, marks)
+
+
+def with_options(
+    cells: Sequence[Any], change: Callable[[str], str], order: Sequence[int]
+) -> list[Any]:
+    """The cells that `item_of` read, with each option changed, and the first ones in that order."""
+    parsed = _parsed(cells[0]) if len(cells) == 1 and isinstance(cells[0], str) else cells[0]
+    old = list(_listed(parsed)[0] if len(cells) == 1 else cells)
+    new = [_changed(old[at], change) for at in order] + old[len(order) :]
+    if len(cells) > 1:
+        return new
+    cell: Any = new
+    if isinstance(parsed, Mapping):
+        cell = {**parsed, "text": new} if "text" in parsed else dict(zip(parsed, new, strict=True))
+    elif _listed(parsed)[1]:
+        cell = [{**one, "text": text} for one, text in zip(parsed, new, strict=True)]
+    return [json.dumps(cell, ensure_ascii=False) if isinstance(cells[0], str) else cell]
+
+
+def _changed(option: Any, change: Callable[[str], str]) -> Any:
+    """Of a dialogue, only the last turn."""
+    if isinstance(option, str):
+        earlier, turn, said = option.rpartition(_TURN)
+        return earlier + turn + " " * bool(turn) + change(said.lstrip() if turn else said)
+    if _is_chat(option):
+        key = "content" if "content" in option[-1] else "value"
+        return [*option[:-1], {**option[-1], key: _changed(option[-1][key], change)}]
+    if isinstance(option, list):
+        return [
+            {**one, "text": _changed(one["text"], change)} if "text" in one else one
+            for one in option
+        ]
+    return option
 
 
 def _shared(sequences: Sequence[Sequence[Any]]) -> int:

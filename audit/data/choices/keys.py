@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -55,12 +55,35 @@ class Answers(NamedTuple):
     options: np.ndarray  # how many each item has
 
 
-def answers_of(readings: pa.ChunkedArray, usable: np.ndarray, way: str | None) -> Answers:
+def _by_way(readings: pa.ChunkedArray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     coded = readings.fill_null("").combine_chunks().dictionary_encode()
     blank = [0, *[-1] * len(_WAYS)]
     table = np.array([one.split() or blank for one in coded.dictionary.to_pylist()], np.int32)
     options, *places = table[coded.indices.to_numpy()].T
-    by_way, answered = dict(zip(_WAYS, places, strict=True)), usable & (options > 0)
+    return options, dict(zip(_WAYS, places, strict=True))
+
+
+def way_of(readings: pa.ChunkedArray) -> str:
+    """For items that all have an answer."""
+    return _only_way(_by_way(readings)[1])
+
+
+def respelled(key: Any, way: str, old: int, new: int, names: Sequence[str]) -> Any:
+    """The key of an item whose right option has moved."""
+    if way == "text":
+        return key
+    if way == "name":
+        return type(key)(names[new])
+    if not isinstance(key, str):
+        return key + new - old
+    if way == "letter":
+        return re.sub(r"(?i)[a-z](?=\W*$)", lambda mark: chr(ord(mark[0]) + new - old), key)
+    return re.sub(r"\d+", lambda mark: str(int(mark[0]) + new - old), key, count=1)
+
+
+def answers_of(readings: pa.ChunkedArray, usable: np.ndarray, way: str | None) -> Answers:
+    options, by_way = _by_way(readings)
+    answered = usable & (options > 0)
     way = way or _only_way({name: one[answered] for name, one in by_way.items()})
     read = np.where(by_way[way] >= 0, by_way[way], UNREADABLE)
     return Answers(np.where(options > 0, read, UNANSWERED), options)

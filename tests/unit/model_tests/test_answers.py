@@ -10,17 +10,22 @@ import torch
 from torch import nn
 
 from audit import InputError
-from audit.checks.handles import DISPLACED, Background, Region, Sample, Words
+from audit.checks.handles.base import DISPLACED, Sample
+from audit.checks.handles.images import Background, Region
+from audit.checks.handles.texts import Words
 from audit.data.task import TASKS
 from audit.findings.finding import Finding
 from audit.model_tests import rates
-from audit.model_tests.answers import Edited, Scored, all_tested
+from audit.model_tests.answers import all_tested
 from audit.model_tests.cases import paired
+from audit.model_tests.effects import Edited
 from audit.model_tests.explaining import explain
+from audit.model_tests.gaps import Scored
 from audit.model_tests.labels import Matching, likelier_order
 from audit.model_tests.models import UserModel
 from audit.model_tests.predictions import read_predictions, spread_over
 from audit.model_tests.request import request_of
+from audit.report.wording import stress_outcome
 from tests.datasets import CUES, noise_images, pairs
 
 NLI = ["contradiction", "entailment", "neutral"]
@@ -29,7 +34,7 @@ FINDING = Finding(id="marks", check="marks", status="shortcut", summary="")
 
 def answer_of(finding, scored, sides, edited):
     sides, edited = ({} if one is None else {finding.id: one} for one in (sides, edited))
-    return all_tested([finding], scored, sides, edited)[0]
+    return all_tested([finding], {finding.id: finding.id}, scored, sides, edited)[0]
 
 
 def test_outputs_are_matched_by_name():
@@ -156,16 +161,14 @@ def answer(model, classes=4, marked=4, test_has_cue=True, rows=600):
     predicted = {
         variant: np.array([
             model(handle.apply(variant, seen[row], seen.get(donor))[..., 0].astype(int)) - 1
-            for row, donor in enumerate(pairing.donors(variant))
-        ])
+            for row, donor in enumerate(pairing.donors(variant)[0])
+        ])[None]
         for variant in handle.variants
     }  # fmt: skip
     plain = np.array([model(one[..., 0].astype(int)) - 1 for one in images[:rows]])
     able = (plain == labels[:rows]).mean() > 2 / classes
     given = Scored(labels[:rows], plain, scored, list(map(str, range(classes))), able, False)
-    return answer_of(
-        FINDING, given, None, Edited(handle, pairing, labels[pairing.other], predicted)
-    ).answer
+    return answer_of(FINDING, given, None, Edited(handle, pairing, predicted)).answer
 
 
 def honest(image):
@@ -196,21 +199,19 @@ def test_weak_evidence_clears_no_model():
     assert answer(confused) == "cannot_tell"
 
 
-def test_without_edits_only_a_clear_gap_or_its_clear_absence_answers():
+def test_without_edits_a_gap_is_only_a_gap():
     labels, sides = np.arange(3000) % 3, np.where(np.arange(3000) < 600, -1, 1)
 
-    def answered(right_when_misled, right_otherwise=0.9, seen=False, status="shortcut"):
+    def answered(right_when_misled, right_otherwise=0.9, seen=False):
         chances = np.where(sides < 0, right_when_misled, right_otherwise)
         right = np.random.default_rng(0).random(3000) < chances
         given = Scored(
             labels, np.where(right, labels, (labels + 1) % 3), np.arange(3000), NLI, True, seen
         )
-        return answer_of(FINDING.model_copy(update={"status": status}), given, sides, None).answer
+        return stress_outcome(answer_of(FINDING, given, sides, None))
 
-    assert [answered(one) for one in (0.3, 0.75, 0.9)] == ["relies", "cannot_tell", "does_not"]
+    assert [answered(one) for one in (0, 0.3, 0.75, 0.9)] == ["gap", "gap", "gap", "does_not"]
     assert (answered(1, 1), answered(1, 1, seen=True)) == ("does_not", "cannot_tell")
-    assert [answered(0.6), answered(0.6, status="suspect")] == ["relies", "cannot_tell"]
-    assert answered(0.3, status="suspect") == "relies"
 
 
 @pytest.mark.parametrize("complete", [True, False])
@@ -220,24 +221,26 @@ def test_a_gap_does_not_overrule_edits_that_changed_nothing(complete):
     handle = Region("it", lambda _: np.ones((1, 1), bool), (0, 0, 0), complete=complete)
     seen = {row: Sample(str(row), np.zeros((1, 1, 3), np.uint8)) for row in rows}
     pairing = paired(handle, seen, labels, rows, rows, 0)
-    edited = Edited(
-        handle, pairing, labels[pairing.other], dict.fromkeys(handle.variants, predicted)
-    )
+    edited = Edited(handle, pairing, dict.fromkeys(handle.variants, predicted[None]))
     given = Scored(labels, predicted, rows, NLI, True, False)
     found = answer_of(FINDING, given, np.where(rows < 600, -1, 1), edited)
     assert (found.gap.value, found.answer) == (1, "cannot_tell")
 
 
-def test_a_cue_that_only_shares_its_rows_with_a_firmer_one_gets_no_answer():
+def test_a_gap_names_the_causes_that_mislead_on_the_same_rows():
     random, labels = np.random.default_rng(0), np.arange(3000) % 3
     mark, second, chance = random.random((3, 3000)) < 0.15
-    misled = {"echo": mark | chance, "marks": mark, "second": second, "copy": mark}
+    misled = {"echo": mark | chance, "marks": mark, "second": second, "member": second}
     findings = [FINDING.model_copy(update={"id": name}) for name in misled]
     sides = {name: np.where(rows, -1, 1) for name, rows in misled.items()}
     scored = Scored(labels, (labels + (mark | second)) % 3, np.arange(3000), NLI, True, False)
-    found = all_tested(findings, scored, sides, {})
-    assert [one.id for one in found if one.answer == "relies"] == ["marks", "second"]
-    assert all("reliance on marks could explain" in found[n].summary for n in (0, 3))
+    found = all_tested(
+        findings, {one: one for one in misled} | {"member": "second"}, scored, sides, {}
+    )
+    assert {one.answer for one in found} == {"cannot_tell"}
+    named = [["echo", "marks"], ["marks", "echo"], ["second"], ["second"]]
+    assert [one.gap_causes for one in found] == named
+    assert "could come from echo, or from marks, or from rows" in found[0].summary
 
 
 def test_changed_meaning_is_not_taken_for_reliance():
@@ -249,9 +252,11 @@ def test_changed_meaning_is_not_taken_for_reliance():
     }
     handle, rows = Words("", CUES), np.arange(900)
     pairing = paired(handle, seen, labels, rows, rows[150:], 0)
-    predicted = dict.fromkeys(handle.variants, labels) | {("swapped", None): labels[pairing.other]}
+    predicted = dict.fromkeys(handle.variants, labels[None]) | {
+        ("swapped", None): labels[pairing.other]
+    }
     edited, sides = (
-        Edited(handle, pairing, labels[pairing.other], predicted),
+        Edited(handle, pairing, predicted),
         np.where(cues == labels, 1, -1),
     )
     for answers, expected in ((labels, "cannot_tell"), (cues, "relies")):

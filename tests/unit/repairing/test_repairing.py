@@ -19,7 +19,7 @@ from audit.findings.evidence import Evidence
 from audit.images.editing import Edit, cropping
 from audit.images.objects import guessed_object
 from audit.repairing import selection
-from audit.repairing.writing import Output, write_part
+from audit.repairing.writing import Kept, Output, write_part
 from audit.storage import Location
 from benchmarks.planted import png
 from tests.datasets import CUES, Loaded, noise_images, pairs, write_folders, write_rows
@@ -31,7 +31,7 @@ IMAGES, LABELS = noise_images(60)[..., 0], np.arange(60) % 2
 def rewritten(source, tmp_path, edit=None):
     """The source, and a copy without its first three rows."""
     before = Loaded(source, tmp_path / "w1")
-    kept = dict.fromkeys(before.column("place")[3:], 2.0)
+    kept = dict.fromkeys(before.column("place")[3:], Kept("", 0, 2.0))
     output = Output(Location.parse(tmp_path / "out"), kept, edit, weighted=edit is None)
     for number, part in enumerate(before.source.parts):
         write_part(part, number, len(before.source.parts) == 1, output.of(part))

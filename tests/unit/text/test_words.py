@@ -4,7 +4,7 @@ import pytest
 from audit.checks.hull.words import hull_words
 from audit.checks.text.surface import copied_features, overlap_features
 from audit.text.drawing import shaded
-from audit.text.words import only_words, words, words_and_marks
+from audit.text.words import as_whole_words, only_words, spans, words, words_and_marks
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,9 @@ def test_ascii_is_cut_as_any_other_text_is():
         text = "".join(map(chr, codes))
         for cut in (words, words_and_marks):
             assert [*cut(text), "é"] == cut(f"{text} é")
+
+
+def test_each_word_has_one_whole_word():
+    text = "It's 1.5bn in the U.S.A, #39;s"
+    assert len(as_whole_words(text)) == len(spans(text))
+    assert as_whole_words(text)[:4] == ["it's", "it's", "1.5", "1.5"]

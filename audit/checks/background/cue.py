@@ -1,0 +1,66 @@
+"""The background as `stress` and `repair` take hold of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from audit.checks.background.stage import masks_at, surroundings
+from audit.checks.base import Cue
+from audit.checks.handles.base import Handle, Sample, contents
+from audit.checks.handles.images import Background
+from audit.checks.photos.encoding import Photos
+from audit.data.samples import Samples
+from audit.findings.probing import row_evidence
+from audit.findings.views import MANY_CLASSES, View
+from audit.images.compositing import emptied
+from audit.images.editing import Swapping, fill_of
+from audit.images.patches import jpeg
+from audit.learning.run import Run
+
+_BACKGROUNDS = 300
+_MOST_TAKEN = 0.6  # of a photo that lends its background
+
+
+def around_found_subjects(run: Run, photos: Photos, view: View) -> Cue:
+    rest, encoded = surroundings(photos), photos.run.samples
+    subjects, rows, visible = run.executor.call(_located, encoded, rest.samples, run.samples)
+    evidence = None
+    if (classes := len(encoded.classes)) <= MANY_CLASSES:
+        evidence = np.full((len(rows), classes), 1 / classes)
+        evidence[visible] = row_evidence(rest, {view.id: view})[view.id]
+    edit = partial(swapping, subjects)
+    return Cue(None, partial(_handle, subjects), {"swap": edit}, rows, evidence)
+
+
+def _located(
+    encoded: Samples, rest: Samples, whole: Samples
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    rows = np.arange(len(encoded.labels))
+    masks = masks_at(replace(rest, index_file=encoded.index_file), rows)
+    subjects = dict(zip(encoded.ids(rows), masks, strict=True))
+    return subjects, encoded.rows_in(whole), rest.rows_in(encoded)
+
+
+def _handle(subjects: Mapping[str, np.ndarray], seen: Sequence[Sample]) -> Handle:
+    return Background(
+        "the background",
+        lambda sample: ~subjects[sample.id],
+        fill_of(contents(seen)),
+        lambda sample: bool(0 < subjects[sample.id].mean() <= _MOST_TAKEN),
+    )
+
+
+def swapping(subjects: Mapping[str, np.ndarray], seen: Sequence[Sample]) -> Swapping:
+    """Each class lends as many backgrounds, those that show the most."""
+    masks = {one: subjects[one.id] if one.inside is None else one.inside for one in seen}
+    labels = sorted({one.label for one in seen})
+    by_class = [
+        sorted((one for one in seen if one.label == label), key=lambda one: masks[one].mean())
+        for label in labels
+    ]
+    count = max(min(_BACKGROUNDS // len(labels), min(map(len, by_class)) // 2), 1)
+    scenes = (emptied(one.content, masks[one]) for own in by_class for one in own[:count])
+    return Swapping(subjects, [jpeg(Image.fromarray(one)) for one in scenes])

@@ -1,0 +1,63 @@
+"""Takes things out of photos, and puts subjects on other backgrounds."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from audit.images.patches import GRID, PATCH, SIDE, grown, in_pixels
+from audit.images.subjects import widest_view
+
+_SQUARE, _PATCHES = np.empty((SIDE, SIDE)), (GRID, GRID)
+
+
+def resized(array: np.ndarray, like: np.ndarray) -> np.ndarray:
+    if array.shape[:2] == like.shape[:2]:
+        return array
+    how = Image.Resampling.NEAREST if array.dtype == bool else Image.Resampling.BILINEAR
+    return np.asarray(Image.fromarray(array).resize((like.shape[1], like.shape[0]), how))
+
+
+def painted_over(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """With the colours around the mask, which a flat blank would stand out from."""
+    import cv2
+
+    small = _SQUARE[::2, ::2]
+    hole = ndimage.maximum_filter(resized(mask, small), 3)
+    filled = cv2.inpaint(resized(pixels, small), hole.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+    return np.where(resized(mask, pixels)[..., None], resized(filled, pixels), pixels)
+
+
+def emptied(pixels: np.ndarray, subject: np.ndarray) -> np.ndarray:
+    """The background alone. Mirrored copies of its widest view fill the subject's place."""
+    touched = Image.fromarray(subject.astype(np.float32)).resize(_PATCHES, Image.Resampling.BOX)
+    square = resized(pixels, _SQUARE)
+    for taken in (grown(np.asarray(touched) > 0), np.asarray(touched) > 0):
+        if (view := widest_view(square, taken)).size:
+            missing = [(0, SIDE - length) for length in view.shape[:2]]
+            tiled = resized(np.pad(view, [*missing, (0, 0)], "symmetric"), pixels)
+            return blended(tiled, pixels, in_pixels(taken))
+    return np.full_like(pixels, 128)
+
+
+def outlined(pixels: np.ndarray, patches: np.ndarray) -> np.ndarray:
+    """The subject within its patches, by GrabCut. A rim of background would go on telling."""
+    import cv2
+
+    small = _SQUARE[::2, ::2]
+    inside, near = resized(patches, small), resized(grown(patches), small)
+    if inside.all() or not inside.any():
+        return patches
+    known = np.select([inside, near], [cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
+    known[ndimage.distance_transform_edt(inside) > 0.75 * PATCH] = cv2.GC_FGD
+    cv2.setRNGSeed(0)
+    ground, figure = np.zeros((2, 1, 65))
+    cv2.grabCut(resized(pixels, small), known, (0,) * 4, ground, figure, 2, cv2.GC_INIT_WITH_MASK)
+    subject = ndimage.binary_fill_holes(np.isin(known, (cv2.GC_FGD, cv2.GC_PR_FGD)))
+    return ndimage.maximum_filter(resized(subject, _SQUARE), 5)
+
+
+def blended(front: np.ndarray, back: np.ndarray, mask: np.ndarray, fade: int = PATCH) -> np.ndarray:
+    """Every masked pixel is the front's own. It fades out just beyond them."""
+    near = ndimage.uniform_filter(resized(mask, _SQUARE).astype(np.float32), fade)
+    share = np.maximum(resized((2 * near).clip(0, 1), front), resized(mask, front))[..., None]
+    return np.rint(share * front + (1 - share) * resized(back, front)).astype(np.uint8)
