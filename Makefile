@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+FLOORS := .venv/floors
 SERVERS := .venv/servers
 DATA ?= $(or $(AUDIT_TEST_DATA),../shared/data)
 SUITE ?= probes
 # One thread, as Ray's workers have, so that both executors give the same figures.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: install bench demo scoreboard test test-ray test-slow test-cluster lint
+.PHONY: install bench demo scoreboard test test-ray test-slow test-cluster test-floors lint
 
 install: $(INSTALLED)
 
@@ -34,6 +35,17 @@ test-cluster: $(INSTALLED) $(SERVERS)/bin/weed
 $(SERVERS)/bin/weed: | $(INSTALLED)
 	micromamba create -y -q -p $(CURDIR)/$(SERVERS) -c conda-forge \
 		seaweedfs kubernetes-server kubernetes-client etcd
+
+# The oldest releases that pyproject.toml allows, in an environment of their own.
+test-floors: $(FLOORS)/installed
+	OMP_NUM_THREADS=1 $(FLOORS)/bin/pytest -n 2 -m "not slow" tests/audits tests/unit
+	OMP_NUM_THREADS=1 $(FLOORS)/bin/pytest tests/on_ray
+
+$(FLOORS)/installed: pyproject.toml
+	$(PYTHON) -m venv $(FLOORS)
+	sed -nE 's/^    "([a-z0-9-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/pip install --constraint $(FLOORS)/floors.txt --editable '.[dev]'
+	touch $@
 
 scoreboard: $(INSTALLED)
 	$(BIN)/python -m benchmarks.scoreboard $(DATA) runs/scoreboard --suite $(SUITE) $(CASES)

@@ -66,6 +66,11 @@ class Report:
 
     def region(self, finding_id: str, sample_id: str) -> np.ndarray:
         """Where a finding lies in a sample, as `hull` gives it."""
+        for label in self._document.labels:
+            if label.folder and finding_id.endswith(end := f"@{label.name}"):
+                return Report(self._folder / label.folder).region(
+                    finding_id[: -len(end)], sample_id
+                )
         if finding_id == "hull":
             return self.hull(sample_id)
         if (stored := self._regions.get((finding_id, sample_id))) is None:
@@ -125,7 +130,7 @@ def run(
     test: Any = None,
     outside: Sequence[str | os.PathLike[str]] | None = None,
     suite: str | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     premise: str | None = None,
     hypothesis: str | None = None,
     text: str | Sequence[str] | None = None,
@@ -162,7 +167,7 @@ def run(
         time_budget=time_budget,
         suite=suite,
         seed=seed,
-        label=label,
+        label=_listed(label),
         group=group,
         encoding=encoding,
         context=_listed(context),

@@ -39,7 +39,9 @@ def _option(metavar: str, description: str) -> Any:
 Address = Annotated[
     str | None, _option("HOST:PORT", "A Ray cluster to join, or auto (default: RAY_ADDRESS).")
 ]
-LabelColumn = Annotated[str | None, _option("COL", "The label's column.")]
+LabelColumn = Annotated[
+    list[str] | None, _option("COL", "The label's column or, repeated, one of 0 and 1 for each.")
+]
 PremiseColumn = Annotated[str | None, _option("COL", "A pair's first sentence.")]
 HypothesisColumn = Annotated[str | None, _option("COL", "A pair's second sentence.")]
 TextColumn = Annotated[list[str] | None, _option("COL", "A text to examine. Repeatable.")]

@@ -10,7 +10,10 @@ from audit.errors import InputError
 Need = tuple[str, ...]
 CONFIG: Need = ("config.json",)
 WEIGHTS: Need = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
-TOKENIZER: Need = ("tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "spm.model")
+TOKENIZER: Need = (
+    "tokenizer.json", "vocab.txt", "vocab.json",
+    "spiece.model", "spm.model", "sentencepiece.bpe.model", "tokenizer.model",
+)  # fmt: skip
 PROCESSOR: Need = ("preprocessor_config.json",)
 
 _FETCH = "Check the name and the network, or fill the cache with `shortcut-audit fetch`"

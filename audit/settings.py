@@ -40,6 +40,9 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 class DataSettings(Section):
     label: str | None = None
+    label_columns: tuple[str, ...] = ()  # one of 0 and 1 for each label
+    separator: str | None = None  # between the labels in a cell
+    one_label: str | None = None  # of several, to audit against its absence
     premise: str | None = None
     hypothesis: str | None = None
     text: str | tuple[str, ...] | None = None
@@ -48,6 +51,9 @@ class DataSettings(Section):
     answers: Literal["name", "letter", "from_0", "from_1", "text"] | None = None
     columns: tuple[str, ...] = ()  # of a file without a header
     image: str | None = None
+    image_folder: str | None = None
+    pixel_range: tuple[float, float] | None = None
+    splits: dict[str, Literal["train", "validation", "test"]] = {}
     group: str | None = None
     group_pattern: str | None = None
     metadata: tuple[str, ...] = ()
@@ -93,6 +99,10 @@ class DataSettings(Section):
 
     @model_validator(mode="after")
     def _known_encoding_and_pattern(self) -> Self:
+        if self.label and self.label_columns:
+            raise ValueError("give either label or label_columns")
+        if self.pixel_range and self.pixel_range[0] >= self.pixel_range[1]:
+            raise ValueError("pixel_range is the value of black, then a higher one for white")
         if self.group and self.group_pattern:
             raise ValueError("give either group or group_pattern")
         try:
@@ -175,6 +185,7 @@ class SearchSettings(Section):
     epochs: Count | None = None
     pretrained: bool = True
     gate: Fraction = 0.75
+    labels: tuple[str, ...] = ()  # of several, those to train networks for
     debias: tuple[Debias, ...] = ()
     min_accuracy: Annotated[float, Field(ge=0, le=1)] = 0.0
 
@@ -303,6 +314,9 @@ def resolve_settings(config: Config = None, **flags: Any) -> Settings:
     given = dict(config) if isinstance(config, Mapping) else _read_toml(config)
     homes = dict.fromkeys(DataSettings.model_fields, "data")
     homes |= {"outside": "text", "fail_on": "gate", "private": "report"}
+    if isinstance(named := flags.get("label"), list | tuple):
+        several = {"label": None, "label_columns": named}
+        flags |= several if len(named) > 1 else {"label": next(iter(named), None)}
     for name, value in flags.items():
         if value is None:
             continue

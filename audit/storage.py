@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -88,6 +89,8 @@ class Location:
             stream.write(content)
 
     def copy_from(self, source: "Location") -> None:
+        if not self.is_local:  # an upload would end, and be kept, where the reading fails
+            return self.write_bytes(source.read_bytes())
         with source.filesystem.open_input_stream(source.path, None) as stream, self._output() as to:
             shutil.copyfileobj(stream, to, 2**20)
 
@@ -105,7 +108,8 @@ class Location:
                 self.filesystem.move(target.path, self.path)
         except OSError as error:
             with suppress(OSError):
-                target.remove()
+                if self.is_local:  # in a bucket, that is the intact old object
+                    target.remove()
             raise RunError(
                 f"Cannot write {self} ({error}). Free some space or mend the storage, and repeat "
                 "the command to resume."
@@ -136,10 +140,9 @@ class Location:
         return io.TextIOWrapper(self.open_stream(), encoding, "surrogateescape", newline="")
 
     def listed(self, path: str) -> "Location":
-        """The file that a manifest in this folder means, even one typed or written on Windows."""
-        tidied = self / path.strip().replace("\\", "/").replace("\0", "")
-        return (
-            tidied
-            if "\0" in path or tidied.path == (self / path).path or not (self / path).exists()
-            else self / path
-        )
+        """The file that a manifest in this folder means, even one that another system wrote."""
+        tidied = path.strip().replace("\\", "/").replace("\0", "")
+        forms = (unicodedata.normalize(form, tidied) for form in ("NFC", "NFD"))
+        names = list(dict.fromkeys([*[path] * ("\0" not in path), tidied, *forms]))
+        files = (self / name for name in names if len(names) > 1)
+        return next(filter(Location.exists, files), self / tidied)

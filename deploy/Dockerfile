@@ -5,9 +5,9 @@
 FROM python:3.11-slim-bookworm
 ARG TORCH_INDEX=""
 
-# KubeRay's probes may call wget.
+# KubeRay's probes may call wget, and torch.compile needs a compiler.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends wget wordnet-base \
+    && apt-get install -y --no-install-recommends g++ wget wordnet-base \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/shortcut-audit
@@ -23,7 +23,9 @@ RUN pip install --no-cache-dir --constraint constraints.txt .
 RUN useradd --uid 1000 --create-home ray \
     && echo '{}' > /home/ray/ray_bootstrap_config.yaml
 USER 1000
-ENV HOME=/home/ray \
+# GKE mounts the GPU driver in that folder, and tells no program of it.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    HOME=/home/ray \
     AUDIT_RUNS=/shared/runs \
     AWS_EC2_METADATA_DISABLED=true \
     HF_HUB_DISABLE_TELEMETRY=1 \

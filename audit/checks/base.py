@@ -106,7 +106,7 @@ class Earlier(NamedTuple):
 
     document: Record
     folder: Location
-    everywhere: bool = False  # whether a cue that it sought in a sample is wanted in every row
+    wanted: np.ndarray | None = None  # rows to find a cue in, beyond the sample that it searched
 
 
 class Raised(NamedTuple):
@@ -128,6 +128,7 @@ class Check:
     repair_rank = 9  # of several shortcuts, `repair` takes the lowest
     breadth = 2  # how much of a sample it sees. Of findings with one cause, the narrowest leads
     needs_networks = False
+    reads_labels = True  # if not, it runs once where rows have several labels
     one_cue = True  # all views of a finding see the same cue
 
     def applies(self, task: Task, settings: Settings) -> bool:

@@ -10,7 +10,7 @@ from audit.data.parts import Source
 from audit.data.sources import MANIFEST, open_source
 from audit.data.task import TASKS
 from audit.errors import InputError
-from audit.pipeline.earlier import ingest_again, reopened, stored_settings
+from audit.pipeline.earlier import audited_document, ingest_again, reopened, stored_settings
 from audit.repairing.choice import candidates
 from audit.repairing.preview import PREVIEW
 from audit.repairing.steps import plan_repair, rows_table, write_repaired
@@ -38,7 +38,7 @@ def repair(
     preview: bool = False,
 ) -> dict[str, Any]:
     """`sources` are the source, validation and test, if they are not where the run read them."""
-    document = read_document(run, whole=True)
+    document = audited_document(run)
     if document.dataset.sampled_from:
         raise InputError(
             f"{run} audited only a sample, and a repair needs every row. Audit again without "
@@ -111,7 +111,9 @@ def _clear(out: Location) -> None:
 
 def _for_the_output(settings: Settings) -> Settings:
     """Other folds than those that chose the rows. Regions of objects no longer line up."""
-    update: dict[str, Any] = dict.fromkeys(["object_mask", "object_box", "image_size"])
+    update: dict[str, Any] = dict.fromkeys(
+        ["object_mask", "object_box", "image_size", "image_folder"]
+    )
     update |= {"encoding": "utf-8", "slices": (), "columns": ()}
     intent = {"rule_out": tuple(one for one in settings.intent.rule_out if one != "background")}
     return settings.model_copy(

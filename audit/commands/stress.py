@@ -10,7 +10,7 @@ from audit.model_tests.labels import Matching
 from audit.model_tests.predictions import read_predictions
 from audit.model_tests.request import Request
 from audit.model_tests.testing import ModelTest
-from audit.pipeline.earlier import ingest_again, reopened, stored_settings
+from audit.pipeline.earlier import audited_document, ingest_again, reopened, stored_settings
 from audit.report.document import read_document
 from audit.report.publishing import write_report
 from audit.report.tested import StressedModel
@@ -22,7 +22,7 @@ from audit.storage import Location
 def stress_model(
     run: Location, request: Request, sources: Sequence[Any], progress: Progress, address: str | None
 ) -> StressedModel:
-    document = read_document(run, whole=True)
+    document = audited_document(run)
     task = TASKS[document.dataset.kind]
     settings = stored_settings(run, document.dataset.image_size, "small")
     matching = Matching(list(document.dataset.classes), request.labels)

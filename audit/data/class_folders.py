@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 
+from audit.data.formats.text_files import TextFiles
 from audit.data.names import split_in_name, split_named
-from audit.data.parts import FolderPart, ImageFile
+from audit.data.parts import FolderPart, ImageFile, TablePart, table_part
 from audit.errors import InputError
+from audit.settings import DataSettings
 from audit.storage import Location
 
-_FILES_PER_PART = 512
+_FILES_PER_PART, _TEXTS_PER_PART = 512, 8192
 
 
 def classified(root: Location, names: list[str], split: str | None) -> list[ImageFile]:
@@ -26,8 +28,7 @@ def classified(root: Location, names: list[str], split: str | None) -> list[Imag
 def folder_parts(
     root: Location, files: Sequence[ImageFile], prefix: str, masks: str | None
 ) -> list[FolderPart]:
-    # Mixed classes in every shard let a trainer stream a few shards at a time.
-    mixed = sorted(files, key=lambda file: hashlib.sha256(file.path.encode()).digest())
+    mixed = _mixed(files)
     return [
         FolderPart(root, prefix, tuple(mixed[start : start + _FILES_PER_PART]), masks)
         for start in range(0, len(mixed), _FILES_PER_PART)
@@ -69,3 +70,21 @@ def _has_split_folders(root: Location, names: list[str]) -> bool:
             "or give a table that lists the images and their labels."
         )
     return False
+
+
+def text_parts(
+    root: Location, files: Sequence[ImageFile], forced: str | None, settings: DataSettings
+) -> list[TablePart]:
+    parts = []
+    for split in sorted({one.split for one in files}):
+        own = _mixed([one for one in files if one.split == split])
+        for start in range(0, len(own), _TEXTS_PER_PART):
+            labels = {one.path: one.label for one in own[start : start + _TEXTS_PER_PART]}
+            given = (root, f"{split}-{start}", split, forced, settings)
+            parts.append(table_part(TextFiles(root, settings, labels), *given))
+    return parts
+
+
+def _mixed(files: Sequence[ImageFile]) -> list[ImageFile]:
+    """Mixed classes in every shard let a trainer stream a few shards at a time."""
+    return sorted(files, key=lambda file: hashlib.sha256(file.path.encode()).digest())

@@ -12,6 +12,7 @@ from audit.settings import DataSettings
 
 METADATA_PREFIX = "metadata:"
 OTHER_PREFIX = "other:"
+LABEL_PREFIX = "label:"  # of a column that says whether a row has one label
 MASK, MASK_PATH, BOX = "mask", "mask_path", "box"
 
 _USUAL_PAIRS = [
@@ -82,7 +83,12 @@ def find_columns(
         label = _find_label(lookup, given)
     if len({label, *names.values()}) < len(names) + (task.always_right is None):
         raise lookup.error("one column is named twice", "Give the label and each input its own")
-    if label:
+    if given.label_columns:
+        if labelled or lookup.find(given.label_columns[0]):
+            names |= {
+                LABEL_PREFIX + one: lookup.named(one, "--label") for one in given.label_columns
+            }
+    elif label:
         names["label"] = label
     elif labelled and given.label:
         lookup.named(given.label, "--label")
@@ -92,7 +98,10 @@ def find_columns(
             "Name it with --label. If one option's column is always right, name that one",
         )
     elif labelled:
-        raise lookup.error("no label column was recognised", "Name it with --label")
+        raise lookup.error(
+            "no label column was recognised",
+            "Name it with --label. If each label has a column of 0 and 1, repeat the flag",
+        )
     for part in ("id", "split"):
         if (column := lookup.first(_USUAL[part])) and column not in names.values():
             names[part] = column
@@ -146,8 +155,8 @@ def header_score(cells: Sequence[str], given: DataSettings) -> int:
 
 
 def _find_label(header: Lookup, given: DataSettings) -> str | None:
-    if given.label:
-        return header.find(given.label)
+    if named := given.label or next(iter(given.label_columns), None):
+        return header.find(named)
     return header.first(_USUAL["label"]) or (
         header.find("quality") if header.find("#1 string") else None
     )

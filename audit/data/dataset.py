@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from audit.data.notes import Lopsided
+from audit.data.pixels import Scale
 from audit.data.task import TASKS, Field, Task
 from audit.errors import some_of
 from audit.records import Record, Shared
@@ -20,11 +21,17 @@ class Dataset(Record):
     groups: int
     image_size: int | None
     fingerprint: Shared[str]
+    multi_label: bool = False  # `classes` then counts the rows that have each label
+    pixel_range: tuple[float, float] | None = None  # black and white, if files have over 8 bits
     texts_cut: int = 0
     sampled_from: int | None = None  # all the rows, if only a sample was read
     notes: Shared[list[str]] = []
     lopsided: Shared[list[Lopsided]] = []
     inputs: Shared[dict[str, str]] = {}  # by role, where the user's columns name them
+
+    @property
+    def scale(self) -> Scale | None:
+        return Scale(*self.pixel_range) if self.pixel_range else None
 
     def called(self, role: str) -> str:
         """A noun phrase for the context, or for the examined input."""

@@ -11,6 +11,8 @@ from audit.data.columns import OTHER_PREFIX
 from audit.errors import InputError
 
 NAME_IN_FILE = "name"  # an image's path, or else the row's own id
+PATIENT = "patient"  # a hash of a scan's patient id
+MIN_GROUPS = 10
 
 _NAME_PATTERNS = (
     r"(?i)(?:^|[^a-z])((?:patient|person|participant|subject|sub|case|pid|video)[-_ ]?\d+)",
@@ -35,9 +37,15 @@ class LikelyGroups:
 
 
 def named_groups(rows: pa.Table, pattern: str | None) -> np.ndarray:
-    """Each row's group by the settings, or -1."""
-    if pattern is None:
+    """Each row's group by the settings or else its scan's patient, or -1."""
+    if pattern is None and (
+        rows["group"].null_count < len(rows) or PATIENT not in rows.column_names
+    ):
         return codes_of(rows["group"])
+    if pattern is None:
+        # Anonymisers often give every scan the same id.
+        patients = codes_of(rows[PATIENT].cast(pa.string()))
+        return patients if patients.max() + 1 >= MIN_GROUPS else codes_of(rows["group"])
     codes = _matched(rows[NAME_IN_FILE], pattern)
     if (codes < 0).all():
         raise InputError(

@@ -13,9 +13,18 @@ from audit.data import notes
 from audit.data.choices.keys import READINGS
 from audit.data.columns import OTHER_PREFIX
 from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined, with_first
-from audit.data.groups import NAME_IN_FILE, LikelyGroups, likely_groups, named_groups
-from audit.data.labels import answered, classified, objects
+from audit.data.groups import (
+    MIN_GROUPS,
+    NAME_IN_FILE,
+    PATIENT,
+    LikelyGroups,
+    likely_groups,
+    named_groups,
+)
+from audit.data.label_sets import single_labels
+from audit.data.labels import NOT_FOUND, answered, classified, objects
 from audit.data.notes import Lopsided
+from audit.data.samples import to_vectors
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -24,10 +33,11 @@ from audit.storage import Location
 # What a modality adds to each row: why it is unusable, and hashes of its input and sentences.
 PROBLEM = "problem"
 DIGEST = "digest"
+WARNING = "warning"
+LABEL_SET = "label_set"  # for each of several labels, whether the row has it
 LISTED_PATH = "listed_path"
 SENTENCE_PREFIX = "digest:"
 
-MIN_GROUPS = 10
 _ROWS_AT_ONCE = 65_536
 
 
@@ -35,11 +45,12 @@ _ROWS_AT_ONCE = 65_536
 class Index:
     table: pa.Table  # `id`, and the columns that `Samples` reads
     classes: list[str]
-    skipped: pa.Table  # id, reason
+    skipped: pa.Table  # id, reason, and the path of a file that was not found
     fingerprint: str
     notes: list[str]
     likely_groups: list[LikelyGroups]
     lopsided: list[Lopsided]
+    labels: list[str]  # if rows have several. `classes` then only serve to deal the rows evenly
 
 
 def digest(content: bytes) -> int:
@@ -49,7 +60,9 @@ def digest(content: bytes) -> int:
 def index_columns(names: list[str]) -> list[str]:
     fixed = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM, DIGEST]
     return fixed + [
-        one for one in names if one.startswith((SENTENCE_PREFIX, OTHER_PREFIX, READINGS))
+        one
+        for one in names
+        if one.startswith((SENTENCE_PREFIX, OTHER_PREFIX, READINGS, PATIENT, WARNING))
     ]
 
 
@@ -79,14 +92,20 @@ def build_index(
     """
     ids = _unique_ids(rows)
     splits, reasons = objects(rows["split"]), objects(rows[PROBLEM].fill_null(""))
+    paths = pc.if_else(pa.array(reasons == NOT_FOUND), rows[LISTED_PATH], None)
+    sets, told = None, notes.on_reading(rows[WARNING])
     if READINGS in rows.column_names:
         found = answered(rows[READINGS], rows["label"], ids, splits, reasons, settings, options)
     else:
-        found = classified(rows["label"], ids, splits, reasons, settings)
-    classes, labels, told = found.classes, found.labels, found.notes
-
-    used = reasons == ""
-    skipped = pa.table({"id": ids.filter(~used), "reason": pa.array(reasons[~used], pa.string())})
+        written, sets, how = single_labels(rows["label"], splits, settings)
+        found = classified(written, pc.coalesce(paths, ids), splits, reasons, settings)
+        told += how
+    classes, labels, used = found.classes, found.labels, reasons == ""
+    told += [] if sets else found.notes
+    if not (sets or READINGS in rows.column_names):
+        told += notes.on_spellings(labels[used], rows["place"].filter(used), classes)
+    why = pa.array(reasons[~used], pa.string())
+    skipped = pa.table({"id": ids.filter(~used), "reason": why, "path": paths.filter(~used)})
     rows = rows.drop_columns(["id", "place", "label", PROBLEM]).append_column("id", ids)
     rows, labels, splits = rows if used.all() else rows.filter(used), labels[used], splits[used]
     named, groups = named_groups(rows, settings.group_pattern), np.zeros(len(rows), dtype=np.int64)
@@ -127,8 +146,12 @@ def build_index(
     likely = [] if (named >= 0).any() else likely_groups(rows, other_columns, len(classes))
     told += notes.on_paths(rows[LISTED_PATH]) + notes.on_groups(named, likely, roles)
     content = rows.select(["id", "split", DIGEST]).append_column("label", table["label"])
-    fingerprint = _fingerprint(content, classes)
-    return Index(table, classes, skipped, fingerprint, told, likely, found.lopsided)
+    if sets:
+        table = table.append_column(LABEL_SET, to_vectors(sets.held[used]))
+        content = content.append_column(LABEL_SET, table[LABEL_SET])
+    names, lopsided = (sets.names, []) if sets else ([], found.lopsided)
+    fingerprint = fingerprint_of(content, classes + names)
+    return Index(table, classes, skipped, fingerprint, told, likely, lopsided, names)
 
 
 def _texts(column: pa.ChunkedArray) -> Iterator[str]:
@@ -142,7 +165,7 @@ def _copies(keys: np.ndarray) -> np.ndarray:
     return copies
 
 
-def _fingerprint(content: pa.Table, classes: list[str]) -> str:
+def fingerprint_of(content: pa.Table, classes: list[str]) -> str:
     hashed, ordered = hashlib.sha256(ascii(classes).encode()), content.sort_by("id")
     for start in range(0, len(ordered), _ROWS_AT_ONCE):
         hashed.update(ascii(ordered.slice(start, _ROWS_AT_ONCE).to_pydict()).encode())

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,11 +14,14 @@ from audit.data import notes
 from audit.data.choices.keys import UNANSWERED, UNREADABLE, answers_of, option_names
 from audit.data.formats.base import Fault
 from audit.data.notes import Lopsided
-from audit.errors import InputError
+from audit.errors import InputError, some_of
 from audit.settings import DataSettings
 
-UNLABELLED, EMPTY = "unlabelled", "empty text"
+UNLABELLED, EMPTY, NOT_FOUND = "unlabelled", "empty text", "image file not found"
 MIN_CLASS_ROWS = 5
+_COMMON = 0.2
+# As R, pandas, SQL and Excel write a missing value.
+_NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"}
 RARE_CLASS = f"class with under {MIN_CLASS_ROWS} training rows"
 
 
@@ -38,10 +41,9 @@ def classified(
     reasons: np.ndarray,
     settings: DataSettings,
 ) -> Labelled:
-    """Adds to the `reasons` for skipping rows."""
-    names, training = class_names(written, settings.unlabelled), splits == "train"
-    if settings.unlabelled is None:
-        _refuse_unclear_minus_one(class_names(written, ())[training])
+    """Adds to the `reasons` for skipping rows. `ids` name them in a message."""
+    training = splits == "train"
+    names, told = labelled(written, training, settings.unlabelled)
     reasons[(names == "") & ~np.isin(reasons, list(Fault))] = UNLABELLED
     lopsided = notes.lopsided(names[training & (names != "")], reasons[training & (names != "")])
     # Empty texts that go with a class are a finding, not a wrong column.
@@ -52,7 +54,7 @@ def classified(
     labels = np.fromiter((known.get(name, -1) for name in names), np.int32, len(names))
     for split in ("validation", "test"):
         _refuse_other_labels(split, names[(reasons == "") & (splits == split)], classes)
-    told = notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
+    told += notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
     reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
     told += map(str, lopsided)
     return Labelled(classes, labels, np.zeros(len(labels), np.int8), told, lopsided)
@@ -85,27 +87,48 @@ def objects(column: pa.ChunkedArray) -> np.ndarray:
     return np.array(coded.dictionary.to_pylist(), dtype=object)[coded.indices.to_numpy()]
 
 
-def class_names(labels: pa.ChunkedArray, unlabelled: Sequence[str] | None = None) -> np.ndarray:
+def class_names(labels: pa.ChunkedArray, unlabelled: Sequence[str]) -> np.ndarray:
     """Each row's class under its commonest spelling, or "" where it has none."""
     written = objects(pc.utf8_trim_whitespace(labels.fill_null("")))
     counts = Counter(written)
-    spelling: dict[str, str] = dict.fromkeys(
-        ["", *map(folded_label, ["-"] if unlabelled is None else unlabelled)], ""
-    )
+    spelling = dict.fromkeys(["", *map(folded_label, unlabelled)], "")
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
         spelling.setdefault(folded_label(name), name)
-    if unlabelled is None and set(spelling) - {"", "-"} != {"-1", "1"}:
-        spelling["-1"] = ""
     resolved = {name: spelling[folded_label(name)] for name in counts}
     return np.array([resolved[name] for name in written], dtype=object)
 
 
-def _refuse_unclear_minus_one(names: np.ndarray) -> None:
-    if set(names) - {""} == {"-1", "0", "1"} and (names == "-1").mean() >= 0.2:
-        raise InputError(
-            f"{(names == '-1').mean():.0%} of the training rows are labelled -1, beside 0 and 1. "
-            'Set data.unlabelled = [] if -1 is a class, or ["-1"] if those rows have no label.'
-        )
+def labelled(
+    written: pa.ChunkedArray, training: np.ndarray, unlabelled: Sequence[str] | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's class or "", and a warning."""
+    if unlabelled is not None:
+        return class_names(written, unlabelled), []
+    marks, told = _missing_marks(class_names(written, ()), training)
+    return class_names(written, marks), told
+
+
+def _missing_marks(names: np.ndarray, training: np.ndarray) -> tuple[list[str], list[str]]:
+    """The values that stand for no label, and a warning. Where one may be a class, it asks."""
+    counts = Counter(names[training])
+    present = set(names) - {""}
+    classes = {folded_label(one) for one in present - _NOT_AVAILABLE - {"-"}}
+    marks = ["-"] * ("+" not in present) + ["-1"] * (classes != {"-1", "1"})
+    written = sorted(present & _NOT_AVAILABLE)
+    numbers = all(re.fullmatch(r"-?[\d.]+", one) for one in classes)
+    doubtful = ["-1"] * (classes == {"-1", "0", "1"}) + written * (not numbers)
+    for mark in doubtful:
+        rows = sum(n for one, n in counts.items() if folded_label(one) == folded_label(mark))
+        if (share := rows / max(counts.total(), 1)) >= _COMMON:
+            raise InputError(
+                f"{share:.0%} of the training rows are labelled {mark}. Set data.unlabelled = [] "
+                f'if {mark} is a class, or ["{mark}"] if those rows have no label.'
+            )
+    told = (
+        f"Rows labelled {some_of(written)} were skipped as unlabelled. If that is a class, set "
+        "data.unlabelled = []."
+    )
+    return marks + written, [told] * bool(written)
 
 
 def folded_label(name: str) -> str:
@@ -141,7 +164,11 @@ def _classes(names: np.ndarray) -> list[str]:
             f"The label looks like a measurement, with {len(counts)} values such as "
             f"{next(filter(_is_fraction, usable))}. Cut it into classes, or give another --label."
         )
-    return sorted(usable, key=lambda name: (int(name) if name.isdecimal() else -1, name))
+    return in_order(usable)
+
+
+def in_order(classes: Iterable[str]) -> list[str]:
+    return sorted(classes, key=lambda name: (int(name) if name.isdecimal() else -1, name))
 
 
 def _refuse_too_many_unreadable(
@@ -150,10 +177,11 @@ def _refuse_too_many_unreadable(
     labelled = ~np.isin(reasons, [UNLABELLED, *excused])
     bad = np.flatnonzero(labelled & (reasons != ""))
     if len(bad) > limit * labelled.sum():
+        folder = " If a table's images lie in another folder, set data.image_folder."
         raise InputError(
             f"{len(bad)} of {labelled.sum()} labelled rows cannot be used, such as "
             f"{ids[int(bad[0])].as_py()!r} ({reasons[bad[0]]}). Mend them, or raise "
-            f"data.max_unreadable (now {limit})."
+            f"data.max_unreadable (now {limit}).{folder * (reasons[bad[0]] == NOT_FOUND)}"
         )
 
 
@@ -162,5 +190,6 @@ def _refuse_other_labels(split: str, names: np.ndarray, classes: list[str]) -> N
     if unseen and np.isin(names, unseen).mean() > 0.25:
         raise InputError(
             f"The {split} rows have labels that the training rows lack: {unseen[:5]}, against "
-            f"{classes[:5]}. Use the same names in both."
+            f"{classes[:5]}. Use the same names in both. If a table holds those rows' labels, give "
+            f"the training folder as SOURCE and that table as --{split}."
         )

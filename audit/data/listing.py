@@ -1,7 +1,9 @@
 """The files that a path, a folder or a pattern names."""
 
 import fnmatch
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow.fs as pafs
@@ -32,16 +34,33 @@ def list_files(where: Location) -> Listing:
             return Listing(where.parent, {where.name: where.info()}, [], False)
         if _PATTERN.search(where.path) and (listing := _matching(where)).files:
             return listing
-    except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"Cannot list {where} ({error}). Check its permissions, and that file names are UTF-8."
-        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot list {where} ({error}). Check its permissions.") from error
     raise InputError(f"{where} does not exist. Give a folder of classes or a table file.")
 
 
 def _below(root: Location, recursive: bool = True) -> dict[str, pafs.FileInfo]:
-    named = {entry.path[len(root.path) :].lstrip("/"): entry for entry in root.entries(recursive)}
-    return {name: entry for name, entry in named.items() if not is_hidden(name)}
+    entries = _walk(root.path, recursive, ()) if root.is_local else root.entries(recursive)
+    named = {entry.path[len(root.path) :].lstrip("/"): entry for entry in entries}
+    return {name: named[name] for name in sorted(named) if not is_hidden(name)}
+
+
+def _walk(folder: str, recursive: bool, above: tuple[str, ...]) -> Iterator[pafs.FileInfo]:
+    """Arrow's own walk follows loops, drops broken links, and fails on a name that is no UTF-8.
+
+    The last two are listed here, so that they count as files that cannot be read.
+    """
+    above = (*above, os.path.realpath(folder))
+    with os.scandir(folder) as entries:
+        for entry in (one for one in entries if not is_hidden(one.name)):
+            path = os.fsencode(entry.path).decode(errors="replace")
+            if not os.path.isdir(entry):
+                found = os.stat(entry, follow_symlinks=os.path.exists(entry))
+                facts = {"size": found.st_size, "mtime_ns": found.st_mtime_ns}
+                yield pafs.FileInfo(path, pafs.FileType.File, **facts)
+            elif not any(f"{one}/".startswith(f"{os.path.realpath(entry)}/") for one in above):
+                yield pafs.FileInfo(path, pafs.FileType.Directory)
+                yield from _walk(entry.path, recursive, above) if recursive else ()
 
 
 def _matching(where: Location) -> Listing:

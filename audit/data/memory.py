@@ -171,7 +171,8 @@ def _hugging_face(data: Any) -> tuple[Header, Callable[[], Iterator[Record]]]:
     def rows() -> Iterator[Record]:
         return (row for batch in raw.iter(BATCH_ROWS) for row in batch.to_pylist())
 
-    names = {column: one.names for column, one in features.items() if hasattr(one, "names")}
+    inner = {column: getattr(one, "feature", one) for column, one in features.items()}
+    names = {column: one.names for column, one in inner.items() if hasattr(one, "names")}
     return Header(list(features or next(rows(), {})), class_names=names), rows
 
 

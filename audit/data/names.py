@@ -15,17 +15,19 @@ _SPLIT_NAMES = {
 }  # fmt: skip
 # SICK's validation split and MNIST's test split. A folder of classes may use these for classes.
 _TABLE_SPLIT_NAMES = _SPLIT_NAMES | {"trial": "validation", "t10k": "test"}
+_WHAT_IT_HOLDS = re.compile(r"[ _-]?(set|data|dataset|images?|imgs?|files|split)$")
 # Pillow would hand these to another program, or cannot decode them at all.
 _NOT_DECODED = {"EPS", "WMF", "BUFR", "GRIB", "HDF5", "MPEG"}
 
 
 def split_named(name: str) -> str | None:
-    return _SPLIT_NAMES.get(name.strip().casefold())
+    return _SPLIT_NAMES.get(_WHAT_IT_HOLDS.sub("", name.strip().casefold()))
 
 
 def split_in_name(name: str, of_table: bool = False) -> str | None:
     known = _TABLE_SPLIT_NAMES if of_table else _SPLIT_NAMES
     words = re.findall(r"t10k|[^\W\d_]+", name.casefold())
+    words += [_WHAT_IT_HOLDS.sub("", word) for word in words if not set(words) & set(known)]
     return next(filter(None, map(known.get, reversed(words))), None)
 
 
@@ -38,10 +40,23 @@ def is_hidden(path: str) -> bool:
 
 @functools.cache
 def image_formats() -> list[str]:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
     Image.init()
     return [name for name in Image.ID if name not in _NOT_DECODED]
 
 
+@functools.cache
+def _image_suffixes() -> set[str]:
+    formats = image_formats()
+    return {".dcm", ".dicom"} | {s for s, one in Image.EXTENSION.items() if one in formats}
+
+
 def is_image(name: str) -> bool:
-    known = Image.registered_extensions().get(PurePosixPath(name).suffix.lower())
-    return known in Image.OPEN and known not in _NOT_DECODED
+    return PurePosixPath(name).suffix.lower() in _image_suffixes()
+
+
+def may_be_a_scan(name: str) -> bool:
+    """Scanners name their files by a number, with no ending."""
+    return bool(re.fullmatch(r"[^.]*\d[\d.]*", PurePosixPath(name).name))

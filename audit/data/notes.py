@@ -1,17 +1,35 @@
 """What a user should know about rows that were read without an error."""
 
+import itertools
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import special
 
-from audit.data.groups import LikelyGroups, crossing
+from audit.data.groups import LikelyGroups, codes_of, crossing
 from audit.data.splits import Role
 from audit.errors import some_of
 from audit.records import Record, Shared
+
+_MOST_COMPARED = 200
+
+
+class Quoting(str):
+    """A warning that quotes cells or file names. A private report gives only its `start`."""
+
+    start: str
+
+    @classmethod
+    def of(cls, start: str, names: Sequence[str]) -> "Quoting":
+        note = cls(f"{start}: {some_of(names)}.")
+        note.start = f"{start}."
+        return note
 
 
 class Lopsided(Record):
@@ -55,21 +73,60 @@ def lopsided(names: np.ndarray, reasons: np.ndarray) -> list[Lopsided]:
 
 
 def on_labels(names: np.ndarray, splits: np.ndarray, classes: Sequence[str]) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for split in ("train", "validation", "test"):
         present = set(names[splits == split])
         if extra := sorted(present - set(classes)):
             why = "too few training rows" if split == "train" else f"{split} rows but are no class"
-            notes.append(f"These labels have {why}, so their rows were skipped: {some_of(extra)}.")
+            notes.append(Quoting.of(f"Some labels have {why}, so their rows were skipped", extra))
         if present and (missing := [name for name in classes if name not in present]):
             notes.append(f"The {split} split has no rows of {some_of(missing)}.")
     return notes
 
 
+def on_spellings(labels: np.ndarray, places: pa.ChunkedArray, classes: Sequence[str]) -> list[str]:
+    """Like names are suspect if one is rare beside the other, or if no file has both."""
+    if len(classes) > _MOST_COMPARED:
+        return []
+    files = codes_of(pc.replace_substring_regex(places, r"^[^:]*$|:\d+$", ""))
+    sizes, notes = np.bincount(labels, minlength=len(classes)), []
+    for first, second in itertools.combinations(range(len(classes)), 2):
+        if _are_alike(classes[first].casefold(), classes[second].casefold()):
+            own, other = (set(files[labels == one].tolist()) for one in (first, second))
+            mixed = np.isin(files, list(own | other)) & ~np.isin(labels, (first, second))
+            rare, common = sorted(sizes[[first, second]])
+            if (not own & other and mixed.any()) or rare < common / 10:
+                notes.append(
+                    f"The labels {classes[first]!r} and {classes[second]!r} were read as two "
+                    "classes, but may be two spellings of one. If so, write them alike."
+                )
+    return notes[:5]
+
+
+def _are_alike(first: str, second: str) -> bool:
+    """Names that differ in a number, or by a whole word or a prefix, are meant to differ."""
+    words, numbers = (
+        [re.findall(kind, one) for one in (first, second)] for kind in (r"[^\W_]+", r"\d")
+    )
+    if len(words[0]) != len(words[1]) or numbers[0] != numbers[1]:
+        return False
+    return all(
+        a == b
+        or (not (a.endswith(b) or b.endswith(a)) and SequenceMatcher(None, a, b).ratio() >= 0.8)
+        for a, b in zip(*words, strict=True)
+    )
+
+
+def on_reading(warnings: pa.ChunkedArray) -> list[str]:
+    told = warnings.drop_null()
+    more = [f"{len(told) - 3:,} more rows were read in that way."] * (len(told) > 3)
+    return told[:3].to_pylist() + more
+
+
 def on_paths(paths: pa.ChunkedArray) -> list[str]:
     counts = Counter(paths.drop_null().to_pylist())
     twice = [posixpath.basename(path) for path, count in counts.items() if count > 1]
-    note = f"{len(twice):,} paths are listed more than once, and kept each time: {some_of(twice)}."
+    note = Quoting.of(f"{len(twice):,} paths are listed more than once, and kept each time", twice)
     return [note] if twice else []
 
 

@@ -37,6 +37,7 @@ class TablePart:
     header: Header
     columns: Columns
     split: str  # of the rows that do not name their own
+    settings: DataSettings
     label: str | None = None  # of all its rows, where each class has a file
 
 
@@ -93,7 +94,9 @@ def table_part(
     columns = find_columns(header.names, settings, str(table), split == "train", labelled)
     if forced:
         columns.names.pop("split", None)
-    return TablePart(table, root, name, f"{forced}/" if forced else "", header, columns, split)
+    return TablePart(
+        table, root, name, f"{forced}/" if forced else "", header, columns, split, settings
+    )
 
 
 def without_rows(source: Source) -> InputError:

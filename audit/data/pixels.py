@@ -1,8 +1,9 @@
 """Arrays and Pillow images as the bytes of an image file, which is what raw shards hold."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -33,6 +34,42 @@ class Scale:
             return cls(0, 1)
         return cls() if low == 0 and 127 < high <= 255 else cls(low, high)
 
+    @classmethod
+    def of_files(cls, spans: Sequence["Span"]) -> "Scale":
+        """One odd file does not darken the rest. Whole numbers get the bit depth that fits."""
+        low = min(float(np.quantile([one.low for one in spans], 0.01, method="lower")), 0)
+        high = float(np.quantile([one.high for one in spans], 0.99, method="higher"))
+        if low == 0 and high <= 1:
+            return cls(0, 1)
+        if low == 0 and all(one.whole for one in spans):
+            return cls(0, max(2 ** int(high).bit_length(), 256) - 1)
+        return cls() if low == 0 and 127 < high <= 255 else cls(low, max(high, low + 1))
+
+    @property
+    def told(self) -> str:
+        return (
+            f"Pixels of over 8 bits were read with {self.low:g} as black and {self.high:g} as "
+            "white, in all images alike. For another range, set data.pixel_range."
+        )
+
+    def eight_bits(self, values: np.ndarray) -> np.ndarray:
+        scaled = (np.nan_to_num(values.astype(float)) - self.low) * 255 / (self.high - self.low)
+        return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+class Span(NamedTuple):
+    """Of one image's values, less its few hottest and coldest pixels."""
+
+    low: float
+    high: float
+    whole: bool
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Span":
+        finite = np.sort(values[np.isfinite(values)]) if np.isfinite(values).any() else np.zeros(1)
+        spare = len(finite) // 1000
+        return cls(float(finite[spare]), float(finite[-1 - spare]), bool((finite % 1 == 0).all()))
+
 
 def is_image_shape(shape: tuple[int, ...]) -> bool:
     grid = len(shape) == 2 or (len(shape) == 3 and (shape[0] in _CHANNELS or shape[2] in _CHANNELS))
@@ -58,5 +95,4 @@ def _eight_bits(image: np.ndarray, scale: Scale) -> np.ndarray:
         image = image[..., 0]
     if image.dtype == np.uint8 and scale == Scale():
         return image
-    scaled = (np.nan_to_num(image.astype(float)) - scale.low) * 255 / (scale.high - scale.low)
-    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+    return scale.eight_bits(image)

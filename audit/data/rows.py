@@ -10,10 +10,20 @@ import pyarrow as pa
 
 from audit.data.choices.items import item_of
 from audit.data.choices.keys import READINGS, readings_of
-from audit.data.columns import BOX, MASK, MASK_PATH, METADATA_PREFIX, OTHER_PREFIX, keys_of
-from audit.data.formats.base import FAULT, Fault, Record
+from audit.data.columns import (
+    BOX,
+    LABEL_PREFIX,
+    MASK,
+    MASK_PATH,
+    METADATA_PREFIX,
+    OTHER_PREFIX,
+    keys_of,
+)
+from audit.data.formats.base import DOUBT, FAULT, Fault, Record
 from audit.data.groups import NAME_IN_FILE
-from audit.data.index import LISTED_PATH, PROBLEM
+from audit.data.image_folder import ImageFolder
+from audit.data.index import LISTED_PATH, PROBLEM, WARNING
+from audit.data.label_sets import as_list, ticked
 from audit.data.labels import EMPTY
 from audit.data.names import split_in_name
 from audit.data.parts import FolderPart, ImageFile, Part, TablePart, is_in_memory
@@ -36,7 +46,7 @@ def raw_shards(
     unnamed: Sequence[str] = (),
 ) -> Iterator[pa.Table]:
     """Likely `groups` and `unnamed` columns are taken along where they hold plain values."""
-    texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM]
+    texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM, WARNING]
     unnamed = [column for column in unnamed if column not in metadata]
     texts += [METADATA_PREFIX + column for column in (*metadata, *unnamed)]
     texts += [OTHER_PREFIX + column for column in groups] + [READINGS] * task.has_options
@@ -106,15 +116,18 @@ def raw_rows(
     columns = {*part.columns.names.values(), *(part.columns.others if whole else others)}
     class_names = part.header.class_names.get(part.columns.names.get("label", ""), [])
     numbered = dict(enumerate(class_names))
+    folder = part.settings.image_folder if part.columns.task.has_images else None
+    images = ImageFolder(part.root, folder) if folder else None
     with explained(part.table):
         for number, record in enumerate(part.table.records(sorted(columns)), start=1):
             place = f"{part.prefix}{part.name}:{number}"
-            yield _table_row(part, record, place, others, numbered), record
+            yield _table_row(part, record, place, others, numbered, images), record
 
 
 def _folder_row(part: FolderPart, file: ImageFile) -> Record:
     name = part.prefix + file.path
     row = {"id": name, "place": name, NAME_IN_FILE: file.path, "image_path": file.path}
+    row[LISTED_PATH] = (part.root / file.path).path
     if part.masks:
         # Masks are usually PNG files, whatever the images are.
         same, as_png = (
@@ -125,7 +138,12 @@ def _folder_row(part: FolderPart, file: ImageFile) -> Record:
 
 
 def _table_row(
-    part: TablePart, record: Record, place: str, others: Sequence[str], class_names: dict[Any, str]
+    part: TablePart,
+    record: Record,
+    place: str,
+    others: Sequence[str],
+    class_names: dict[Any, str],
+    images: ImageFolder | None,
 ) -> Record:
     names, fault = part.columns.names, record.get(FAULT)
     # Some programs leave off a row's last fields when they are empty.
@@ -134,11 +152,14 @@ def _table_row(
     values = {name: record.get(column) for name, column in names.items()}
     task = part.columns.task
     if task.has_images:
+        if images and not isinstance(values["image"], bytes | dict | None):
+            values["image"] = images.path_of(text_of(values["image"], names["image"], place) or "")
         row = _image_fields(values, place, part.root)
     elif task.has_options:
         row = _item_fields(values, place, task, bool(class_names))
     else:
         row = _text_fields(values, place, task)
+    row |= _several_labels(values, place, part, class_names) | {WARNING: record.get(DOUBT)}
     row |= {name: text_of(value, names[name], place) for name, value in values.items()}
     for column in others:
         if not isinstance(record.get(column), list | tuple | dict | bytes):
@@ -153,9 +174,24 @@ def _table_row(
     return row | {
         NAME_IN_FILE: row.get("image_path") or own_id or None,
         "id": part.prefix + own_id if own_id else place,
-        "split": _split(row.get("split"), part.split, place),
+        "split": _split(row.get("split"), part, place),
         "place": place,
     }
+
+
+def _several_labels(
+    values: Record, place: str, part: TablePart, class_names: dict[Any, str]
+) -> Record:
+    """Takes a list of labels, or a column for each, out of `values`."""
+    if keys := [key for key in values if key.startswith(LABEL_PREFIX)]:
+        cells = {
+            key.removeprefix(LABEL_PREFIX): text_of(values.pop(key), key, place) for key in keys
+        }
+        return {"label": ticked(cells, part.settings.unlabelled or (), place)}
+    if not isinstance(values.get("label"), list | tuple):
+        return {}
+    listed = [text_of(one, "of labels", place) or "" for one in values.pop("label")]
+    return {"label": as_list([class_names.get(int(n), n) if n.isdecimal() else n for n in listed])}
 
 
 def _image_fields(values: Record, place: str, root: Location) -> Record:
@@ -227,9 +263,12 @@ def _image(column: str, value: Any, place: str) -> Record:
     return {column: value} if isinstance(value, bytes) else {f"{column}_path": value}
 
 
-def _split(named: str | None, default: str, place: str) -> str:
+def _split(named: str | None, part: TablePart, place: str) -> str:
     if not named or not named.strip():
-        return default
-    if (split := split_in_name(named, of_table=True)) is None:
-        raise InputError(f"{place}: unknown split {named!r}. Use train, validation or test.")
-    return split
+        return part.split
+    if split := part.settings.splits.get(named.strip()) or split_in_name(named, of_table=True):
+        return split
+    raise InputError(
+        f"{place}: unknown split {named!r}. Say what each value means, as in data.splits = "
+        '{ 0 = "train", 1 = "validation", 2 = "test" }.'
+    )

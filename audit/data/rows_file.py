@@ -1,8 +1,12 @@
 """What became of each row: its class and use, or why it was skipped."""
 
+from itertools import compress
+
+import numpy as np
 import pyarrow as pa
 
-from audit.data.index import Index
+from audit.data.index import LABEL_SET, Index
+from audit.data.samples import from_vectors
 from audit.data.splits import Role
 from audit.errors import InputError
 from audit.storage import Location
@@ -16,14 +20,21 @@ def write_rows(file: Location, index: Index) -> None:
     used = pa.table(
         {
             "id": index.table["id"],
-            "label": pa.array(index.classes).take(index.table["label"]),
+            "label": written_labels(index),
             "split": pa.array(splits).take(roles),
             "role": pa.array([role.name.lower() for role in Role]).take(roles),
             "group": index.table["group"],
         }
     )
-    skipped = index.skipped.rename_columns(["id", "skipped"])
+    skipped = index.skipped.select(["id", "reason"]).rename_columns(["id", "skipped"])
     file.write_table(pa.concat_tables([used, skipped], promote_options="default"))
+
+
+def written_labels(index: Index) -> pa.Array:
+    if not index.labels:
+        return pa.array(index.classes).take(index.table["label"].combine_chunks())
+    sets, rows = np.unique(from_vectors(index.table[LABEL_SET]), axis=0, return_inverse=True)
+    return pa.array(["|".join(compress(index.labels, one)) for one in sets]).take(rows.ravel())
 
 
 def read_rows(run: Location) -> pa.Table:

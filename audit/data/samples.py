@@ -125,6 +125,14 @@ class Samples:
         own, ids = (one.index_file.read_table(["id"])["id"] for one in (self, whole))
         return pc.index_in(own, ids.combine_chunks()).to_numpy()
 
+    def write_labelled_as(self, whole: "Samples", file: Location) -> None:
+        self.write_index(whole.labels[self.rows_in(whole)], file)
+
+    def write_index(self, labels: np.ndarray, file: Location) -> None:
+        """Its own index, with other labels."""
+        table = self.index_file.read_table()
+        file.write_table(table.set_column(table.column_names.index("label"), "label", [labels]))
+
     def by_shard(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Ascending `rows`, cut where the shard changes."""
         if len(rows):

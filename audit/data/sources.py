@@ -3,13 +3,16 @@
 import hashlib
 import os
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from audit.data.class_folders import classified, empty_classes, folder_parts
+from audit.data.class_folders import classified, empty_classes, folder_parts, text_parts
+from audit.data.detection_layouts import refuse_detection
 from audit.data.formats.arrays import IDX_LABELS
+from audit.data.hub import SCHEME, downloaded
 from audit.data.listing import Listing, list_files
 from audit.data.memory import open_in_memory, share_one_scale
-from audit.data.names import is_image
+from audit.data.names import is_image, may_be_a_scan
 from audit.data.parts import Part, Source, TablePart, require_same_task
 from audit.data.table_folders import data_tables, has_columns, table_parts
 from audit.data.tables import READERS, suffix_of
@@ -19,8 +22,11 @@ from audit.settings import DataSettings, StoredSettings, validated
 from audit.storage import Location
 
 MANIFEST = ".manifest.json"  # of a generated source
+_MANY_FILES = 10
 _COLUMN_SETTINGS = {
     "label",
+    "label_columns",
+    "image_folder",
     "premise",
     "hypothesis",
     "text",
@@ -35,7 +41,7 @@ _COLUMN_SETTINGS = {
 
 
 def open_source(source: Any, validation: Any, test: Any, settings: DataSettings) -> Source:
-    opened = _open(source, None, settings)
+    opened = _open(source, None, settings, alone=validation is None and test is None)
     for split, where in (("validation", validation), ("test", test)):
         if where is None:
             continue
@@ -65,15 +71,24 @@ def open_split(where: Any, settings: DataSettings) -> Source:
     return _open(where, "outside", settings)
 
 
-def _open(where: Any, split: str | None, settings: DataSettings) -> Source:
+def _open(where: Any, split: str | None, settings: DataSettings, alone: bool = False) -> Source:
+    """Unless it is `alone`, settings that name columns may be meant for another split."""
     if not isinstance(where, str | os.PathLike | Location):
         return open_in_memory(where, split, settings)
-    given = where if isinstance(where, Location) else Location.parse(where)
+    if isinstance(where, str) and where.startswith(SCHEME):
+        given, title = downloaded(where)
+    else:
+        given = where if isinstance(where, Location) else Location.parse(where)
+        title = given.name
     listing = list_files(given)
     if listing.whole:
         _refuse_unfinished(given)
     prefix = f"{split}/" if split else ""
-    parts, used, notes = _parts(given, listing, split, settings)
+    parts, used, notes = _parts(given, listing, split, settings, alone)
+    if undecoded := sum("\ufffd" in name for name in used):
+        notes.append(
+            f"{undecoded:,} files cannot be read, as their names are not UTF-8. Rename them."
+        )
     first = parts[0]
     if any(IDX_LABELS.search(name) for name in listing.files):
         used = [*used, *filter(IDX_LABELS.search, listing.files)]
@@ -87,30 +102,38 @@ def _open(where: Any, split: str | None, settings: DataSettings) -> Source:
             n for n in passed_over if not first.columns.task.has_images or not is_image(n)
         ]
     return Source(
-        name=given.name,
+        name=title,
         task=first.columns.task if isinstance(first, TablePart) else IMAGES,
         parts=tuple(parts),
         stamp=hashlib.sha256(ascii([str(given), stamps]).encode()).hexdigest(),
         passed_over=tuple(prefix + name for name in passed_over),
         notes=tuple(notes),
         folders=(given,) if listing.whole else (),
-        first_files=(listing.root / used[0],),
+        first_files=tuple(islice(filter(Location.exists, map(listing.root.__truediv__, used)), 1)),
         stored_settings=validated(StoredSettings, stored, f"settings stored in {given}"),
     )
 
 
 def _parts(
-    given: Location, listing: Listing, split: str | None, settings: DataSettings
+    given: Location, listing: Listing, split: str | None, settings: DataSettings, alone: bool
 ) -> tuple[list[Part], list[str], list[str]]:
     """The parts, the files that they come from, and what the user should know."""
+    if texts := _text_files(listing, settings):
+        files = classified(listing.root, texts, split)
+        return list(text_parts(listing.root, files, split, settings)), texts, []
     images, tables = list(filter(is_image, listing.files)), data_tables(listing, settings)
+    if not images and len(scans := list(filter(may_be_a_scan, listing.files))) >= _MANY_FILES:
+        images = scans
     named = sorted(settings.model_dump(exclude_defaults=True, include=_COLUMN_SETTINGS))
     files = classified(listing.root, images, split) if images else []
+    if images and not named and not any("metadata." in one for one in tables):
+        refuse_detection(given, listing.files, images, {file.label for file in files})
     has_classes = len({file.label for file in files} - {""}) > 1
     usable = [name for name in tables[:50] if images and has_columns(listing, name, settings)]
     # Hugging Face's image folders keep their labels in a file of this name.
     described = [name for name in usable if name.rpartition("/")[2].startswith("metadata.")]
-    if tables and (not images or (usable and (named or described or not has_classes))):
+    unlabelled = not has_classes and (usable or not images or split is None)
+    if tables and (unlabelled or (usable and (named or described))):
         tables = described or tables
         found = table_parts(listing, tables, split, settings)
         notes = [note for part in found for note in part.header.notes]
@@ -124,7 +147,7 @@ def _parts(
             else f"{given} is not a known kind of file. Give a folder of classes, an IDX file of "
             f"images, or a file whose name ends in {', '.join(READERS)} (or one of these and .gz)."
         )
-    if named and split is None:
+    if named and alone:
         raise InputError(
             f"{given} is a folder of images, so it has no columns, but {', '.join(named)} names "
             "one. Drop the setting, or give a table that lists the images. To take groups from "
@@ -148,6 +171,15 @@ def _parts(
         images,
         notes,
     )
+
+
+def _text_files(listing: Listing, settings: DataSettings) -> list[str]:
+    """If the samples are files of text in class folders."""
+    texts = [name for name in listing.files if "/" in name and name.lower().endswith(".txt")]
+    others = any(is_image(name) for name in listing.files)
+    if others or len(texts) < max(_MANY_FILES, len(listing.files) / 2):
+        return []
+    return [] if all(has_columns(listing, name, settings) for name in texts[:3]) else texts
 
 
 def _refuse_unfinished(root: Location) -> None:

@@ -16,6 +16,7 @@ from audit.settings import DataSettings
 # What Hugging Face, Kaggle and GLUE put beside their data.
 _NO_DATA = re.compile(
     r"(?i)(dataset_(infos?|dict)|state|.*-metadata)\.json|sample_?submission\..*|dev_ids\.tsv"
+    r"|cache-.*\.arrow"
 )
 
 

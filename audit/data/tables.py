@@ -13,7 +13,7 @@ from audit.data.formats.arrays import IDX_IMAGES, Idx, Npz
 from audit.data.formats.base import Table, TableFile
 from audit.data.formats.grids import Delimited, Spreadsheet
 from audit.data.formats.json_rows import JsonRows
-from audit.data.formats.parquet import Parquet
+from audit.data.formats.parquet import Arrow, Parquet
 from audit.data.formats.webdataset import WebDataset
 from audit.errors import InputError
 
@@ -21,6 +21,7 @@ READERS: dict[str, type[TableFile]] = {
     **dict.fromkeys(("csv", "tsv", "txt"), Delimited),
     **dict.fromkeys(("jsonl", "ndjson", "json"), JsonRows),
     "parquet": Parquet,
+    "arrow": Arrow,
     "xlsx": Spreadsheet,
     "npz": Npz,
     "tar": WebDataset,

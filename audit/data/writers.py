@@ -18,7 +18,8 @@ from audit.data.formats.arrays import IDX_IMAGES, Idx, Npz
 from audit.data.formats.base import Record, TableFile
 from audit.data.formats.grids import Delimited, Spreadsheet
 from audit.data.formats.json_rows import JsonRows
-from audit.data.formats.parquet import Parquet
+from audit.data.formats.parquet import Arrow, Parquet
+from audit.data.formats.text_files import TextFiles
 from audit.data.formats.webdataset import WebDataset
 from audit.data.parts import TablePart
 from audit.data.tables import suffix_of
@@ -32,11 +33,14 @@ def write_records(
     stem: str | None,
     added: Sequence[str],
 ) -> None:
-    """Under the table's own name, unless a `stem` is given. Data from memory becomes Parquet."""
+    """Under the table's own name, unless a `stem` is given. Data from memory, Arrow files
+    and folders of texts become Parquet."""
     if not (rows := list(records)):
         return
     table = part.table
     name = table.file.name if isinstance(table, TableFile) else "rows.parquet"
+    if isinstance(table, Arrow | TextFiles):
+        name = f"{table.file.name.removesuffix('.arrow')}.parquet"
     zipped = ".gz" * name.lower().endswith(".gz")
     if stem:
         ending = "-images-idx3-ubyte" if isinstance(table, Idx) else f".{suffix_of(name)}"
@@ -88,7 +92,7 @@ def _workbook(rows: list[Record], columns: list[str]) -> bytes:
 
 def _parquet(rows: list[Record], part: TablePart, added: Sequence[str]) -> bytes:
     if isinstance(part.table, Parquet):
-        schema = pq.read_schema(part.table.file.path, filesystem=part.table.file.filesystem)
+        schema = part.table.schema()
         fields = [one for one in schema if one.name not in added]
         schema = pa.schema(
             fields + [(name, pa.scalar(rows[0][name]).type) for name in added], schema.metadata
@@ -119,7 +123,7 @@ def _npz(rows: list[Record]) -> bytes:
     for split in dict.fromkeys(row["split"] for row in rows):
         own, prefix = [row for row in rows if row["split"] == split], f"{split}_".lstrip("_")
         arrays[f"{prefix}images"] = _stacked(own)
-        arrays[f"{prefix}labels"] = np.array([[row["label"]] for row in own])
+        arrays[f"{prefix}labels"] = np.array([np.atleast_1d(row["label"]) for row in own])
     np.savez_compressed(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
 

@@ -9,6 +9,7 @@ from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
 from audit.errors import InputError
+from audit.runs.executor import Device
 from audit.settings import Resources, Settings
 
 _SECONDS_FOR_AN_ANSWER = 90
@@ -47,8 +48,12 @@ def data_slot(settings: Settings) -> Slot:
     return Slot(limit=settings.resources.cpus)
 
 
-def model_slot(settings: Settings) -> Slot:
-    model = _gpu_slot(settings.resources) or Slot(limit=settings.resources.cpus)
+def model_slot(settings: Settings) -> tuple[Slot, Device]:
+    model, device = Slot(limit=settings.resources.cpus), Device()
+    if gpu := _gpu_slot(settings.resources):
+        usable, said = try_gpu(gpu)
+        warning = f"Ray counts a GPU, but torch cannot use it ({said}). Networks run on the CPUs."
+        model, device = (gpu, Device(said)) if usable else (model, Device(warning=warning))
     for one in settings.search.models:
         slot = model.for_ranks(one.workers)
         if one.workers > (slot.limit or one.workers) or not can_hold(slot, one.workers):
@@ -57,7 +62,7 @@ def model_slot(settings: Settings) -> Slot:
                 f"more than the cluster or the resources settings allow. {_MORE_NODES}, or lower "
                 "that model's workers."
             )
-    return model
+    return model, device
 
 
 def _gpu_slot(resources: Resources) -> Slot | None:
@@ -114,7 +119,19 @@ def use_own_share() -> None:
     """For a worker that is about to run a network."""
     import torch
 
-    from audit.learning.devices import allow_gpu
+    from audit.learning.devices import hold_gpu
 
     torch.set_num_threads(1)  # the result must not depend on the machine's cores
-    allow_gpu(bool(ray.get_gpu_ids()))  # Ray leaves GPUs visible to workers that hold none
+    # Ray leaves GPUs visible to workers that hold none.
+    hold_gpu(ray.get_runtime_context().get_assigned_resources().get("GPU", bool(ray.get_gpu_ids())))
+
+
+def try_gpu(slot: Slot) -> tuple[bool, str]:
+    """On a worker that holds one, since Ray counts GPUs that torch has no use for."""
+    return ray.get(ray.remote(num_cpus=1, num_gpus=slot.gpus)(_try_gpu).remote())
+
+
+def _try_gpu() -> tuple[bool, str]:
+    from audit.learning.devices import gpu_trial
+
+    return gpu_trial()

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import ray.data
@@ -29,7 +29,10 @@ class RayExecutor(Executor):
 
     @cached_property
     def _model(self) -> Slot:
-        return model_slot(self._settings)
+        slot, self.device = model_slot(self._settings)
+        if self.device.warning:
+            self.progress.note(f"Warning: {self.device.warning}")
+        return slot
 
     def call(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         call = cloudpickle.dumps((function, arguments, False))
@@ -85,10 +88,14 @@ class RayExecutor(Executor):
 
 def _call(item: dict[str, Any]) -> dict[str, Any]:
     function, piece, runs_networks = pickle.loads(item["call"])
+    work = partial(function, *piece)
     if runs_networks:
+        from audit.learning.devices import within_memory
+
         use_own_share()
+        work = partial(within_memory, work)
     try:
-        result = function(*piece)
+        result = work()
     except ExplainedError as error:
         result = error  # raised here, its message would be buried in Ray's
     return {"number": item["number"], "result": cloudpickle.dumps(result)}

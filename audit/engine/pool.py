@@ -75,4 +75,6 @@ class _Worker:
         self._held = make()
 
     def call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self._held, method)(*arguments)
+        from audit.learning.devices import within_memory
+
+        return within_memory(lambda: getattr(self._held, method)(*arguments))

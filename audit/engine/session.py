@@ -20,6 +20,7 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from audit.engine.watchdog import watched
 from audit.errors import InputError
 
 _PACKAGE = str(Path(__file__).parents[1])
@@ -31,6 +32,7 @@ _QUIET = {
     "TOKENIZERS_PARALLELISM": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
+_LONGEST_TEMPORARY = 30
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
 # Ray's clients outlive a session, so every session of one process must use the same token.
 _TOKEN = secrets.token_hex(32)
@@ -95,15 +97,15 @@ def _embedded() -> Iterator[None]:
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
-        # Workers inherit the private home below, but need the user's models and packages.
+        "RAY_TMPDIR": _short_temporary_folder(),
+        # Workers inherit the private home below, and must not fill a cache that ends with it.
         "XDG_CACHE_HOME": cache,
         "PYTHONUSERBASE": site.getuserbase(),
     }
     earlier = set(psutil.Process().children(recursive=True))
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="audit-"))
-        # Ray asks three cloud-metadata addresses at start-up unless this file is in its home.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        _furnish(Path(home))
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.enter_context(_environment(settings))
         # Ray read these two from the environment when it was imported.
@@ -119,7 +121,29 @@ def _embedded() -> Iterator[None]:
                 log_to_driver=False,
                 configure_logging=False,
             )
+        stack.enter_context(watched(_started_since(earlier), home))
         yield
+
+
+def _furnish(home: Path) -> None:
+    """Like the user's own home, where the cloud libraries look for their credentials."""
+    # Ray asks three cloud-metadata addresses at start-up unless this file is in its home.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    for entry in Path.home().glob(".*"):
+        if entry.name != ".ray":  # it may hold another cluster's token
+            (home / entry.name).symlink_to(entry)
+
+
+def _short_temporary_folder() -> str:
+    """Ray's sockets lie deep in it, and a socket's path has at most about a hundred bytes."""
+    named = os.environ.get("RAY_TMPDIR")
+    for folder in [named] if named else [tempfile.gettempdir(), "/tmp"]:
+        if len(os.fsencode(folder)) <= _LONGEST_TEMPORARY and (named or os.access(folder, os.W_OK)):
+            return folder
+    raise InputError(
+        f"Ray's sockets need a folder whose path has at most {_LONGEST_TEMPORARY} bytes. Set "
+        "RAY_TMPDIR to one."
+    )
 
 
 def _allowed_cpus() -> int | None:
@@ -128,13 +152,19 @@ def _allowed_cpus() -> int | None:
     return allowed if allowed != os.cpu_count() else None
 
 
-def _stop(earlier: set[psutil.Process]) -> None:
-    """Ray's shutdown returns while its workers are still dying, or were never told to."""
+def _started_since(earlier: set[psutil.Process]) -> list[psutil.Process]:
+    """Ray's own processes."""
     started = []
     for child in set(psutil.Process().children()) - earlier:
         with suppress(psutil.Error):
             if any(f"{os.sep}ray{os.sep}" in word for word in child.cmdline()[:3]):
                 started += [child, *child.children(recursive=True)]
+    return started
+
+
+def _stop(earlier: set[psutil.Process]) -> None:
+    """Ray's shutdown returns while its workers are still dying, or were never told to."""
+    started = _started_since(earlier)
     try:
         ray.shutdown()
     finally:

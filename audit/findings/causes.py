@@ -33,6 +33,7 @@ class Cause(Record):
     meaning: Shared[str] = ""  # for a test score
     next_step: Shared[str] = ""
     repairable: bool = False
+    folder: Shared[str] = ""  # of its label's own run, where rows have several labels
     counted: Shared[str] = ""  # what the rates are of
     rates: Shared[dict[str, float]] = {}
     agreeing: list[Example] = []

@@ -48,12 +48,18 @@ class Finding(Record):
     groups: int | None = None  # that those rows form
     ruled_out: float | None = None  # the least strength that is, if it only just fails to be clear
     rate_interval: tuple[float, float] | None = None  # of copies across splits
+    label: Shared[str | None] = None  # that it is about, where rows have several
     within: Shared[str | None] = None  # the slice that it was found in
     classes: Shared[list[Figure]] = []
     splits: Shared[list[Figure]] = []
     other_views: Shared[list[Figure]] = []
     medians: Shared[dict[str, dict[str, float]]] = {}  # feature -> class -> median
     examples: list[list[str]] = []  # sets of sample ids
+
+    @property
+    def own_id(self) -> str:
+        """Its id in the audit of its label alone."""
+        return self.id.removesuffix(f"@{self.label}") if self.label else self.id
 
 
 def scored(score: Score, p_value: float) -> dict[str, Any]:

@@ -56,8 +56,11 @@ class Swapping(ImageEdit):
 
     subjects: Mapping[str, np.ndarray]  # where the user marked none
     backgrounds: Sequence[bytes]
+    spared: frozenset[str] = frozenset()  # test rows, which must not get training backgrounds
 
     def apply(self, image: Image.Image, inside: np.ndarray | None, name: str) -> Image.Image:
+        if name in self.spared:
+            return image
         (background,) = opened([_dealt(self.backgrounds, name)])
         pixels = np.asarray(image)
         subject = outlined(pixels, self.subjects[name]) if inside is None else inside

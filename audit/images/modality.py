@@ -11,7 +11,9 @@ import pyarrow as pa
 from PIL import Image
 
 from audit.data.features import Feature, Item
+from audit.data.groups import PATIENT
 from audit.data.index import DIGEST, digest
+from audit.data.pixels import Scale, Span
 from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
 from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download
@@ -44,11 +46,12 @@ class Images:
     side: int  # every image is stored as a square of this many pixels
     few_colours: bool = False
     has_objects: bool = False
+    scale: Scale | None = None  # for files of over 8 bits
     hidden: tuple[int, ...] = ()  # pixels that networks are not shown
 
     def open(self, raw: pa.Table, root: Location) -> Iterator[Item | str]:
         for row, name in enumerate(raw["id"].to_pylist()):
-            if isinstance(decoded := load_image(raw, row, root), str):
+            if isinstance(decoded := load_image(raw, row, root, self.scale), str):
                 yield decoded
                 continue
             inside = given_object(raw, row, root, decoded) if self.has_objects else None
@@ -60,14 +63,15 @@ class Images:
             )
 
     def stored(self) -> Feature:
-        columns = (PIXELS, DIGEST, ORIGINAL, *[OBJECT] * self.has_objects)
-        return Feature("images", f"1 {self.side}", columns, self._stored)
+        columns = (PIXELS, DIGEST, ORIGINAL, PATIENT, *[OBJECT] * self.has_objects)
+        return Feature("images", f"2 {self.side}", columns, self._stored)
 
     def _stored(self, items: Sequence[Picture]) -> Iterator[Any]:
         size = (self.side, self.side)
         yield np.array([one.given.resize(size, Image.Resampling.BOX) for one in items])
         yield [digest(repr(one.shape).encode() + one.given.tobytes()) for one in items]
         yield np.array([(one.decoded.height, one.decoded.width) for one in items])
+        yield [one.decoded.patient for one in items]
         if masks := [one.inside for one in items if one.inside is not None]:
             yield np.array([Image.fromarray(one).resize(size) for one in masks])
 
@@ -150,6 +154,16 @@ def natural_side(shard: Location, root: Location, limit: int) -> int:
     images = itertools.islice((one for one in loaded if isinstance(one, Decoded)), 25)
     sides = sorted(max(one.width, one.height) for one in images) or [limit]
     return int(np.clip(sides[len(sides) // 2], 8, limit))
+
+
+def spans_in(shard: Location, root: Location, limit: int | None = None) -> list[Span]:
+    """Of those among its images that have over 8 bits."""
+    rows = shard.read_table()
+    loaded = (
+        load_image(rows, row, root)
+        for row in range(0, len(rows), -(-len(rows) // (limit or len(rows))))
+    )
+    return [one.span for one in loaded if isinstance(one, Decoded) and one.span]
 
 
 def timm_repository(name: str, pretrained: bool) -> str:

@@ -13,7 +13,13 @@ from torch.nn import functional
 
 from audit.errors import InputError
 from audit.images.architectures import BUILT_IN, LARGE
-from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
+from audit.learning.attribution import (
+    NoLayerError,
+    centred,
+    find_layer,
+    hirescam,
+    integrated_gradients,
+)
 from audit.learning.devices import batch_size, device
 from audit.learning.weights import named_layer, start_from_file
 from audit.settings import Method, ModelSettings
@@ -59,6 +65,7 @@ class ImageNetwork:
         self.module: nn.Module = self._classifier
         self._mean_image = mean_image
         start_from_file(self._classifier.body, model)
+        self._layout = partial(grid_layout, least=min(7, max(2, self._classifier.side // 8)))
         self._layer = named_layer(self._classifier.body, model)
 
     def logits(self, inputs: np.ndarray) -> Tensor:
@@ -108,12 +115,15 @@ class ImageNetwork:
 
     def _hirescam(self, images: Tensor, targets: Tensor) -> Tensor:
         side = images.shape[-1]
-        layout = partial(grid_layout, least=min(7, max(2, self._classifier.side // 8)))
         if self._layer is None:
             sample = partial(self._support, images[:2])
-            self._layer = find_layer(self._classifier.body, sample, layout, targets[:2])
+            try:
+                self._layer = find_layer(self._classifier.body, sample, self._layout, targets[:2])
+            except NoLayerError:  # a coarser grid is better than no map
+                self._layout = partial(grid_layout, least=2)
+                self._layer = find_layer(self._classifier.body, sample, self._layout, targets[:2])
         with self._laid_out_for_maps():
-            maps = hirescam(partial(self._support, images), self._layer, layout, targets)
+            maps = hirescam(partial(self._support, images), self._layer, self._layout, targets)
         return functional.interpolate(maps[:, None], side, mode="bilinear")[:, 0]
 
     @contextmanager

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from audit.data.parts import Source
 from audit.data.task import Task
 from audit.learning.modality import Modality, Part
 from audit.learning.search import Suite, search
-from audit.runs.budget import Budget
+from audit.runs.budget import Budget, Cuts
 from audit.runs.context import Context
 
 Made = TypeVar("Made")
@@ -25,6 +25,7 @@ class Run(Context):
     dataset: Dataset
     modality: Modality
     budget: Budget
+    base: "Run | None" = None  # where rows have several labels: the run that all of those share
     _made: dict[str, Any] = field(default_factory=dict, init=False)
 
     def shared(self, name: str, make: Callable[[], Made]) -> Made:
@@ -32,6 +33,14 @@ class Run(Context):
         if name not in self._made:
             self._made[name] = make()
         return self._made[name]
+
+    def relabelled(self, part: "Run") -> "Run":
+        """`part` is over some of the base's rows. This gives those rows this run's labels."""
+        stage = self.stage("relabelled", 1, type(None), part.samples_key)
+        index = stage.folder / "index.parquet"
+        stage.once(partial(self.executor.call, part.samples.write_labelled_as, self.samples, index))
+        samples = replace(part.samples, index_file=index, classes=self.samples.classes)
+        return replace(self, samples=samples, samples_key=stage.key, base=part)
 
     def warn(self, note: str) -> None:
         """For the top of the report."""
@@ -70,7 +79,22 @@ class Run(Context):
         if suite.trained:
             shares = [one.outcome.share_trained for one in suite.trained]
             paces = [one.outcome.row_seconds or 0 for one in suite.admitted]
-            self.settings = self.budget.after_training(
-                self.settings, shares, paces, self.task, self.executor
+            given = (self.settings, shares, paces, self.task, self.executor)
+            asked = (
+                self.settings.hull,
+                self.settings.text,
+                [one.stage.key for one in suite.trained],
             )
+            cuts = self.afforded(
+                "analysis", Cuts, partial(self.budget.after_training, *given), *asked
+            )
+            self.budget.costs += cuts.costs
+            self.settings = self.settings.model_copy(update={"hull": cuts.hull, "text": cuts.text})
         return suite
+
+    def afforded(self, name: str, record: Any, decide: Callable[[], Made], *asked: Any) -> Made:
+        """What there is time for is decided once. A resumed run has more time left, and would
+        otherwise ask for more, and do its finished stages again."""
+        if self.budget.minutes is None:
+            return decide()
+        return self.stage(f"afforded-{name}", 1, record, self.budget.minutes, asked).once(decide)

@@ -16,7 +16,7 @@ from audit.learning.devices import device
 from audit.model_tests.models import UserModel
 from audit.text.words import spans
 
-_STEPS, _AT_ONCE = (16,), 16
+_AT_ONCE = 16
 _PICTURE_SIDE = 112
 
 
@@ -26,6 +26,7 @@ class Explained:
     extents: list[float]
     pictures: list[str]
     scores: list[float]  # of a text's words
+    error: float  # by how much the attributions miss the change in the model's score
 
 
 def explain(
@@ -63,8 +64,8 @@ def _of_image(
 
     baseline = prepared(resized(mean_image, pixels))
     target = support(image[None]).argmax(dim=1)
-    maps, _ = integrated_gradients(
-        support, image[None], baseline[None], target, (), _STEPS, _AT_ONCE
+    maps, errors = integrated_gradients(
+        support, image[None], baseline[None], target, at_once=_AT_ONCE
     )
     evidence = maps[0].sum(dim=0).clamp(min=0).cpu().numpy()
     seen = [as_seen(np.dstack([mask * np.uint8(255)] * 3)).mean(axis=2) > 0.5 for mask in masks]
@@ -75,7 +76,7 @@ def _of_image(
         masked_picture(resized(view, square), resized(seen[0], square)),
         heat_picture(heat.clip(0, np.quantile(heat, 0.995))),
     ]
-    return _explained(evidence, seen, pictures, [])
+    return _explained(evidence, seen, pictures, [], errors.item())
 
 
 def _of_text(
@@ -102,16 +103,24 @@ def _of_text(
     blank = ids.masked_fill(torch.tensor(examined, device=ids.device), model.tokenizer.pad_token_id)
     vectors = embedding(ids)
     target = support(vectors).argmax(dim=1)
-    maps, _ = integrated_gradients(support, vectors, embedding(blank), target, (), _STEPS, _AT_ONCE)
+    maps, errors = integrated_gradients(
+        support, vectors, embedding(blank), target, at_once=_AT_ONCE
+    )
     pieces = maps[0].sum(dim=1).cpu().numpy() * examined
     scores = np.array([pieces[(starts < b) & (ends > a)].sum() for a, b in spans(sentences[-1])])
-    return _explained(scores.clip(0), masks, [], scores.astype(float).round(3).tolist())
+    return _explained(
+        scores.clip(0), masks, [], scores.astype(float).round(3).tolist(), errors.item()
+    )
 
 
 def _explained(
-    evidence: np.ndarray, masks: Sequence[np.ndarray], pictures: list[str], scores: list[float]
+    evidence: np.ndarray,
+    masks: Sequence[np.ndarray],
+    pictures: list[str],
+    scores: list[float],
+    error: float,
 ) -> Explained | None:
     if not evidence.sum() > 0:
         return None
     shares = [float(evidence[mask].sum() / evidence.sum()) for mask in masks]
-    return Explained(shares, [float(mask.mean()) for mask in masks], pictures, scores)
+    return Explained(shares, [float(mask.mean()) for mask in masks], pictures, scores, error)

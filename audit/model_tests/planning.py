@@ -22,7 +22,7 @@ from audit.model_tests.tester import Material
 from audit.storage import Location
 
 _ROWS_FOR_PROBES = 20_000
-_LENDERS, _MOST_DRAWS = 600, 5
+LENDERS, _MOST_DRAWS = 600, 5
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Rows:
 def rows_for(run: Run, scored: np.ndarray, editable: np.ndarray, scratch: Location) -> Rows:
     samples, seed = run.samples, run.settings.seed
     own = samples.folds[scored[0]] >= 0
-    lenders = scored if own else training_sample(samples, editable, _LENDERS, seed)
+    lenders = scored if own else training_sample(samples, editable, LENDERS, seed)
     fitted = samples.balanced(samples.training_rows(), _ROWS_FOR_PROBES, seed)
     kept = np.unique(np.concatenate([scored, lenders, fitted]))
     part = replace(samples, index_file=scratch / "index.parquet")
@@ -80,7 +80,9 @@ def plan_edits(
     donors = [row.ravel() for one in pairings.values() for row in (one.other, one.own)]
     needed = np.setdiff1d(np.concatenate([rows.scored, *donors]), [NO_DONOR])
     originals = _originals(run, rows.samples, needed, scratch) if run.task.has_images else {}
-    return Material(run.task, rows.samples, needed, originals, handles, apart_from), pairings
+    return Material(
+        run.task, rows.samples, needed, originals, run.dataset.scale, handles, apart_from
+    ), pairings
 
 
 def _handles(

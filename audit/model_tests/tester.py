@@ -13,6 +13,7 @@ import numpy as np
 from audit.checks.handles.base import Handle, Sample, Variant
 from audit.checks.handles.options import options_of
 from audit.checks.handles.stored import stored_samples
+from audit.data.pixels import Scale
 from audit.data.samples import Samples
 from audit.data.task import Task, joined, parts_of
 from audit.errors import ExplainedError, InputError
@@ -38,6 +39,7 @@ class Material:
     samples: Samples
     rows: np.ndarray
     originals: Mapping[int, Location]  # of images, since a model must see them at their own size
+    scale: Scale | None
     handles: Mapping[str, Handle]
     apart_from: Mapping[str, Sequence[str]]  # other causes' cues, which its edits must not move
 
@@ -143,7 +145,7 @@ class Tester:
     def _original(self, row: int) -> Sample:
         if (file := self._material.originals.get(row)) is None:
             return self._stored[row]
-        if isinstance(decoded := decode(file.read_bytes()), str):
+        if isinstance(decoded := decode(file.read_bytes(), self._material.scale), str):
             raise InputError(f"{file} has changed since the audit ({decoded}). Audit again.")
         stored = self._stored[row]
         return replace(stored, content=np.asarray(decoded.image), stored=stored.content)

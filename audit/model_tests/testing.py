@@ -18,7 +18,7 @@ from audit.model_tests.effects import Edited
 from audit.model_tests.gaps import Scored, worst_group
 from audit.model_tests.labels import Matching, likelier_order
 from audit.model_tests.leaks import OF_COPIES, on_leak
-from audit.model_tests.planning import Rows, plan_edits, rows_for, sides_of
+from audit.model_tests.planning import LENDERS, Rows, plan_edits, rows_for, sides_of
 from audit.model_tests.predictions import spread_over
 from audit.model_tests.rates import percent
 from audit.model_tests.request import Request
@@ -44,10 +44,7 @@ class ModelTest:
         opened = [by_id[name] for name in self._causes]
         self._findings = [one for one in opened if one.check not in OF_COPIES]
         self._leaks = [one for one in opened if one.id in OF_COPIES]
-        earlier = Earlier(document, run.folder.root)
-        self._cues = {one.id: cue_of(one, run, earlier) for one in self._findings}
-        sought = [one.rows for one in self._cues.values() if one.rows is not None]
-        self._editable = reduce(np.intersect1d, sought, np.arange(len(run.samples.labels)))
+        self._find_cues(None)
         self._own_sets = source_as_set(run)
         stored = document.settings.get("text", {}).get("outside", [])
         try:
@@ -58,13 +55,23 @@ class ModelTest:
             self._outside = []
             self._result.notes.append(f"The run's outside sets were left out. {error}")
 
+    def _find_cues(self, wanted: np.ndarray | None) -> None:
+        run, earlier = self._run, Earlier(self._document, self._run.folder.root, wanted)
+        self._cues = {one.id: cue_of(one, run, earlier) for one in self._findings}
+        sought = [one.rows for one in self._cues.values() if one.rows is not None]
+        self._editable = reduce(np.intersect1d, sought, np.arange(len(run.samples.labels)))
+
     def of_model(self, matching: Matching) -> StressedModel:
         run, limit, result = self._run, self._request.rows, self._result
         samples, seed = run.samples, run.settings.seed
         split, scored = TRAINING, training_sample(samples, self._editable, limit, seed)
         for name, own in samples.supplied().items():
-            split, scored = name, np.intersect1d(own, self._editable)
-        rows = rows_for(run, samples.balanced(scored, limit, seed), self._editable, self._scratch)
+            split, scored = name, samples.balanced(own, limit, seed)
+        if not np.isin(scored, self._editable).all():  # the audit encoded fewer of its photos
+            self._find_cues(
+                np.union1d(scored, training_sample(samples, self._editable, LENDERS, seed))
+            )
+        rows = rows_for(run, scored, self._editable, self._scratch)
         sides = sides_of(run, self._cues, rows)
         material, pairings = plan_edits(
             run, self._cues, self._causes, rows, sides, self._scratch, limit

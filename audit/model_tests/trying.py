@@ -25,7 +25,7 @@ from audit.storage import Location
 _ACTORS = 4  # each holds a copy of the model, which may be large
 _ROWS_A_CALL, _TEXTS_A_CALL = 16, 128
 _ROWS_SHOWN = 6
-_ROWS_FOR_ONE_ATTRIBUTED = 20  # an attribution costs about fifty predictions
+_ROWS_FOR_ONE_ATTRIBUTED = 50  # an attribution costs fifty to a thousand predictions
 
 
 class Tryout:
@@ -103,6 +103,7 @@ class Tryout:
             result.attribution = rates.rate(
                 np.array([one.shares[number] for one in found.values()]), groups
             )
+            result.attribution_error = float(np.median([one.error for one in found.values()]))
             result.extent = float(np.mean([one.extents[number] for one in found.values()]))
         shown = samples.balanced(np.array(list(found)), _ROWS_SHOWN, 0)
         return [

@@ -11,6 +11,7 @@ from audit.errors import InputError
 from audit.images.modality import USUAL_SIDE
 from audit.learning.run import Run
 from audit.pipeline.ingest import ingest
+from audit.report.document import LABELS_FOLDER, Document, read_document
 from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import MARKER, RunFolder
@@ -26,6 +27,16 @@ def _stored_sources(run: Location) -> list[str | None]:
             "Python, as source=..."
         )
     return sources
+
+
+def audited_document(run: Location) -> Document:
+    document = read_document(run, whole=True)
+    if document.dataset.multi_label:
+        raise InputError(
+            f"{run} audited several labels, and this command takes one. Give a label's own run "
+            f"folder in {run / LABELS_FOLDER}, or audit again with data.one_label."
+        )
+    return document
 
 
 def stored_settings(run: Location, image_size: int | None, suite: str = "probes") -> Settings:

@@ -12,10 +12,12 @@ from pydantic import BaseModel
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, find_copies, read_pairs
 from audit.data.dataset import Dataset, names_of_inputs
 from audit.data.families import NO_PAIRS
-from audit.data.index import DIGEST, build_index, digest, index_rows
+from audit.data.index import DIGEST, LABEL_SET, build_index, digest, index_rows
+from audit.data.notes import Quoting
 from audit.data.parts import Source
+from audit.data.pixels import Scale
 from audit.data.rows_file import ROWS_FILE, write_rows
-from audit.data.samples import Samples
+from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
 from audit.learning.run import Run
 from audit.pipeline.planning import modality_of
@@ -33,6 +35,8 @@ SKIPPED_ROWS = "skipped.jsonl"
 
 class _Indexed(BaseModel):
     dataset: Dataset
+    classes: list[str]  # of the index
+    unquoted: dict[str, str]  # what a private report says in place of some of the notes
     dealing: str  # a hash of each row's place, class, group and fold
     places: str  # a hash of which rows are used, and their classes
 
@@ -50,12 +54,12 @@ def ingest(
 
     def index_with(pairs: Location | None) -> tuple[_Indexed, Samples]:
         index = folder.stage(
-            "index", 3, _Indexed, stage.key, seed, data, pairs and pairs.parent.name
+            "index", 4, _Indexed, stage.key, seed, data, pairs and pairs.parent.name
         )
         made = index.once(
             partial(executor.call, _index, index.folder, shards, outline, seed, data, pairs)
         )
-        classes = tuple(made.dataset.classes)
+        classes = tuple(made.classes)
         return made, Samples(shards, index.folder / "index.parquet", classes, derived)
 
     # Bad labels are refused before the search for copies, which then changes the groups.
@@ -66,6 +70,11 @@ def ingest(
         indexed, samples = index_with(found.folder / PAIRS_FILE)
     dataset = indexed.dataset
     dataset.image_size = prepared.side if source.task.has_images else None
+    if settings.report.private:
+        dataset.notes = [indexed.unquoted.get(one, one) for one in dataset.notes]
+    if prepared.pixel_range:
+        dataset.pixel_range = prepared.pixel_range
+        dataset.notes.append(Scale(*prepared.pixel_range).told)
     dataset.texts_cut = prepared.too_long
     if dataset.texts_cut and settings.suite != "probes":
         dataset.notes.append(
@@ -83,7 +92,9 @@ def ingest(
         settings = settings.model_copy(update={"data": data})
     for note in dataset.notes:
         executor.progress.note(f"Warning: {note}")
-    modality = modality_of(source.task, prepared.side, prepared.few_colours, data.has_objects)
+    modality = modality_of(
+        source.task, prepared.side, prepared.few_colours, data.has_objects, prepared.pixel_range
+    )
     key = key_of(
         prepared.shards, prepared.derived[DIGEST], dataset.fingerprint, indexed.dealing, seed
     )
@@ -104,20 +115,23 @@ def _index(
     index = build_index(index_rows(shards), seed, data, edited, source.task.examined.columns)
     (folder / "index.parquet").write_table(index.table)
     write_rows(folder / ROWS_FILE, index)
-    listed = index.skipped.to_pylist()
+    listed = [{k: one for k, one in row.items() if one} for row in index.skipped.to_pylist()]
     listed += [{"id": name, "reason": "not a sample file"} for name in source.passed_over]
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in listed)
     (folder / SKIPPED_ROWS).write_bytes(lines.encode())
     labels, roles = (index.table[name].to_numpy() for name in ("label", "role"))
     sizes = np.bincount(labels, minlength=len(index.classes))
+    if index.labels:
+        sizes = from_vectors(index.table[LABEL_SET]).sum(axis=0)
     dataset = Dataset(
+        multi_label=bool(index.labels),
         name=source.name,
         kind=source.task.kind,
         rows=len(index.table),
         skipped=len(index.skipped),
         skipped_by_reason=Counter(index.skipped["reason"].to_pylist()),
         other_files=len(source.passed_over),
-        classes=dict(zip(index.classes, sizes.tolist(), strict=True)),
+        classes=dict(zip(index.labels or index.classes, sizes.tolist(), strict=True)),
         roles={role.name.lower(): int((roles == role).sum()) for role in Role if role in roles},
         groups=len(np.unique(index.table["group"].to_numpy())),
         image_size=None,
@@ -130,4 +144,11 @@ def _index(
         digest(index.table[name].to_numpy().tobytes())
         for name in ("shard", "position", "label", "group", "role", "fold")
     ]
-    return _Indexed(dataset=dataset, dealing=key_of(dealt), places=key_of(dealt[:3]))
+    unquoted = {str(one): one.start for one in index.notes if isinstance(one, Quoting)}
+    return _Indexed(
+        dataset=dataset,
+        classes=index.classes,
+        unquoted=unquoted,
+        dealing=key_of(dealt),
+        places=key_of(dealt[:3]),
+    )

@@ -2,6 +2,7 @@
 
 from audit.checks import active, require_known_checks
 from audit.data.parts import Source
+from audit.data.pixels import Scale
 from audit.data.task import Task
 from audit.downloads import Download, require
 from audit.errors import InputError
@@ -62,8 +63,12 @@ def _stored_settings(source: Source, settings: Settings) -> dict:
 
 
 def modality_of(
-    task: Task, side: int = USUAL_SIDE, few_colours: bool = False, has_objects: bool = False
+    task: Task,
+    side: int = USUAL_SIDE,
+    few_colours: bool = False,
+    has_objects: bool = False,
+    pixel_range: tuple[float, float] | None = None,
 ) -> Modality:
     if task.has_images:
-        return Images(side, few_colours, has_objects)
+        return Images(side, few_colours, has_objects, Scale(*pixel_range) if pixel_range else None)
     return (Choices if task.has_options else Texts)(task.fields)

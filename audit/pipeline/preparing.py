@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,11 @@ from audit.data.columns import MASK
 from audit.data.features import Feature, derive
 from audit.data.index import PROBLEM, index_columns
 from audit.data.parts import Part, Source, likely_group_columns, unnamed_columns, without_rows
+from audit.data.pixels import Scale
 from audit.data.rows import content_stamp, inputs_stamp, raw_shards
 from audit.data.sampling import Sizes, sampled, sizes_of
 from audit.data.task import Task
-from audit.images.modality import USUAL_SIDE, natural_side
+from audit.images.modality import USUAL_SIDE, natural_side, spans_in
 from audit.images.pixels import MAX_COLOURS, palette_of
 from audit.learning.modality import Modality
 from audit.pipeline.planning import modality_of
@@ -30,11 +32,14 @@ from audit.settings import DataSettings, Settings
 from audit.storage import Location
 from audit.text.modality import TOO_LONG
 
+_SHARDS_SAMPLED, _IMAGES_SAMPLED = 8, 64
+
 
 class Prepared(BaseModel):
     shards: list[str]
     derived: dict[str, str]  # by column: the folder of its feature, beside the stage's own
     side: int
+    pixel_range: tuple[float, float] | None
     few_colours: bool
     too_long: int
     rows: int
@@ -90,11 +95,19 @@ def prepare(
     wanted = [one for check in active(task, settings) for one in check.features(task, settings)]
     largest = 224 if settings.suite == "paper" and task.has_images else USUAL_SIDE
     stamps = [source.stamp, *map(content_stamp, source.parts)]
-    later = {"max_unreadable", "unlabelled", "answers", "group_pattern", "slices"}
+    later = {
+        "max_unreadable",
+        "unlabelled",
+        "answers",
+        "group_pattern",
+        "slices",
+        "separator",
+        "one_label",
+    }
     read = data.model_dump(exclude=later)
     sampling = (budget.minutes or data.class_rows) and (budget.minutes, settings.seed)
     own = [*_by_folder(folder, [modality_of(task).stored(), *wanted])]
-    stage = folder.stage("samples", 2, Prepared, stamps, read, largest, own, sampling)
+    stage = folder.stage("samples", 3, Prepared, stamps, read, largest, own, sampling)
     if stage.done():
         executor.progress.reused("Reading samples")
         return stage
@@ -103,8 +116,11 @@ def prepare(
     side, (first, root) = data.image_size or largest, shards[0]
     if task.has_images and data.image_size is None:
         side = executor.call(natural_side, stage.folder / "raw" / first, root, largest)
-    modality = modality_of(task, side, has_objects=data.has_objects)
-    features = _by_folder(folder, [modality.stored(), *wanted])
+    pixel_range = data.pixel_range
+    if task.has_images and not pixel_range:
+        pixel_range = _pixel_range([(stage.folder / "raw" / n, at) for n, at in shards], executor)
+    modality = modality_of(task, side, False, data.has_objects, pixel_range)
+    features = _by_folder(folder, [modality.stored(), *wanted], pixel_range)
     deriver = _Deriver(task, modality, features, stage.folder)
     class_rows = data.class_rows if (data.class_rows or np.inf) < max(sizes.values()) else None
     if budget.minutes and not data.class_rows:
@@ -120,6 +136,7 @@ def prepare(
         shards=[name for name, _, _ in found],
         derived={column: at for at, one in features.items() for column in one.columns},
         side=side,
+        pixel_range=pixel_range,
         few_colours=task.has_images and len(colours) <= MAX_COLOURS,
         too_long=sum(count for _, _, count in found),
         rows=sizes.total(),
@@ -129,9 +146,27 @@ def prepare(
     return stage
 
 
-def _by_folder(folder: RunFolder, features: Sequence[Feature]) -> dict[str, Feature]:
-    stages = (folder.stage(one.name, one.version, type(None), one.columns) for one in features)
+def _by_folder(folder: RunFolder, features: Sequence[Feature], *read: Any) -> dict[str, Feature]:
+    """`read` is whatever else decides how the inputs are read."""
+    stages = (
+        folder.stage(one.name, one.version, type(None), one.columns, read) for one in features
+    )
     return {stage.folder.name: one for stage, one in zip(stages, features, strict=True)}
+
+
+def _pixel_range(
+    shards: list[tuple[Location, Location]], executor: Executor
+) -> tuple[float, float] | None:
+    """Only if a sample has images of over 8 bits are all of them read for it."""
+    some = shards[:: -(-len(shards) // _SHARDS_SAMPLED)]
+    if not executor.call(_has_deep_images, some):
+        return None
+    found = executor.map(spans_in, shards, "Finding the range of the pixels")
+    return astuple(Scale.of_files([one for own in found for one in own]))
+
+
+def _has_deep_images(shards: list[tuple[Location, Location]]) -> bool:
+    return any(spans_in(*one, _IMAGES_SAMPLED // len(shards)) for one in shards)
 
 
 def _read(

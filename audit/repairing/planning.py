@@ -1,6 +1,6 @@
 """Decides a repair's rows, weights and edit. Runs on a worker."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from audit.findings.finding import Figure, Finding
 from audit.findings.options import credit
 from audit.findings.pointers import FEWEST_EXCEPTIONS, inseparable
 from audit.findings.views import MANY_CLASSES, values_in
-from audit.images.editing import Edit, ImageEdit
+from audit.images.editing import Edit, ImageEdit, Swapping
 from audit.repairing import selection
 from audit.repairing.choice import Choice, what_to_collect
 from audit.repairing.resplitting import dealt_again
@@ -138,6 +138,8 @@ def _edit(given: Given, plan: Plan) -> ImageEdit | Rewrite:
             "The subjects' outlines were guessed, so parts of a subject can be lost, and a rim of "
             "its background can stay. Look at the preview, or give data.object_mask."
         )
+    if isinstance(edit, Swapping):
+        edit = replace(edit, spared=frozenset(samples.ids(np.flatnonzero(samples.folds < 0))))
     if method == "shuffle":
         plan.warnings.append(
             "Only the options and the answer moved. Other columns are as they were."

@@ -6,7 +6,7 @@ from scipy import sparse
 from audit.checks.near_duplicates.listing import splits_of
 from audit.checks.near_duplicates.search import PAIRS_FILE, read_pairs
 from audit.data.families import NO_PAIRS, joined, with_first
-from audit.data.groups import NAME_IN_FILE, named_groups
+from audit.data.groups import NAME_IN_FILE, PATIENT, named_groups
 from audit.data.samples import Samples
 from audit.errors import InputError
 
@@ -14,7 +14,10 @@ from audit.errors import InputError
 def dealt_again(samples: Samples, group_pattern: str | None, seed: int) -> np.ndarray:
     """Each row's place in `SPLITS`. Rows whose group lies in one split stay there if they can."""
     rows, old = np.arange(len(samples.labels)), splits_of(samples)
-    named = named_groups(samples.take(rows, ["group", NAME_IN_FILE]), group_pattern)
+    named = named_groups(
+        samples.take(rows, ["group", NAME_IN_FILE, *{PATIENT} & set(samples.derived)]),
+        group_pattern,
+    )
     found = samples.index_file.parent / PAIRS_FILE
     links = [read_pairs(found)[0] if found.exists() else NO_PAIRS, with_first(samples.digests)]
     links.append(with_first(np.where(named < 0, -1 - rows, named)))

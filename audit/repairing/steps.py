@@ -35,13 +35,14 @@ def plan_repair(
     """The first choice that is safe, and each cue's evidence. `page` shows it, or a refusal."""
     samples, settings, causes = run.samples, run.settings, leaders_of(document.causes)
     opened = {one.id: one for one in document.findings if one.status in OPEN}
-    wanted = {one.finding.id for one in choices}
+    everything = np.arange(len(samples.labels))
+    wanted = {one.finding.id: everything for one in choices}
     cues = {
-        n: cue_of(one, run, Earlier(document, folder, n in wanted)) for n, one in opened.items()
+        n: cue_of(one, run, Earlier(document, folder, wanted.get(n))) for n, one in opened.items()
     }
     weighed = [name for name in cues if "weights" in methods_for(opened[name], run.task)]
     weighed *= len(samples.classes) <= MANY_CLASSES
-    evidence = evidence_of(run, {one: cues[one] for one in weighed}, np.arange(len(samples.labels)))
+    evidence = evidence_of(run, {one: cues[one] for one in weighed}, everything)
     beyond_help = {
         name: told
         for name, cue in evidence.items()
@@ -135,7 +136,9 @@ def write_repaired(run: Run, plan: Plan, out: Location) -> Location:
 
     def output(folder: Location, rows: np.ndarray) -> Output:
         kept = {places[row]: facts[row] for row in np.flatnonzero(rows)}
-        return Output(folder, kept, plan.edit, weighted, by_split, answers=way)
+        return Output(
+            folder, kept, plan.edit, weighted, by_split, answers=way, scale=run.dataset.scale
+        )
 
     outputs = [output(out, plan.kept)]
     if plan.splits is not None:

@@ -18,8 +18,8 @@ from audit.repairing.planning import Given, Plan
 
 _ROWS, _SHOWN = 600, 4
 _VISIBLE = 12  # a step in a channel
-# The share of a subject that may change, and in what share of the images more may.
-_BY_DEFAULT, _IF_NAMED = (LEAST_EXTENT, 0.01), (0.25, 0.05)
+_BY_DEFAULT, _IF_NAMED = LEAST_EXTENT, 0.25  # the share of a subject that may change
+_EXCEPTIONS = 0.01  # of the images
 _MASKS = "Give data.object_mask or data.object_box, audit again, and repeat the repair."
 
 
@@ -30,7 +30,7 @@ def harm_to_subjects(
     samples, edit, named = given.samples, plan.edit, plan.choice.named
     assert isinstance(edit, ImageEdit)
     among = photos[0].rows_in(samples) if photos else np.arange(len(samples.labels))
-    rows = samples.balanced(among, _ROWS, given.seed)
+    rows = samples.balanced(np.intersect1d(among, samples.training_rows()), _ROWS, given.seed)
     seen = stored_samples(samples, rows, given.task, larger=True)
     subjects, how = _subjects(seen, np.searchsorted(among, rows), photos, named)
     if subjects is None and named and not photos:
@@ -43,14 +43,14 @@ def harm_to_subjects(
         if handle and handle.foreign and handle.carries(sample):
             subject = subject & ~np.asarray(handle.mask(sample))  # the cue hides it there already
         harms[at] = (_changed(edit, sample) & subject).sum() / max(subject.sum(), 1)
-    limit, most = _IF_NAMED if named else _BY_DEFAULT
+    limit = _IF_NAMED if named else _BY_DEFAULT
     altered, worst = float((harms > limit).mean()), np.argsort(-harms, kind="stable")[:_SHOWN]
     objection = (
-        f"It changes over {limit:.0%} of the subject in {altered:.0%} of {len(rows):,} sampled "
+        f"It changes over {limit:.0%} of the subject in {altered:.1%} of {len(rows):,} sampled "
         f"images. {how}"
     )
     shown = rows[worst[harms[worst] > limit]].tolist()
-    return altered, shown, objection if altered > most else None
+    return altered, shown, objection if altered > _EXCEPTIONS else None
 
 
 def _subjects(

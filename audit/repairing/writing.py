@@ -11,7 +11,9 @@ from audit.data.choices.items import item_of, with_options
 from audit.data.choices.keys import respelled
 from audit.data.columns import BOX, MASK, keys_of
 from audit.data.formats.base import Record, TableFile
+from audit.data.label_sets import is_list
 from audit.data.parts import FolderPart, Part, TablePart
+from audit.data.pixels import Scale
 from audit.data.rows import raw_rows
 from audit.data.task import parts_of
 from audit.data.writers import write_records
@@ -40,6 +42,7 @@ class Output:
     by_split: bool = False  # whether names must say which split they hold
     split: str | None = None  # that its rows move to
     answers: str | None = None  # the way that keys are read, if options move
+    scale: Scale | None = None
 
     def of(self, part: Part) -> "Output":
         """With no more rows than a task for this part must be sent."""
@@ -70,7 +73,7 @@ def _write_images(part: FolderPart, output: Output) -> None:
         if split != file.split:  # its name may be taken there
             below[-1] = f"from-{file.split}-{below[-1]}"
         name = "/".join([split] * output.by_split + below)
-        content = _content(row, part.root, output.edit, output.kept[row["place"]].id)
+        content = _content(row, part.root, output, output.kept[row["place"]].id)
         suffix = ".png" * bool(output.edit and not name.lower().endswith(".png"))
         (output.folder / (name + suffix)).write_bytes(content)
 
@@ -81,7 +84,8 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         if (kept := output.kept.get(row["place"])) is None:
             continue
         record = {name: one for name, one in record.items() if isinstance(name, str)}
-        if part.label or not (isinstance(part.table, TableFile) or part.columns.task.has_options):
+        as_stored = isinstance(part.table, TableFile) or part.columns.task.has_options
+        if part.label or not (as_stored or is_list(row["label"])):
             record[names.get("label", "label")] = row["label"]
         if (part.prefix or output.split) and (column := names.get("split", "split")) in record:
             record[column] = output.split or row["split"]  # a flag or the repair overruled it
@@ -92,7 +96,7 @@ def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
         for column in filter(names.__contains__, ("image", MASK)):
             moves = isinstance(output.edit, ImageEdit) and output.edit.margin
             edit = output.edit if column == "image" or moves else None
-            content = _content(row, part.root, edit, kept.id, column)
+            content = _content(row, part.root, replace(output, edit=edit), kept.id, column)
             path = row.get(f"{column}_path")
             name = f"files/{number}-{count}-{column}"
             name += ".png" if edit or not path else posixpath.splitext(path.strip())[1]
@@ -125,12 +129,12 @@ def _rewritten(part: TablePart, record: Record, row: Record, kept: Kept, output:
 
 
 def _content(
-    row: Record, root: Location, edit: ImageEdit | Rewrite | None, name: str, column: str = "image"
+    row: Record, root: Location, output: Output, name: str, column: str = "image"
 ) -> bytes:
     content = row.get(column) or root.listed(row[f"{column}_path"]).read_bytes()
-    if not isinstance(edit, ImageEdit):
+    if not isinstance(edit := output.edit, ImageEdit):
         return content
-    decoded = decode(content)
+    decoded = decode(content, output.scale if column == "image" else None)
     assert not isinstance(decoded, str), "the row was readable when it was indexed"
     mask_file = row.get(f"{MASK}_path") and root.listed(row[f"{MASK}_path"])
     inside = object_of(row.get(MASK), mask_file or None, row.get(BOX), decoded)

@@ -22,6 +22,7 @@ from audit.stats.decide import OPEN
 from audit.storage import Location
 
 REPORT_JSON = "report.json"
+LABELS_FOLDER = "labels"
 WHOLE_JSON = "private.json"  # with what a private report leaves out
 
 
@@ -53,10 +54,21 @@ class Comparison(Record):
     findings: Shared[list[Compared]]
 
 
+class Label(Record):
+    """One of several labels, audited against its absence."""
+
+    name: Shared[str]
+    rows: int
+    verdict: Shared[Verdict | None]  # None if it has too few rows
+    trained: bool = False
+    folder: Shared[str | None] = None  # of its own run
+
+
 class Document(Record):
     format_version: int = FORMAT_VERSION
     verdict: Shared[Verdict]
     dataset: Dataset
+    labels: Shared[list[Label]] = []  # the worst first
     causes: Shared[list[Cause]] = []
     findings: Shared[list[Finding]]
     reference: Figure | None  # the full-input model that shares are measured against
@@ -68,6 +80,7 @@ class Document(Record):
     gate: Gate | None = None
     waivers: Shared[list[Waived]] = []
     stress: Shared[list[StressedModel]] = []
+    device: Shared[str | None] = None  # that networks and encoders ran on
     budget: Spent | None = None
     settings: Shared[dict[str, Any]]
     versions: Shared[dict[str, str]]

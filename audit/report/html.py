@@ -67,7 +67,7 @@ def render_html(run: Location, document: Document) -> str:
 
 def _accuracy_steps(document: Document) -> list[Figure]:
     """From chance, through each partial view and model, up to the full input's best model."""
-    if TASKS[document.dataset.kind].has_images or document.reference is None:
+    if TASKS[document.dataset.kind].has_images or document.reference is None or document.labels:
         return []
     top = document.reference
     steps = [

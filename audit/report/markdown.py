@@ -28,7 +28,7 @@ def render_markdown(document: Document) -> str:
     parts += [_findings(document), _list(wording.warnings(document))]
     parts.append(_list([wording.waiver_line(one) for one in document.waivers]))
     parts.append(_list([f"{one.name}: {wording.stress_line(one)}" for one in document.stress]))
-    if skipped := [one.id for one in document.findings if one.status == "skipped"]:
+    if skipped := wording.ids_with(document, "skipped"):
         parts.append(_text(f"Not checked: {', '.join(skipped)}."))
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -38,7 +38,7 @@ def print_report(document: Document, run: Location) -> None:
         console.print(Text(printable(f"Warning: {note}"), "yellow"))
     rest = {"Further causes": [one.finding for one in document.causes[_CAUSES_SHOWN:]]}
     for status in ("inconclusive", "clear", "skipped"):
-        rest[status.capitalize()] = [one.id for one in document.findings if one.status == status]
+        rest[status.capitalize()] = wording.ids_with(document, status)
     for title, ids in rest.items():
         if ids:
             console.print(printable(f"{title}: {', '.join(ids)}"))

@@ -48,6 +48,7 @@ class Tested(Record):
     worst: Rate | None = None
     conditions: Shared[list[Condition]] = []
     attribution: Rate | None = None  # the share that lies in the cue
+    attribution_error: float | None = None  # the median share of the score that it misses
     extent: float | None = None  # the share of the input that the cue takes
 
 

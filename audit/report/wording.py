@@ -5,6 +5,7 @@ import shlex
 from audit.checks.hull.check import HULL
 from audit.checks.nli_study.reliance import Reliance
 from audit.data.task import TASKS
+from audit.errors import some_of
 from audit.findings.causes import Cause
 from audit.findings.comparison import Side
 from audit.findings.gate import Waived
@@ -26,6 +27,11 @@ def headline(document: Document) -> str:
 def explanation(document: Document) -> str:
     """Of a verdict that has no cause."""
     findings = document.findings
+    if undecided := [one.name for one in document.labels if one.verdict == "inconclusive"]:
+        return (
+            f"Nothing was found, but for {some_of(undecided)} either no model clearly beat chance "
+            "or a check could not be decided. Add rows that have those labels."
+        )
     if document.reference is None:
         remedy = "add rows" if document.search else "add rows, or run --suite small"
         return (
@@ -37,14 +43,14 @@ def explanation(document: Document) -> str:
         return f"Nothing was found, but these checks could not be decided: {', '.join(named)}."
     images, bars = document.dataset.kind == "image", document.settings["thresholds"]
     sentences = [
-        f"Checked: {', '.join(one.id for one in findings if one.status == 'clear')}.",
+        f"Checked: {', '.join(ids_with(document, 'clear'))}.",
         f"Cues count from a strength of {bars['shortcut' if images else 'suspect']:g}, where 0 is "
         "chance and 1 is perfect.",
     ]
     if document.dataset.kind in ("image", "text"):
         example = "colour, sharpness and background" if images else "length and wording"
         sentences.append(f"Honest classes differ in {example}, so those must tell far more.")
-    if near := [f"{one.ruled_out:.2f} for {one.id}" for one in findings if one.ruled_out]:
+    if near := [f"{one.ruled_out:.2f} for {one.id}" for one in findings if one.ruled_out][:10]:
         sentences.append(f"These rows rule out only strengths above {', '.join(near)}.")
     return " ".join([*sentences, "Other kinds of shortcut may remain."])
 
@@ -52,8 +58,21 @@ def explanation(document: Document) -> str:
 def repair_command(cause: Cause, run: str = "RUN") -> str:
     if not cause.repairable:
         return ""
-    words = ["shortcut-audit", "repair", run, "--finding", cause.finding, "--out", "repaired"]
-    return shlex.join(words)
+    run, finding = f"{run}/{cause.folder}".rstrip("/"), cause.finding
+    finding = finding.partition("@")[0] if cause.folder else finding
+    return shlex.join(["shortcut-audit", "repair", run, "--finding", finding, "--out", "repaired"])
+
+
+def ids_with(document: Document, status: str) -> list[str]:
+    """Where there are several labels, a check that has the status for all is named once."""
+    ids: dict[str, list[str]] = {}
+    for one in (one for one in document.findings if one.status == status):
+        ids.setdefault(one.own_id, []).append(one.id)
+    count = sum(one.verdict is not None for one in document.labels)
+    return [
+        name if len(own) >= count else own[0] if len(own) == 1 else f"{name} ({len(own)} labels)"
+        for name, own in ids.items()
+    ]
 
 
 def also_explained(cause: Cause) -> str:
@@ -125,6 +144,8 @@ def data_line(document: Document) -> str:
     dataset = document.dataset
     noun = TASKS[dataset.kind].noun.removeprefix("single ")
     line = f"{dataset.rows:,} {noun} in {len(dataset.classes):,} classes"
+    if dataset.multi_label:
+        line = f"{dataset.rows:,} {noun} with {len(dataset.classes):,} labels"
     if TASKS[dataset.kind].has_options:
         line = f"{dataset.rows:,} items with up to {len(dataset.classes):,} options"
     reasons = [f"{count:,} skipped ({why})" for why, count in dataset.skipped_by_reason.items()]

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import BaseModel
 
 from audit.data.task import Task
 from audit.records import Record, Shared
 from audit.runs.executor import Executor
-from audit.settings import Settings
+from audit.settings import HullSettings, Settings, TextSettings
 
 # Seconds of one slow core for each row, once it is prepared: in the views, which read only so
 # many rows, and in the stages that read all.
@@ -28,6 +29,12 @@ class Spent(Record):
     minutes: float
     minutes_used: float
     costs: Shared[list[str]]  # what was given up, in words
+
+
+class Cuts(BaseModel):
+    hull: HullSettings
+    text: TextSettings
+    costs: list[str]
 
 
 @dataclass
@@ -83,16 +90,16 @@ class Budget:
         steps: Sequence[float],  # the seconds that each admitted model trains on a row
         task: Task,
         executor: Executor,
-    ) -> Settings:
+    ) -> Cuts:
+        hull, text, costs = settings.hull, settings.text, list[str]()
         if self.minutes is None:
-            return settings
+            return Cuts(hull=hull, text=text, costs=costs)
         if short := [one for one in shares if one is not None]:
-            self.costs.append(
+            costs.append(
                 f"{len(short)} of {len(shares)} trials were stopped early, after "
                 f"{np.median(short):.0%} of their steps at the median. Weaker models can miss a "
                 "cue, and make shares look larger."
             )
-        hull, text = settings.hull, settings.text
         needed = _HULL_STEPS * hull.rows * sum(steps)
         if not task.has_images:
             needed += _STUDY_STEPS * text.attribution_rows * max(steps, default=0)
@@ -105,7 +112,7 @@ class Budget:
                 for count in (hull.rows, text.attribution_rows)
             )
             told = f"The hull was sought in {rows:,} rows, not {hull.rows:,}."
-            self.costs.append(told + " Nothing was paraphrased." * (not task.has_images))
+            costs.append(told + " Nothing was paraphrased." * (not task.has_images))
             hull = hull.model_copy(update={"rows": rows})
             text = text.model_copy(update={"attribution_rows": words, "paraphrase_rows": 0})
         if (
@@ -113,6 +120,6 @@ class Budget:
             and hull.second_look
             and (share < 4 or self.left < 2 * _LEAST_FOR_NETWORKS)
         ):
-            self.costs.append("No second hull was sought behind the first.")
+            costs.append("No second hull was sought behind the first.")
             hull = hull.model_copy(update={"second_look": False})
-        return settings.model_copy(update={"hull": hull, "text": text})
+        return Cuts(hull=hull, text=text, costs=costs)

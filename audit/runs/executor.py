@@ -33,6 +33,14 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Device:
+    """What networks run on."""
+
+    name: str = "CPU"
+    warning: str = ""
+
+
 class Executor:
     """This one runs everything in the caller's process, which suits tests and many tiny audits.
 
@@ -41,7 +49,7 @@ class Executor:
     """
 
     def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+        self.progress, self.device = progress, Device()
 
     def call(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         """One heavy step, which a cluster's head should be spared."""

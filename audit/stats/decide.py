@@ -76,11 +76,29 @@ def decide(estimates: Sequence[Estimate], alpha: float, reference: float = 0) ->
 
     `reference` is the strength of the best model of the full input.
     """
-    adjusted = holm(np.array([one.p_value for one in estimates]))
+    return decide_tasks([(estimates, reference)], alpha)
+
+
+def decide_tasks(tasks: Sequence[tuple[Sequence[Estimate], float]], alpha: float) -> Decisions:
+    """For several tasks on the same rows, each with its own reference."""
+    everything = [one for estimates, _ in tasks for one in estimates]
+    adjusted = dict(
+        zip(everything, holm(np.array([one.p_value for one in everything])), strict=True)
+    )
+    return {k: one for task in tasks for k, one in _decided(*task, adjusted, alpha).items()}
+
+
+def _decided(
+    estimates: Sequence[Estimate],
+    reference: float,
+    adjusted: Mapping[Estimate, float],
+    alpha: float,
+) -> Decisions:
     # The full input holds every statistic, so it tells at least as much as the best of them.
     reference = max([reference, *(one.interval[0] for one in estimates if one.bars.share)])
     decisions = {}
-    for one, p_value in zip(estimates, adjusted, strict=True):
+    for one in estimates:
+        p_value = adjusted[one]
         least, high = max(one.bars.suspect, one.bars.share * reference), one.interval[1]
         status = _status(one, least, p_value < alpha)
         near = not one.has_few_groups and high < least + min(least, NEAR_MISS)

@@ -46,7 +46,7 @@ def _tried(
 
 def photos(data: Path, work: Path, kind: str) -> None:
     if not (work / "data").exists():
-        for split, rows in (("train", 400), ("test", 200)):
+        for split, rows in (("train", 400), ("test", 600)):
             composites(data, kind, split, rows, _AUDITED, _AUDITED).write(work / "data" / split)
     audit.run(work / "data", work / "run", suite="probes", config=_SCENES_RECUR, progress=False)
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import timm
+import torch
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from audit.learning.devices import fastest_type
 from benchmarks.photos import things
 from benchmarks.photos.cases import LESIONS, files_of
 from benchmarks.real_data import read_idx
@@ -112,15 +115,12 @@ def _placed(
 
 @functools.cache
 def _resnet() -> object:
-    import timm
-
-    return timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0)
+    return model.eval().to(fastest_type(), memory_format=torch.channels_last)
 
 
 def features(images: list, side: int = SIDE) -> np.ndarray:
     """Of a frozen ResNet-18. An image that recurs is encoded once."""
-    import torch
-
     sized = [np.asarray(Image.fromarray(np.asarray(one)).resize((side, side))) for one in images]
     keys = [hashlib.md5(one.tobytes()).digest() for one in sized]
     new = list(
@@ -130,6 +130,6 @@ def features(images: list, side: int = SIDE) -> np.ndarray:
         names, batch = zip(*new[start : start + 32], strict=True)
         scaled = (np.array(batch) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
         with torch.no_grad():
-            found = _resnet()(torch.tensor(scaled, dtype=torch.float32).permute(0, 3, 1, 2))
-        _FEATURES.update(zip(names, found.numpy(), strict=True))
+            found = _resnet()(torch.tensor(scaled, dtype=fastest_type()).permute(0, 3, 1, 2))
+        _FEATURES.update(zip(names, found.float().numpy(), strict=True))
     return np.array([_FEATURES[key] for key in keys])

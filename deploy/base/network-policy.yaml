@@ -13,7 +13,7 @@ spec:
         - namespaceSelector: {}
           podSelector:
             matchLabels:
-              app.kubernetes.io/name: kuberay-operator
+              app.kubernetes.io/component: kuberay-operator
       ports:
         - port: 8265
   egress:
@@ -28,3 +28,8 @@ spec:
         - ipBlock:
             cidr: 0.0.0.0/0
             except: [169.254.0.0/16]
+    # Under Cilium an ipBlock never matches a node, which is where the API server may be. A rule
+    # with only ports does. Metadata services listen on port 80.
+    - ports:
+        - {port: 443, protocol: TCP}
+        - {port: 6443, protocol: TCP}

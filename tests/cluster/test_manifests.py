@@ -123,3 +123,24 @@ def test_the_entrypoint_parses(overlay, monkeypatch):
     name, *rest = job_command(arguments)
     parsed = typer.main.get_command(app).commands[name].make_context(name, rest).params
     assert parsed["out"] == "/shared/runs/topology"
+
+
+def test_the_policy_admits_either_operator_and_lets_the_autoscaler_out():
+    (policy,) = [one["spec"] for one in rendered("job-claim") if one["kind"] == "NetworkPolicy"]
+    operator = policy["ingress"][1]["from"][0]["podSelector"]["matchLabels"]
+    assert operator == {"app.kubernetes.io/component": "kuberay-operator"}
+    anywhere = {
+        one["port"] for rule in policy["egress"] if "to" not in rule for one in rule["ports"]
+    }
+    assert anywhere == {53, 443, 6443}
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_no_shared_claim_is_left_to_the_default_class(overlay):
+    claims = [one["spec"] for one in rendered(overlay) if "Claim" in one["kind"]]
+    assert claims and all(one.get("storageClassName") for one in claims)
+
+
+def test_the_image_finds_the_driver_and_a_compiler():
+    recipe = (ROOT / "deploy" / "Dockerfile").read_text()
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in recipe and " g++ " in recipe

@@ -88,3 +88,42 @@ def test_ctrl_c_leaves_no_process(tmp_path, stage):
     assert "Traceback" not in printed
     assert command.processes() == []
     assert not (command.out / "report.json").exists()
+
+
+SESSION = """
+import os, pathlib, time
+import ray
+from audit import engine
+from audit.runs.progress import Progress
+from audit.settings import Settings
+
+with engine.on_ray(None, Settings(), Progress()) as executor:
+    keys = executor.call(lambda: pathlib.Path("~/.aws/credentials").expanduser().read_text())
+    home = executor.call(lambda: os.environ["HOME"])
+    gpus = executor.map(lambda: ray.get_gpu_ids(), [()], "Asking", runs_networks=True)
+    print(keys, home, executor.at_once(True) == executor.at_once(), gpus, sep="|", flush=True)
+    time.sleep(600)
+"""
+
+
+def test_a_session_on_an_awkward_machine_and_what_a_kill_leaves(tmp_path):
+    """It has a long temporary path, a GPU that is only a count, and keys in the user's home."""
+    command, scratch = Command(tmp_path, epochs=1), tmp_path / ("job" * 20)
+    for folder in (scratch, command.home / ".aws"):
+        folder.mkdir()
+    (command.home / ".aws" / "credentials").write_text("keys")
+    awkward = {
+        "TMPDIR": str(scratch),
+        "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}',
+        "CUDA_VISIBLE_DEVICES": "99",
+    }
+    command.options["env"] |= awkward
+    with subprocess.Popen([sys.executable, "-c", SESSION], **command.options) as process:
+        keys, home, *rest = (process.stdout.readline() or process.stderr.read()).strip().split("|")
+        others = [one for one in command.processes() if one.pid != process.pid]
+        process.kill()
+        assert "Ray counts a GPU, but torch cannot use it" in process.stderr.readline()
+        psutil.wait_procs(others, timeout=20)
+    assert (keys, rest) == ("keys", ["True", "[[]]"])
+    assert len(others) > 3 and command.processes() == [] and not os.path.exists(home)
+    assert (command.home / ".aws" / "credentials").read_text() == "keys"

@@ -98,7 +98,7 @@ class BackgroundCheck(PhotoCheck):
             if named := [f"{one.guesses[0]} for {one.label!r}" for one in classes if one.guesses]:
                 finding.summary += f" At a guess, it is {', '.join(named[:6])}."
             detail = Backgrounds(subjects_given=given, visible=visible, classes=classes)
-            return Result(findings, detail, {_FILE: rest.samples.index_file.parent / REGIONS})
+            return Result(findings, detail, {_FILE: rest.samples.folder_of(SURROUNDINGS) / REGIONS})
 
         return judging([own, *weighed], finish)
 

@@ -28,6 +28,8 @@ REGIONS = "regions.parquet"
 def surroundings(photos: Photos) -> Run:
     """Over the rows that show enough background."""
     run, samples = photos.run, photos.run.samples
+    if run.base:
+        return run.relabelled(surroundings(replace(photos, run=run.base)))
     stage = run.stage("surroundings", 1, type(None))
     derived = dict.fromkeys([SUBJECT, SURROUNDINGS, VISIBLE], stage.folder)
     samples, index = replace(samples, derived=derived), stage.folder / "index.parquet"

@@ -15,7 +15,7 @@ _EXAMPLES = 8
 
 class Duplicates(Check):
     name = "duplicates"
-    methods = ("deduplicate", "resplit")
+    methods, reads_labels = ("deduplicate", "resplit"), False
 
     def measure(self, run: Run) -> Pending:
         found, rate = run.executor.call(_copies, run.samples)

@@ -15,7 +15,7 @@ from audit.settings import Settings
 _COLUMNS = tuple(f"file:{fact}" for fact in FILE_FACTS)
 _NAMES = (
     "the format", "the colour mode", "the JPEG quality", "the camera", "the software",
-    "the resolution tag", "the colour profile",
+    "the resolution tag", "the colour profile", "the kind and view of the scan",
 )  # fmt: skip
 
 
@@ -23,7 +23,7 @@ class FileMetadata(Check):
     name, reads = "file_metadata", ("image",)
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
-        return [Feature("files", 2, _COLUMNS, _facts)]
+        return [Feature("files", 3, _COLUMNS, _facts)]
 
     def views(self, run: Run) -> list[View]:
         name = "the files' format, compression and camera tags"

@@ -17,6 +17,7 @@ _MIN_Z = 4.0
 _GAP_FACTOR, _GAP_LEVELS, _SHARE_IN_GAP = 2.0, 2.0, 0.1
 _LIMITS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MIN_Z_IN_THE_CLEAR = 3.0
+_ROWS_FOR_A_PLACE = 100
 _MAX_WINDOWS = 5_000_000
 
 
@@ -113,11 +114,25 @@ def _stamps(proposals: list[Mark], images: np.ndarray) -> list[tuple[Mark, np.nd
         free = anywhere[:, number], where[:, number]
         distances, places = mark.distances(images) if mark.place else free
         limit = _limit(distances)
-        # Plain background repeats exactly too, but nearly every image has some.
-        if limit is not None and (free[0] <= limit).mean() < 0.95:
+        # Plain background repeats exactly too, but nearly every image has some. A stamp that every
+        # image has can still tell by its place.
+        if limit is not None and (
+            (free[0] <= limit).mean() < 0.95 or _only_there(mark, images[distances <= limit])
+        ):
             present = (distances <= limit)[:, None]
             stamps.append((replace(mark, limit=limit), np.where(present, places, ABSENT)))
     return stamps
+
+
+def _only_there(mark: Mark, images: np.ndarray) -> bool:
+    """Whether its first and its last best match in these images are both at its own place."""
+    if mark.place is None:
+        return False
+    images, template = images[:_ROWS_FOR_A_PLACE], mark.template[None]
+    first = nearest_windows(images, template)[1]
+    last = nearest_windows(images[:, ::-1, ::-1], template[:, ::-1, ::-1])[1]
+    both = (first == mark.place) & (images.shape[1] - WINDOW - last == mark.place)
+    return bool(both.all(axis=2).mean() >= 0.9)
 
 
 def _limit(distances: np.ndarray) -> float | None:

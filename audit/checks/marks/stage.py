@@ -29,7 +29,7 @@ class Sought(BaseModel):
 
 def seek_marks(run: Run) -> Stage[Sought]:
     samples, extent = run.samples, least_extent(run.task, run.settings.intent)
-    if (stage := run.stage("marks", 2, Sought, extent)).done():
+    if (stage := run.stage("marks", 3, Sought, extent)).done():
         return stage
     limit = affordable_rows(run.dataset.image_size or 0, len(samples.classes))
     rows = samples.balanced(samples.divided()[0], limit, run.settings.seed)

@@ -36,6 +36,7 @@ COPIES = Section[Copies | None](
 
 class NearDuplicates(Check):
     name, section, repair_rank = "near_duplicates", COPIES, 0
+    reads_labels = False
     breadth = 1
 
     def skipped(self, task: Task, settings: Settings) -> Finding | None:

@@ -21,7 +21,7 @@ from audit.checks.text.cue_stage import cue_finder
 from audit.checks.text.cues import WordStatistics
 from audit.data.columns import METADATA_PREFIX
 from audit.data.index import PROBLEM
-from audit.data.labels import class_names
+from audit.data.labels import labelled
 from audit.data.parts import Source
 from audit.data.rows import raw_shards
 from audit.data.sources import open_split
@@ -165,7 +165,8 @@ def outside_split(source: Source, name: str, classes: Sequence[str], first_group
     )
     if len(table) > _MAX_OUTSIDE_ROWS:
         raise InputError(f"{source.name} has over {_MAX_OUTSIDE_ROWS:,} rows. Give a sample of it.")
-    inputs, labels = values_in(table.select(source.task.inputs)), class_names(table["label"])
+    inputs = values_in(table.select(source.task.inputs))
+    labels, _ = labelled(table["label"], np.zeros(len(table), bool))
     usable = (labels != "") & table[PROBLEM].is_null().to_numpy()
     if not usable.any():
         raise InputError(f"{source.name} has no labelled rows. Give a labelled set.")

@@ -6,8 +6,8 @@ from audit.checks.photos.encoding import (
     NoPhotos,
     Photos,
     download_of,
-    every_photo,
     photos_of,
+    photos_over,
 )
 from audit.checks.photos.naming import namer_download
 from audit.data.features import Feature
@@ -33,7 +33,7 @@ class PhotoCheck(Check):
         """Those that its cue is wanted in."""
         if isinstance(photos := photos_of(run), NoPhotos):
             return None
-        return every_photo(run, photos) if earlier.everywhere else photos
+        return photos if earlier.wanted is None else photos_over(run, photos, earlier.wanted)
 
     def without_photos(self, run: Run, reason: NoPhotos) -> Pending:
         if reason.expected and self.name in run.settings.intent.rule_out:

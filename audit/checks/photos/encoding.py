@@ -10,6 +10,7 @@ from PIL import Image
 
 from audit.checks.photos.actors import with_encoder
 from audit.data.features import Feature
+from audit.data.index import digest
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.downloads import CONFIG, PROCESSOR, WEIGHTS, Download, explain
 from audit.findings.views import View, vectors_in
@@ -59,7 +60,12 @@ def download_of(encoder: str, remedy: str = 'set photos.encoder = ""') -> Downlo
 
 
 def photos_of(run: Run) -> Photos | NoPhotos:
-    return run.shared("photos", lambda: _unavailable(run) or _encoded(run))
+    return run.shared("photos", lambda: _of_one_label(run) or _unavailable(run) or _encoded(run))
+
+
+def _of_one_label(run: Run) -> Photos | NoPhotos | None:
+    photos = photos_of(run.base) if run.base else None
+    return replace(photos, run=run.relabelled(photos.run)) if isinstance(photos, Photos) else photos
 
 
 def _unavailable(run: Run) -> NoPhotos | None:
@@ -83,8 +89,11 @@ def _are_large(samples: Samples) -> bool:
 
 
 def _affordable_rows(run: Run) -> int:
-    seconds = 0.5 * run.budget.left * run.executor.at_once(runs_networks=True)
-    return int(min(run.settings.photos.rows, seconds / _SECONDS_A_ROW))
+    def decide() -> int:
+        seconds = 0.5 * run.budget.left * run.executor.at_once(runs_networks=True)
+        return int(min(run.settings.photos.rows, seconds / _SECONDS_A_ROW))
+
+    return run.afforded("photos", int, decide, run.settings.photos.rows)
 
 
 def _encoded(run: Run) -> Photos:
@@ -97,17 +106,17 @@ def _encoded(run: Run) -> Photos:
     return _encoded_rows(run, rows, limit)
 
 
-def every_photo(run: Run, sampled: Photos) -> Photos:
-    """With the subjects that were learned from the sample."""
-    if len(sampled.run.samples.labels) == (count := len(run.samples.labels)):
+def photos_over(run: Run, sampled: Photos, rows: np.ndarray) -> Photos:
+    """At least these rows, with the subjects that were learned from the sample."""
+    if np.isin(rows, sampled.run.samples.rows_in(run.samples)).all():
         return sampled
-    return replace(_encoded_rows(run, np.arange(count), None), subjects=sampled.subjects)
+    return replace(_encoded_rows(run, rows, digest(rows.tobytes())), subjects=sampled.subjects)
 
 
-def _encoded_rows(run: Run, rows: np.ndarray, limit: int | None) -> Photos:
+def _encoded_rows(run: Run, rows: np.ndarray, chosen_by: int) -> Photos:
     samples, seed = run.samples, run.settings.seed
     masks = [samples.folder_of(OBJECT).name] * run.settings.data.has_objects
-    stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, limit, masks)
+    stage = run.stage("encoded", 1, Subjects, run.settings.photos.encoder, chosen_by, masks)
     parts = np.split(rows, range(_SHARD_ROWS, len(rows), _SHARD_ROWS))
     files = tuple(stage.folder / f"{number}.parquet" for number in range(len(parts)))
     encoded = Samples(files, stage.folder / "index.parquet", samples.classes, {})

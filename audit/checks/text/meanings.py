@@ -66,10 +66,14 @@ def whole(task: Task) -> View:
 
 
 def _encoded(run: Run) -> Run | None:
+    if run.base:
+        return run.relabelled(shared) if (shared := meanings_of(run.base)) else None
     text, samples, seed = run.settings.text, run.samples, run.settings.seed
     affordable = (run.budget.left / 4 - _START_SECONDS) * run.executor.at_once() / _SECONDS_A_WORD
-    limit = int(min(text.encoded_words, affordable))
-    if run.task.has_images or not text.encoder or limit <= 0:
+    if run.task.has_images or not text.encoder:
+        return None
+    wanted = text.encoded_words
+    if (limit := run.afforded("words", int, lambda: int(min(wanted, affordable)), wanted)) <= 0:
         return None
     download = encoder_download(run.settings)
     if problem := run.executor.call(download.problem):

@@ -7,7 +7,9 @@ import numpy as np
 import tomli_w
 
 from audit.commands.inspection.reading import Inspection
+from audit.data.index import LABEL_SET
 from audit.data.parts import TablePart
+from audit.data.samples import from_vectors
 from audit.data.splits import Role
 from audit.errors import some_of
 from audit.settings import Settings
@@ -21,7 +23,10 @@ def describe(found: Inspection) -> str:
     if names := _columns(found):
         lines.append("Columns: " + ", ".join(f"{part} = {name!r}" for part, name in names.items()))
     lines += ["", *_class_table(found), ""]
-    ids, reasons = (index.skipped[name].to_pylist() for name in ("id", "reason"))
+    lines += ["Some rows, as they were read:", *(f"  {one}" for one in found.first_rows), ""]
+    lines += [found.scale.told] if found.scale else []
+    ids, reasons, paths = (index.skipped[name].to_pylist() for name in ("id", "reason", "path"))
+    ids = [path or name for path, name in zip(paths, ids, strict=True)]
     for reason, count in Counter(reasons).items():
         lines.append(f"Skipped: {count:,} ({reason}), such as {ids[reasons.index(reason)]!r}")
     lines += [] if ids else ["Skipped: none"]
@@ -90,15 +95,16 @@ def _class_table(found: Inspection) -> list[str]:
     labels, roles = (found.index.table[name].to_numpy() for name in ("label", "role"))
     members = {"train": roles <= Role.HELD_OUT}
     members |= {role.name.lower(): roles == role for role in (Role.VALIDATION, Role.TEST)}
-    classes = found.index.classes
+    classes = found.index.labels or found.index.classes
+    held = from_vectors(found.index.table[LABEL_SET]) if found.index.labels else None
     counts = {
-        name: np.bincount(labels[at], minlength=len(classes))
+        name: np.bincount(labels[at], minlength=len(classes)) if held is None else held[at].sum(0)
         for name, at in members.items()
         if at.any()
     }
     names = [" ".join(name.split())[:50] for name in classes[:_CLASSES_SHOWN]]
-    rows = [("Class", list(counts))]
+    rows = [("Class" if held is None else "Label", list(counts))]
     rows += [(name, [f"{one[at]:,}" for one in counts.values()]) for at, name in enumerate(names)]
-    rows.append((f"All {len(classes):,}", [f"{one.sum():,}" for one in counts.values()]))
+    rows.append((f"All {len(classes):,}", [f"{members[one].sum():,}" for one in counts]))
     width = max(len(name) for name, _ in rows)
     return [name.ljust(width) + "".join(cell.rjust(12) for cell in cells) for name, cells in rows]

@@ -42,7 +42,7 @@ def with_options(
     cells: Sequence[Any], change: Callable[[str], str], order: Sequence[int]
 ) -> list[Any]:
     """The cells that `item_of` read, with each option changed, and the first ones in that order."""
-    parsed = _parsed(cells[0]) if len(cells) == 1 and isinstance(cells[0], str) else cells[0]
+    parsed = parsed_list(cells[0]) if len(cells) == 1 and isinstance(cells[0], str) else cells[0]
     old = list(_listed(parsed)[0] if len(cells) == 1 else cells)
     new = [_changed(old[at], change) for at in order] + old[len(order) :]
     if len(cells) > 1:
@@ -83,7 +83,7 @@ def _plain(value: Any) -> str:
 
 def _listed(cell: Any) -> tuple[Sequence[Any], list[str]]:
     if isinstance(cell, str):
-        cell = _parsed(cell)
+        cell = parsed_list(cell)
     if isinstance(cell, Mapping):
         if "text" in cell:  # as in ARC
             return list(cell["text"]), list(map(str, cell.get("label", ())))
@@ -95,7 +95,7 @@ def _listed(cell: Any) -> tuple[Sequence[Any], list[str]]:
     return cell, []
 
 
-def _parsed(cell: str) -> Any:
+def parsed_list(cell: str) -> Any:
     """A list in a CSV file, as JSON or as Python prints it."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(*_NO_LIST), warnings.catch_warnings(action="ignore"):

@@ -86,13 +86,14 @@ class Npz(TableFile):
                 "never loaded. Save plain arrays of one shape."
             )
         _require_images(f"{self}: {images}", shape)
-        if label_shape not in (shape[:1], (shape[0], 1)):
+        if label_shape[:1] != shape[:1] or len(label_shape) > 2:
             raise InputError(
                 f"{self}: {labels} has the shape {label_shape}, for {shape[0]} images. Give one "
-                "class for each image."
+                "class, or one row of 0 and 1, for each image."
             )
         with archive.open(labels) as classes:
-            named = np.lib.format.read_array(classes, allow_pickle=False).ravel()
+            named = np.lib.format.read_array(classes, allow_pickle=False)
+        named = named.ravel() if named.size == len(named) else named
         return named.astype(str) if label_kind.kind == "S" else named
 
 

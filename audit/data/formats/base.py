@@ -13,6 +13,7 @@ from audit.storage import Location
 Record = dict[Any, Any]
 
 FAULT = object()  # a record's key for its Fault
+DOUBT = object()  # and for a warning on how it was read
 HEADER_RECORDS = 100
 MAX_LINE = 32 * 2**20
 
@@ -49,21 +50,21 @@ class TableFile(Table):
     def __str__(self) -> str:
         return str(self.file)
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, file: Location | None = None) -> Iterator[str]:
         """With their own line ends."""
-        encoding, number = self.settings.encoding, 0
+        file, encoding, number = file or self.file, self.settings.encoding, 0
         try:
-            with self.file.open_text(encoding) as text:
+            with file.open_text(encoding) as text:
                 for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
                     if len(line) == MAX_LINE:
                         raise InputError(
-                            f"{self}, line {number}: over the limit of {MAX_LINE:,} characters a "
+                            f"{file}, line {number}: over the limit of {MAX_LINE:,} characters a "
                             "line. Write one row a line."
                         )
                     line.encode()  # fails where a byte did not decode
                     yield line.removeprefix("\ufeff")
         except UnicodeError as error:
             raise InputError(
-                f"{self}, line {max(number, 1)}: not {encoding.upper()} text. Give --encoding, "
+                f"{file}, line {max(number, 1)}: not {encoding.upper()} text. Give --encoding, "
                 "such as cp1252 or utf-16, or save the file as UTF-8."
             ) from error

@@ -10,6 +10,7 @@ from typing import Any
 
 from audit.data.columns import header_score
 from audit.data.formats.base import (
+    DOUBT,
     FAULT,
     HEADER_RECORDS,
     MAX_LINE,
@@ -23,6 +24,7 @@ from audit.errors import InputError
 Cells = Sequence[Any]
 
 _DELIMITERS = ",\t;|"
+_LINES_LEARNED = 1000
 _COLA = ["source", "label", "acceptability_mark", "sentence"]
 
 
@@ -67,6 +69,8 @@ class Grid(TableFile):
         names = _names(first)
         for row in rows:
             record: Record = dict(zip(names, row, strict=False))
+            if isinstance(row, _Merged):
+                record[DOUBT] = row.doubt
             if row == first:
                 record[FAULT] = Fault.HEADER
             elif len(row) > len(names) and not all(map(_blank, row[len(names) :])):
@@ -132,8 +136,18 @@ class Delimited(Grid):
         quoted = delimiter != "\t" or _is_quoted(body(), len(header))
         quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader, start = csv.reader(body(), delimiter=delimiter, quoting=quoting, strict=True), 1
+        usual: list[set[str]] = [set() for _ in header]
         try:
             for row in reader:
+                if reader.line_num > start and _holds_rows(row, delimiter, usual):
+                    row = _Merged(row)
+                    row.doubt = (
+                        f"{self.file.name}: lines {start} to {reader.line_num} look like rows, but "
+                        "were read as one, since a quote opens in the first and closes in the "
+                        "last. If they are rows, put those texts in quotes and double their own."
+                    )
+                for values, cell in zip(usual, row if start < _LINES_LEARNED else (), strict=False):
+                    values.add(cell)
                 start = reader.line_num + 1
                 yield from _filled([row])
         except csv.Error as error:
@@ -141,6 +155,23 @@ class Delimited(Grid):
                 f"{self}, line {start}: a quote is not closed where its field ends ({error}). "
                 "Double each quote inside a quoted field, or save the table as JSON Lines."
             ) from error
+
+
+class _Merged(list):
+    doubt: str
+
+
+def _holds_rows(row: list[str], delimiter: str, usual: list[set[str]]) -> bool:
+    """Whether each of its lines has a row's fields, and most a value that their column has had."""
+    lines = [one.split(delimiter) for one in delimiter.join(row).splitlines() if one.strip()]
+    if len(lines) < 2 or any(len(cells) != len(usual) for cells in lines):
+        return False
+    own = [{cell} for cell in lines[0]]
+    known = [
+        any(c in a or c in b for c, a, b in zip(one, usual, own, strict=True) if c)
+        for one in lines[1:]
+    ]
+    return sum(known) >= len(known) / 2
 
 
 def _is_quoted(lines: Iterator[str], width: int) -> bool:
@@ -171,7 +202,7 @@ class Spreadsheet(Grid):
         width = len(top[at])
         rows = itertools.islice(_filled(sheet.iter_rows(values_only=True)), at, None)
         # A cell cannot shift into its neighbour, so what lies beside the table is no fault.
-        return ([*row, *[None] * width][:width] for row in rows)
+        return (list(map(_unescaped, [*row, *[None] * width][:width])) for row in rows)
 
     def _sheet(self) -> tuple[Any, list[Cells]]:
         import openpyxl
@@ -179,11 +210,12 @@ class Spreadsheet(Grid):
         with warnings.catch_warnings(action="ignore"):
             content = io.BytesIO(self.file.read_bytes())
             sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
-        found = []
+        found: list[tuple[int, Any, list]] = []
         for sheet in sheets:
             sheet.reset_dimensions()  # some programs write a size that cuts rows off
-            rows = _filled(sheet.iter_rows(values_only=True))
-            if top := list(itertools.islice(rows, HEADER_RECORDS)):
+            rows = itertools.islice(_filled(sheet.iter_rows(values_only=True)), HEADER_RECORDS)
+            top: list[Cells] = [list(map(_unescaped, row)) for row in rows]
+            if top:
                 found.append((self._header_row(top)[0][0], sheet, top))
         best = [one for one in found if one[0] == max(score for score, *_ in found)]
         if len(best) > 1 and best[0][0]:
@@ -192,3 +224,10 @@ class Spreadsheet(Grid):
                 "the data. Save each as a file of its own."
             )
         return best[0][1:] if best else (None, [])
+
+
+def _unescaped(cell: Any) -> Any:
+    """Excel writes a carriage return as _x000D_."""
+    from openpyxl.utils.escape import unescape
+
+    return unescape(cell) if isinstance(cell, str) else cell

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from audit.data.detection_layouts import refusal
 from audit.data.formats.base import FAULT, HEADER_RECORDS, Fault, Header, Record, TableFile
 from audit.errors import InputError
 
@@ -60,6 +61,10 @@ class JsonRows(TableFile):
 
     def _rows_of(self, document: Any) -> Iterator[Record]:
         """An array, or the only array of objects in a wrapper such as {"data": [...]}."""
+        if isinstance(document, dict) and {"images", "annotations"} <= document.keys():
+            raise refusal(self, "COCO")
+        if isinstance(document, dict) and (rows := _of_pandas(document)):
+            document = rows
         if isinstance(document, dict):
             arrays = [
                 one
@@ -82,3 +87,15 @@ class JsonRows(TableFile):
             raise InputError(
                 f"{self}, line {line}: not a JSON object ({cause}). {_REMEDY}"
             ) from None
+
+
+def _of_pandas(document: dict) -> list[Record] | None:
+    """The other shapes that `DataFrame.to_json` writes."""
+    values = list(document.values())
+    if document.keys() - {"index"} == {"columns", "data"}:
+        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    if len(values) < 2 or not all(isinstance(one, dict) for one in values):
+        return None
+    if len(values) > max(map(len, values)):  # there are more rows than columns
+        return values
+    return [{name: one.get(row) for name, one in document.items()} for row in values[0]]

@@ -1,4 +1,4 @@
-"""Parquet, with what Hugging Face and this package store in its metadata."""
+"""Parquet and Arrow files, with what Hugging Face and this package store in its metadata."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,29 @@ BATCH_ROWS = 256
 
 
 class Parquet(TableFile):
+    def schema(self) -> pa.Schema:
+        return pq.read_schema(self.file.path, filesystem=self.file.filesystem)
+
     def header(self) -> Header:
-        return header_of(pq.read_schema(self.file.path, filesystem=self.file.filesystem))
+        return header_of(self.schema())
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         with self.file.filesystem.open_input_file(self.file.path) as opened:
             for batch in pq.ParquetFile(opened).iter_batches(BATCH_ROWS, columns=columns):
                 yield from batch.to_pylist()
+
+
+class Arrow(Parquet):
+    """As Hugging Face's `save_to_disk` writes them."""
+
+    def schema(self) -> pa.Schema:
+        with self.file.open_stream() as stream:
+            return pa.ipc.open_stream(stream).schema
+
+    def records(self, columns: Sequence[str]) -> Iterator[Record]:
+        with self.file.open_stream() as stream:
+            for batch in pa.ipc.open_stream(stream):
+                yield from batch.select(list(columns)).to_pylist()
 
 
 def header_of(schema: pa.Schema) -> Header:
@@ -30,7 +46,8 @@ def header_of(schema: pa.Schema) -> Header:
     features = stored("huggingface").get("info", {}).get("features", {})
     names = {
         column: feature["names"]
-        for column, feature in features.items()
+        for column, outer in features.items()
+        for feature in [outer.get("feature", outer) if isinstance(outer, dict) else outer[0]]
         if isinstance(feature, dict) and isinstance(feature.get("names"), list)
     }
     return Header(schema.names, class_names=names, stored_settings=stored(SETTINGS_KEY))

@@ -1,7 +1,8 @@
-"""WebDataset shards: tar files in which a sample's files share a name up to its first dot."""
+"""WebDataset shards: tar files in which a sample's files follow each other, and share a name."""
 
 import itertools
 import json
+import re
 import tarfile
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +18,8 @@ from audit.data.formats.base import (
 from audit.data.names import is_hidden, is_image
 from audit.errors import InputError
 
+_SORT = "A sample's files must follow each other: pack them with tar --sort=name."
+
 
 class WebDataset(TableFile):
     def header(self) -> Header:
@@ -24,7 +27,7 @@ class WebDataset(TableFile):
         if first and all(record.keys() <= {"id", "image", FAULT} for record in first):
             raise InputError(
                 f"{self} has no .cls or .json file beside its images, as a WebDataset shard does. "
-                "If it holds class folders, unpack it."
+                f"If it holds class folders, unpack it. {_SORT}"
             )
         return Header(list(dict.fromkeys(k for one in first for k in one if k is not FAULT)))
 
@@ -36,6 +39,7 @@ class WebDataset(TableFile):
                 for one in archive
                 if one.isfile() and not is_hidden(one.name.removeprefix("./"))
             )
+            incomplete: set[str] = set()
             for key, members in itertools.groupby(files, lambda file: file[1]):
                 described: Record = {}
                 record: Record = {"id": key}
@@ -48,6 +52,10 @@ class WebDataset(TableFile):
                             record["image"] = content.read()
                     elif kind in ("cls", "label", "json"):
                         described |= self._fields(kind, content.read(MAX_LINE))
+                if key in incomplete:
+                    raise InputError(f"{self}: the files of {key!r} lie apart. {_SORT}")
+                if ("image" in record) != bool(described):
+                    incomplete.add(key)
                 if "image" in record or described:
                     yield described | record
 
@@ -60,6 +68,7 @@ class WebDataset(TableFile):
 
 
 def _key_and_kind(name: str) -> tuple[str, str]:
-    folder, slash, file = name.removeprefix("./").rpartition("/")
-    stem, _, kind = file.partition(".")
-    return folder + slash + stem, kind.lower()
+    """Words after a dot say what kind of file it is, whereas numbers belong to the sample."""
+    kind = re.search(r"(\.[a-z][a-z_]*)*(\.[^./]*)?$", name, re.IGNORECASE)
+    start = kind.start() if kind else len(name)
+    return name[:start].removeprefix("./"), name[start + 1 :].lower()

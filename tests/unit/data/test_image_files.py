@@ -67,7 +67,7 @@ def test_npz_as_medmnist_and_keras_write_it(tmp_path):
     ("arrays", "message"),
     [
         ({"images": IMAGES, "labels": LABELS.astype(object)}, "pickles are never loaded"),
-        ({"images": IMAGES, "labels": np.eye(2)[LABELS]}, "one class for each image"),
+        ({"images": IMAGES, "labels": LABELS[1:]}, "for each image"),
         ({"images": np.zeros((40, 8, 8, 8)), "labels": LABELS}, r"shape \(40, 8, 8, 8\)"),
         ({"arr_0": IMAGES}, "Name them in pairs"),
     ],

@@ -97,7 +97,7 @@ def test_missing_values_are_counted_and_an_edit_changes_the_stamp(tmp_path):
     [
         ((IMAGES, Y[:-1]), "lengths differ"),
         ((IMAGES.reshape(40, -1), Y), "a list of 768 values"),
-        ((IMAGES, np.eye(2)[Y]), "'label' holds a list"),
+        ((IMAGES, np.ones((40, 2, 2), str)), "holds a list"),
         (DataLoader(TensorDataset(TENSORS)), "Give its .dataset"),
         (IMAGES, "ndarray cannot be audited"),
         (iter(ROWS), "cannot be audited"),

@@ -61,8 +61,21 @@ def test_the_hull_shrinks_to_the_time_that_is_left():
     settings = resolve_settings({"search": {"models": ["cnn"]}})
     slow = [0.25], [0.01]  # a trial's share of its steps, and its seconds for a row
     ample, short = budget(600), budget(3)
-    assert ample.after_training(settings, *slow, IMAGES, Executor(Progress(False))) == settings
-    hull = short.after_training(settings, *slow, IMAGES, Executor(Progress(False))).hull
-    assert (hull.rows, hull.second_look) == (120, False)
-    assert Counter("25%" in one or "120 rows" in one for one in short.costs)[True] == 2
-    assert budget(1).before_training(settings).search.models == ()
+    assert (
+        ample.after_training(settings, *slow, IMAGES, Executor(Progress(False))).hull
+        == settings.hull
+    )
+    cuts = short.after_training(settings, *slow, IMAGES, Executor(Progress(False)))
+    assert (cuts.hull.rows, cuts.hull.second_look) == (120, False)
+    assert Counter("25%" in one or "120 rows" in one for one in cuts.costs)[True] == 2
+
+
+def test_a_resumed_run_asks_for_no_more_than_it_did(tmp_path, monkeypatch):
+    models = [{"name": name, "learning_rates": [0.01]} for name in ("bag", "cnn")]
+    config = {"search": {"epochs": 2, "models": models}, "text": {"paraphrase_rows": 5000}}
+    found = []
+    for seconds in (200, 500):
+        monkeypatch.setattr(Budget, "left", seconds)
+        report = audit.run(pairs(600, "label"), tmp_path, config=config, time_budget=10)
+        found.append((report.to_dict()["budget"]["costs"], sorted(tmp_path.glob("stages/*"))))
+    assert found[0] == found[1] and "The hull was sought in" in found[0][0][-1]

@@ -1,11 +1,15 @@
 """Failed writes, locks, and credentials."""
 
+import io
 import json
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import fsspec
+import pyarrow as pa
+import pyarrow.fs as pafs
 import pytest
 
 from audit.cli import job_command
@@ -111,3 +115,25 @@ def test_a_job_has_a_default_folder_that_outlives_it(tmp_path, monkeypatch):
     assert job_command(["a/", "--out=b"]) == ["run", "a/", "--out=b"]
     with pytest.raises(InputError, match="which Ray deletes"):
         RunFolder(Location.parse(tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1/out"))
+
+
+@pytest.mark.parametrize("failing", ["write", "read"])
+def test_a_failed_upload_keeps_the_old_object(tmp_path, failing):
+    class Bucket(pafs.FSSpecHandler):
+        def open_output_stream(self, path, metadata):
+            if failing == "write":
+                raise OSError("503 Slow Down")
+            return super().open_output_stream(path, metadata)
+
+        def open_input_stream(self, path):
+            return pa.PythonFile(Broken(), mode="r")
+
+    class Broken(io.BytesIO):
+        def read(self, *_):
+            raise OSError("connection reset")
+
+    (tmp_path / "a").write_text("old")
+    file = Location(pafs.PyFileSystem(Bucket(fsspec.filesystem("file"))), str(tmp_path / "a"))
+    with pytest.raises((RunError, OSError), match=r"Slow Down|connection reset"):
+        file.write_bytes(b"new") if failing == "write" else file.copy_from(file.parent / "b")
+    assert (tmp_path / "a").read_text() == "old"

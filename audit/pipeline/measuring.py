@@ -1,0 +1,94 @@
+"""One task's figures, and its report once their statuses are decided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from audit.checks import CHECKS
+from audit.checks.base import Check, Result
+from audit.checks.reference import full_input_view, reference_model
+from audit.data.rows_file import ROWS_FILE
+from audit.findings.finding import Finding, ranked, verdict_of
+from audit.findings.judge import estimates_of, with_share
+from audit.findings.probing import measure_views
+from audit.findings.slicing import judge_slices, weigh_slices
+from audit.learning.debiasing import debias
+from audit.learning.run import Run
+from audit.learning.trials import TrialRecord
+from audit.pipeline.explaining import Explaining
+from audit.pipeline.ingest import SKIPPED_ROWS
+from audit.report.document import Document
+from audit.runs.folder import versions
+from audit.settings import Settings
+from audit.stats.decide import Decisions, decide_tasks
+from audit.storage import Location
+
+
+@dataclass(frozen=True)
+class Audit:
+    document: Document
+    settings: Settings
+    files: dict[str, Location]  # to copy into the run folder
+    sources: tuple[str | None, ...]
+    parts: dict[str, "Audit"] = field(default_factory=dict)  # each label's own, by its folder
+
+
+class Measured:
+    def __init__(self, run: Run, checks: Sequence[Check]) -> None:
+        self.run = run
+        self._views = views = [view for check in checks for view in check.views(run)]
+        # All at once, to keep the workers busy. Each check then finds its own done.
+        measure_views(run, views + [full_input_view(run)] * (not any(v.full_input for v in views)))
+        self._sliced = weigh_slices(run, views)
+        self._pending = {check: check.measure(run) for check in checks}
+        self.estimates = [one for own in self._pending.values() for one in own.estimates]
+        self.estimates += estimates_of(
+            one for _, parts in self._sliced for _, own in parts for one in own
+        )
+        self.reference = reference_model(run)
+
+    def judged(self, decisions: Decisions) -> tuple[list[Finding], dict[Check, Result]]:
+        task, settings = self.run.task, self.run.settings
+        results = {check: one.describe(decisions) for check, one in self._pending.items()}
+        found = [
+            with_share(one, self.reference) for own in results.values() for one in own.findings
+        ]
+        found += filter(
+            None, (c.skipped(task, settings) for c in CHECKS if c.applies(task, settings))
+        )
+        return ranked(found + judge_slices(self._sliced, decisions, found)), results
+
+    def audit(self, decisions: Decisions) -> Audit:
+        run, (findings, results) = self.run, self.judged(decisions)
+        explaining, device = Explaining(run, findings, results), run.executor.device
+        if device.warning and device.warning not in run.dataset.notes:
+            run.dataset.notes.append(device.warning)
+        document = Document(
+            verdict=verdict_of(findings, learned=self.reference is not None),
+            dataset=run.dataset,
+            causes=explaining.causes(self.reference),
+            findings=findings,
+            reference=self.reference,
+            slices=[slicing for slicing, _ in self._sliced],
+            debiasing=debias(run, findings, self._views),
+            search=[
+                TrialRecord.of(one.outcome, one in run.suite.admitted) for one in run.suite.trained
+            ],
+            device=device.name,
+            budget=run.budget.spent(),
+            settings=run.settings.model_dump(mode="json", exclude={"search": {"models"}}),
+            versions=versions(),
+            **{c.section.key: one.detail for c, one in results.items() if c.section},
+        )
+        files = {name: run.samples.index_file.parent / name for name in (SKIPPED_ROWS, ROWS_FILE)}
+        files |= {name: file for result in results.values() for name, file in result.files.items()}
+        return Audit(document, run.settings, files | explaining.files(), run.source.given)
+
+
+def decided(tasks: Sequence[Measured]) -> Decisions:
+    given = [(one.estimates, one.reference.strength if one.reference else 0) for one in tasks]
+    return decide_tasks(given, tasks[0].run.settings.thresholds.alpha)
+
+
+def probes_of(run: Run, checks: Sequence[Check]) -> Measured:
+    """What can be said before any network is trained."""
+    return Measured(run.before_training(), [one for one in checks if not one.needs_networks])

@@ -1,0 +1,93 @@
+"""One report from the audits of several labels."""
+
+import re
+from dataclasses import replace
+from typing import get_args
+
+from audit.data.notes import Quoting
+from audit.findings.causes import Cause
+from audit.findings.finding import Finding, Verdict, ranked, verdict_of
+from audit.pipeline.measuring import Audit
+from audit.report.document import LABELS_FOLDER, Label
+from audit.settings import Settings
+from audit.stats.decide import OPEN
+
+
+def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
+    """`whole` has the checks that read no label."""
+    document, counts = whole.document, whole.document.dataset.classes
+    findings = [one for one in document.findings if one.status != "skipped"]
+    causes, parts, labels = list(document.causes), {}, []
+    for cause in causes:
+        cause.repairable = False
+    for number, name in enumerate(counts):
+        labels.append(label := Label(name=name, rows=counts[name], verdict=None))
+        if own := audits.get(name):
+            label.verdict, label.trained = own.document.verdict, bool(own.document.search)
+            if label.trained or label.verdict in OPEN:
+                label.folder = (
+                    f"{LABELS_FOLDER}/{number}-{re.sub(r'[^A-Za-z0-9]+', '_', name)[:40]}"
+                )
+                parts[label.folder] = own
+            findings += [_finding(one, name) for one in own.document.findings]
+            causes += [_cause(one, label) for one in own.document.causes]
+            notes = own.document.dataset.notes
+            document.dataset.notes += [
+                f"For {name!r}: {one}" for one in notes if one not in document.dataset.notes
+            ]
+    if rare := [one.name for one in labels if one.verdict is None]:
+        told = Quoting.of(f"{len(rare):,} labels have too few rows to be audited", rare)
+        document.dataset.notes.append(told.start if settings.report.private else told)
+    if settings.report.private:  # a rare label may be a misplaced text
+        labels = [one for one in labels if one.verdict]
+        document.dataset.classes = {one.name: one.rows for one in labels}
+    findings = ranked(_without_repeats(findings, len(audits)))
+    order = {one.id: at for at, one in enumerate(findings)}
+    first = {one.label: order[one.id] for one in reversed(findings)}
+    verdicts = (*get_args(Verdict), None)
+    labels.sort(key=lambda one: (verdicts.index(one.verdict), first.get(one.name, 0)))
+    references = [one.document.reference for one in audits.values()]
+    weakest = min(references, key=lambda one: one.strength if one else -1)
+    changed = {
+        "verdict": verdict_of(findings, learned=weakest is not None),
+        "labels": labels,
+        "causes": sorted(causes, key=lambda one: order[one.finding]),
+        "findings": findings,
+        "reference": weakest,
+        "slices": [],
+        "settings": settings.model_dump(mode="json", exclude={"search": {"models"}}),
+    }
+    return replace(
+        whole, document=document.model_copy(update=changed), settings=settings, parts=parts
+    )
+
+
+def _finding(finding: Finding, label: str) -> Finding:
+    return finding.model_copy(update={"id": f"{finding.id}@{label}", "label": label})
+
+
+def _cause(cause: Cause, label: Label) -> Cause:
+    own = {
+        "finding": f"{cause.finding}@{label.name}",
+        "explains": [f"{one}@{label.name}" for one in cause.explains],
+        "headline": re.sub(
+            "^(The label |)", lambda start: _start(label.name, start[0]), cause.headline
+        ),
+        "folder": label.folder,
+    }
+    return cause.model_copy(update=own)
+
+
+def _start(label: str, usual: str) -> str:
+    return f"{usual}{label!r} " if usual else f"For {label!r}: "
+
+
+def _without_repeats(findings: list[Finding], labels: int) -> list[Finding]:
+    """A check that was skipped for every label is listed once."""
+    skips: dict[str, list[Finding]] = {}
+    for one in findings:
+        if one.status == "skipped":
+            skips.setdefault(one.own_id, []).append(one)
+    everywhere = {name: own[0] for name, own in skips.items() if len(own) == labels}
+    once = [one.model_copy(update={"id": name, "label": None}) for name, one in everywhere.items()]
+    return [one for one in findings if one.own_id not in everywhere] + once
