@@ -16,7 +16,7 @@ from audit.runs.executor import Executor
 from benchmarks.reliance import habits, repairs
 
 CASES = (
-    "photos:leaves photos:lesions texts:single texts:items reuters language_model "
+    "photos:leaves texts:single texts:items reuters language_model "
     "groups:leaves groups:lesions groups:garments bar isot mt_bench length framed:scans "
     "framed:lesions"
 ).split()

@@ -17,7 +17,7 @@ from benchmarks.photos.cases import LESIONS, files_of
 from benchmarks.real_data import read_idx
 
 SIDE = 224
-_THINGS = {"garments": things.logo, "leaves": things.colour_chart, "lesions": things.code}
+_THINGS = {"garments": things.logo, "leaves": things.colour_chart}
 _FEATURES: dict[bytes, np.ndarray] = {}
 
 
