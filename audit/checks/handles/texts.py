@@ -1,14 +1,16 @@
 """Handles on the words, the length and the parts of texts."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from audit.checks.handles.base import DISPLACED, MASKED, SWAPS, Handle, Operation, Sample, Variant
 from audit.data.task import joined, parts_of
-from audit.text.editing import stretched
 from audit.text.words import as_whole_words, spans
 
+_WORDS_LENT = 200
 _BLANK = "with the rest left empty"
 
 
@@ -49,20 +51,30 @@ class Words(Handle):
         return (*sample.content[:-1], " ".join(text.split()) if written else text)
 
 
-@dataclass(frozen=True)
 class Length(Handle):
-    """A text is only ever lengthened, by repeating it. Cutting would take its meaning too."""
+    """A text is only ever lengthened, with words of its own class. Cutting would take meaning."""
 
-    complete: bool
     cue = "the length of the text"
     variants = SWAPS
 
+    def __init__(self, complete: bool, seen: Sequence[Sample]) -> None:
+        self.complete, self._words = complete, defaultdict[int, list[str]](list)
+        for one in seen:
+            self._words[one.label] += one.content[-1].split()[:_WORDS_LENT]
+
     def title(self, edit: Operation) -> str:
-        return "repeated to the length of a text of another class"
+        return "brought up to the length of a text of another class"
 
     def apply(self, variant: Variant, sample: Sample, donor: Sample | None) -> tuple[str, ...]:
-        length = max(len(one.content[-1]) for one in (sample, donor or sample))
-        return (*sample.content[:-1], stretched(sample.content[-1], length))
+        text, random = sample.content[-1], np.random.default_rng(sample.seed)
+        missing, added = len((donor or sample).content[-1]) - len(text), []
+        words = self._words.get(sample.label) or text.split()
+        while missing > 0:
+            added.append(words[random.integers(len(words))])
+            missing -= len(added[-1]) + 1
+        start, space, end = text[len(text) // 2 :].partition(" ")
+        head = " ".join([text[: len(text) // 2] + start, *added])
+        return (*sample.content[:-1], head + space + end)
 
 
 @dataclass(frozen=True)

@@ -72,8 +72,8 @@ class Surface(Check):
         cue = super().cue(finding, run, earlier)
         if cue.view is None or cue.view.columns != ("style",):
             return cue
-        handle = Length(complete=next(iter(finding.medians), "") in STYLE[:2])
-        return Cue(cue.view, lambda seen: handle)
+        is_length = next(iter(finding.medians), "") in STYLE[:2]
+        return Cue(cue.view, functools.partial(Length, is_length))
 
     def views(self, run: Run) -> list[View]:
         if run.task.has_options:
