@@ -209,3 +209,20 @@ def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
         for images in ([row["image"] for row in rows], new)
     )
     assert before > 0.8 and after < 0.65
+
+
+@pytest.mark.slow
+def test_several_labels_share_one_encoding(tmp_path):
+    rows = toys(120, "ground", plain=True)[0]
+    rows = [row | {"label": [row["label"], *["odd"] * (n // 2 % 2)]} for n, row in enumerate(rows)]
+    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    found = {one.label: one.status for one in report.findings if one.check == "background"}
+    assert found["face"] == found["house"] == "shortcut" and found["odd"] not in (
+        "shortcut",
+        "suspect",
+    )
+    assert [len(list(tmp_path.glob(f"stages/{one}-*"))) for one in ("encoded", "surroundings")] == [
+        1,
+        1,
+    ]
+    assert report.region("background@face", "0").shape == (SIDE, SIDE)

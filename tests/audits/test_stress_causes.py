@@ -10,7 +10,7 @@ from tests.datasets import audit_probes, items, sentence, topics, write_rows
 
 
 def answers(result):
-    return {one["id"]: one["answer"] for one in result["findings"] if one["cause"] == one["id"]}
+    return {one["id"]: one["answer"] for one in result["findings"]}
 
 
 def cued_items(count=900):
