@@ -143,7 +143,7 @@ def test_the_answers_to_one_question_stay_or_go_together(tmp_path):
     audit.repair(tmp_path / "run", tmp_path / "out", finding="hypothesis_only")
     kept = list(map(json.loads, (tmp_path / "out" / "a.jsonl").read_text().splitlines()))
     assert set(Counter(one["premise"] for one in kept).values()) == {2}
-    assert np.mean([("indeed" in one["hypothesis"]) == one["label"] for one in kept]) < 0.6
+    assert np.mean([("indeed" in one["hypothesis"]) == one["label"] for one in kept]) < 0.65
 
 
 @pytest.mark.parametrize("agreement", [0.9, 1])

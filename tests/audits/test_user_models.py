@@ -116,7 +116,7 @@ def test_object_masks_show_a_model_that_reads_the_background(tmp_path):
         "does_not": lambda images: [int(np.argmax(one.getpixel((48, 48)))) for one in images],
     }
     for expected, model in models.items():
-        found = by_id(audit.stress(tmp_path, model, source=rows))["background"]
+        found = by_id(audit.stress(tmp_path, model, source=rows, rows=240))["background"]
         alone, without = (one["accuracy"]["value"] for one in found["conditions"][:2])
         assert found["answer"] == expected
         assert (alone, without) == pytest.approx((1 / 3, 1) if expected == "relies" else (1, 1 / 3))

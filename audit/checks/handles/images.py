@@ -1,7 +1,7 @@
 """Handles on the pixels of images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from audit.checks.handles.base import (
 from audit.images.compositing import emptied, painted_over, resized
 from audit.learning.masks import displace
 
+_BYTES_KEPT = 2**27
 _UNMASKED = tuple(one for one in MASKED if one[1] != DISPLACED)
 
 
@@ -72,6 +73,7 @@ class Thing(Region):
 class Background(Region):
     """It is too large to displace, and a swap must spare the object."""
 
+    scenes: dict[str, np.ndarray] = field(default_factory=dict, compare=False)  # by donor
     variants = _UNMASKED
 
     def title(self, edit: Operation) -> str:
@@ -81,7 +83,11 @@ class Background(Region):
     def apply(self, variant: Variant, sample: Sample, donor: Sample | None) -> np.ndarray:
         if variant[0] != "swapped" or donor is None:
             return super().apply(variant, sample, None)
-        scene = resized(emptied(donor.content, ~self.find(donor)), sample.content)
+        if (scene := self.scenes.get(donor.id)) is None:
+            scene = emptied(donor.content, ~self.find(donor))
+            if len(self.scenes) * scene.nbytes < _BYTES_KEPT:
+                self.scenes[donor.id] = scene
+        scene = resized(scene, sample.content)
         return np.where(self.mask(sample)[..., None], scene, sample.content)
 
 
