@@ -26,7 +26,8 @@ _MASKS = "Give data.object_mask or data.object_box, audit again, and repeat the 
 def harm_to_subjects(
     given: Given, plan: Plan, photos: tuple[Samples, Subjects] | None
 ) -> tuple[float | None, list[int], str | None]:
-    """The share of images whose subject is altered, the worst rows, and an objection if any."""
+    """The share of images whose subject is altered if that is known, the worst rows, and any
+    objection."""
     samples, edit, named = given.samples, plan.edit, plan.choice.named
     assert isinstance(edit, ImageEdit)
     among = photos[0].rows_in(samples) if photos else np.arange(len(samples.labels))
@@ -43,14 +44,15 @@ def harm_to_subjects(
         if handle and handle.foreign and handle.carries(sample):
             subject = subject & ~np.asarray(handle.mask(sample))  # the cue hides it there already
         harms[at] = (_changed(edit, sample) & subject).sum() / max(subject.sum(), 1)
-    limit = _IF_NAMED if named else _BY_DEFAULT
+    limit = _IF_NAMED if named and subjects else _BY_DEFAULT
     altered, worst = float((harms > limit).mean()), np.argsort(-harms, kind="stable")[:_SHOWN]
     objection = (
         f"It changes over {limit:.0%} of the subject in {altered:.1%} of {len(rows):,} sampled "
         f"images. {how}"
     )
     shown = rows[worst[harms[worst] > limit]].tolist()
-    return altered, shown, objection if altered > _EXCEPTIONS else None
+    figure = float((harms > _BY_DEFAULT).mean()) if subjects else None
+    return figure, shown, objection if altered > _EXCEPTIONS else None
 
 
 def _subjects(

@@ -180,7 +180,7 @@ def test_an_encoder_attends_to_the_subject_at_any_size(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("cue", ["ground", "logo"])
 def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
-    rows, subjects, logos = toys(120, cue)
+    rows, subjects, logos = toys(120, cue, plain=cue == "ground")
     config = APART | {"photos": {"namer": "", "rows": 100}}
     report = audit_probes(rows, tmp_path / "run", config=config)
     check = {"ground": "background", "logo": "concepts"}[cue]
@@ -196,8 +196,12 @@ def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
 
     result = audit.stress(tmp_path / "run", model, source=rows, rows=60)
     assert {one["id"]: one["answer"] for one in result["findings"]}[finding] == "relies"
-    method = {"ground": "swap", "logo": "mask"}[cue]
-    audit.repair(tmp_path / "run", tmp_path / "out", source=rows, finding=finding, method=method)
+    asked = {"source": rows, "finding": finding}
+    if cue == "logo":  # no subject is found on these grounds, so nothing shows that it is spared
+        with pytest.raises(audit.InputError, match=r"No subject stands apart.*data\.object_mask"):
+            audit.repair(tmp_path / "run", tmp_path / "out", method="mask", **asked)
+        return
+    audit.repair(tmp_path / "run", tmp_path / "out", method="swap", **asked)
     table = pq.read_table(tmp_path / "out" / "rows.parquet")
     new = np.array(
         [Image.open(io.BytesIO(one)).convert("RGB") for one in table["image"].to_pylist()]
