@@ -13,7 +13,6 @@ from audit.checks.hull.check import HULL
 from audit.checks.hull.file import SampleHull, read_hulls
 from audit.checks.regions import over_the_original, read_regions, regions_file
 from audit.data.rows_file import read_rows
-from audit.data.sources import open_source
 from audit.findings.finding import Finding, Verdict
 from audit.report.baseline import read_baseline
 from audit.report.document import read_document
@@ -176,12 +175,12 @@ def run(
         columns=_listed(columns),
         **inputs,
     )
-    opened = open_source(source, validation, test, settings.data)
-    folder = Location.parse(out)
-    earlier = None if baseline is None else read_baseline(baseline, folder, opened.task.kind)
-    from audit.commands.run import run_audit
+    from audit.commands.run import opened_beside_ray, run_audit
 
-    run_audit(opened, folder, settings, Progress(progress), address, earlier)
+    folder, shown = Location.parse(out), Progress(progress)
+    with opened_beside_ray((source, validation, test), settings, shown, address) as opened:
+        earlier = None if baseline is None else read_baseline(baseline, folder, opened.task.kind)
+        run_audit(opened, folder, settings, shown, address, earlier)
     return load_report(out)
 
 

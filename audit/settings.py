@@ -185,6 +185,7 @@ class SearchSettings(Section):
     epochs: Count | None = None
     pretrained: bool = True
     gate: Fraction = 0.75
+    stop_early: bool = True  # hopeless trials of the small suite
     labels: tuple[str, ...] = ()  # of several, those to train networks for
     debias: tuple[Debias, ...] = ()
     min_accuracy: Annotated[float, Field(ge=0, le=1)] = 0.0
@@ -258,11 +259,11 @@ class Custom(Section):
 class Resources(Section):
     cpus: Count | None = None
     gpus: Annotated[float, Field(ge=0)] | None = None
-    gpus_per_trial: Annotated[float, Field(ge=0.01, le=1)] = 1.0
+    gpus_per_trial: Annotated[float, Field(ge=0.01, le=1)] | None = None  # by measured memory
 
     @model_validator(mode="after")
     def _room_for_a_trial(self) -> Self:
-        if self.gpus and self.gpus < self.gpus_per_trial:
+        if self.gpus and self.gpus < (self.gpus_per_trial or 0.01):
             raise ValueError("gpus leaves no room for a trial; lower gpus_per_trial")
         return self
 
@@ -292,6 +293,7 @@ class StoredData(Section):
 
 class StoredSearch(Section):
     epochs: Annotated[int, Field(ge=1, le=100)] | None = None
+    stop_early: Literal[False] = False
 
 
 class StoredSettings(Section):

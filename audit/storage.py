@@ -53,6 +53,10 @@ class Location:
         return isinstance(self.filesystem, pafs.LocalFileSystem)
 
     @property
+    def is_zipped(self) -> bool:
+        return self.name.lower().endswith(".gz")
+
+    @property
     def name(self) -> str:
         return posixpath.basename(self.path)
 
@@ -85,17 +89,18 @@ class Location:
 
     def write_bytes(self, content: bytes) -> None:
         """Readers see the old content or the new, never a part."""
-        with self._output() as stream:
+        with self.output() as stream:
             stream.write(content)
 
     def copy_from(self, source: "Location") -> None:
         if not self.is_local:  # an upload would end, and be kept, where the reading fails
             return self.write_bytes(source.read_bytes())
-        with source.filesystem.open_input_stream(source.path, None) as stream, self._output() as to:
+        with source.filesystem.open_input_stream(source.path, None) as stream, self.output() as to:
             shutil.copyfileobj(stream, to, 2**20)
 
     @contextmanager
-    def _output(self) -> Iterator[IO[bytes]]:
+    def output(self) -> Iterator[IO[bytes]]:
+        """A bucket keeps what was written before a failure, so a manifest must vouch for it."""
         # A bucket has no rename, and needs none: an object appears when its upload ends.
         target = Location(self.filesystem, f"{self.path}.{uuid.uuid4().hex}{PARTIAL}")
         target = target if self.is_local else self
@@ -106,10 +111,12 @@ class Location:
                 yield stream
             if self.is_local:
                 self.filesystem.move(target.path, self.path)
-        except OSError as error:
+        except BaseException as error:
             with suppress(OSError):
                 if self.is_local:  # in a bucket, that is the intact old object
                     target.remove()
+            if not isinstance(error, OSError):
+                raise
             raise RunError(
                 f"Cannot write {self} ({error}). Free some space or mend the storage, and repeat "
                 "the command to resume."
@@ -132,12 +139,17 @@ class Location:
 
     def open_stream(self) -> IO[bytes]:
         """Decompressed, when the name says so."""
-        compression = "gzip" if self.name.lower().endswith(".gz") else None
+        compression = "gzip" if self.is_zipped else None
         return self.filesystem.open_input_stream(self.path, compression, buffer_size=2**16)
 
-    def open_text(self, encoding: str) -> io.TextIOWrapper:
+    def read_span(self, start: int, size: int) -> bytes:
+        with self.filesystem.open_input_file(self.path) as file:
+            return file.read_at(size, start)
+
+    def open_text(self, encoding: str, span: tuple[int, int] | None = None) -> io.TextIOWrapper:
         """Bytes that do not decode become lone surrogates, so that their line can be named."""
-        return io.TextIOWrapper(self.open_stream(), encoding, "surrogateescape", newline="")
+        stream = io.BytesIO(self.read_span(*span)) if span else self.open_stream()
+        return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
 
     def listed(self, path: str) -> "Location":
         """The file that a manifest in this folder means, even one that another system wrote."""

@@ -14,11 +14,12 @@ from audit.cli import main
 from audit.data.index import build_index, index_rows
 from audit.data.sources import open_source
 from audit.pipeline.ingest import ingest
+from audit.pipeline.reading import Reading
 from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
-from audit.settings import over_defaults, resolve_settings
+from audit.settings import DataSettings, over_defaults, resolve_settings
 from audit.stats.decide import decide
 from audit.storage import Location
 
@@ -98,6 +99,11 @@ def write_folders(root, images, labels, suffix=".png"):
 
 def noise_images(count, side=16, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (count, side, side, 3), dtype=np.uint8)
+
+
+def stamps_of(source):
+    opened = open_source(source, None, None, DataSettings())
+    return Reading(opened, (), Executor(Progress(False))).stamps()
 
 
 class Loaded:

@@ -29,7 +29,7 @@ from audit.checks.text.tokens import Tokens
 from audit.data.task import Task
 from audit.errors import InputError, some_of
 from audit.findings.finding import Finding
-from audit.findings.probing import row_evidence
+from audit.findings.weighed_rows import WeighedRows, weigh_rows, write_weighed
 from audit.learning.run import Run
 from audit.settings import Settings
 
@@ -79,14 +79,20 @@ def cue_of(finding: Finding, run: Run, earlier: Earlier) -> Cue:
     return check.cue(finding, run, earlier) if (check := check_of(finding)) else Cue()
 
 
-def evidence_of(run: Run, cues: Mapping[str, Cue], rows: np.ndarray) -> dict[str, np.ndarray]:
-    """Each row's class probabilities by each cue. The run's samples are `rows` of the audit's."""
-    found = row_evidence(run, {name: one.view for name, one in cues.items()})
+def evidence_of(
+    run: Run, cues: Mapping[str, Cue], rows: np.ndarray | None = None
+) -> dict[str, WeighedRows]:
+    """Each row's class probabilities by each cue. The run may hold only `rows` of the audit's."""
+    found = weigh_rows(run, {name: one.view for name, one in cues.items() if one.view})
     for name, one in cues.items():
         if one.evidence is not None and one.rows is not None:
-            found[name] = np.full((len(rows), one.evidence.shape[1]), 1 / one.evidence.shape[1])
-            _, here, there = np.intersect1d(rows, one.rows, return_indices=True)
-            found[name][here] = one.evidence[there]
+            here, there = one.rows, np.arange(len(one.rows))
+            if rows is not None:
+                _, here, there = np.intersect1d(rows, one.rows, return_indices=True)
+            file = run.stage("evidence", 1, type(None), name).folder / "0.parquet"
+            found[name] = WeighedRows((file,) if len(here) else ())
+            if len(here):
+                write_weighed(file, here, one.evidence[there])
     return found
 
 

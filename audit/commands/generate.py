@@ -7,7 +7,7 @@ import numpy as np
 from audit import engine
 from audit.data.sources import MANIFEST
 from audit.errors import InputError
-from audit.runs.executor import Executor
+from audit.runs.executor import Executor, Flow
 from audit.runs.lock import Lock, is_unused
 from audit.runs.progress import Progress
 from audit.settings import Settings
@@ -57,7 +57,8 @@ def _generate(
         )
         for name in files:
             (out / name).remove()
-        executor.map(_write_shard, pieces, f"Drawing level {topology.level}")
+        drawing = Flow(pieces, Location.write_table, _drawn, batches=len(pieces))
+        executor.stream(drawing, f"Drawing level {topology.level}")
     lock.require_held()
     (out / MANIFEST).write_json(described | {"complete": True, "files": names})
 
@@ -84,7 +85,8 @@ def winners(topology: Topology, executor: Executor) -> list[np.ndarray]:
     bounds = [topology.candidates * piece // count for piece in range(count + 1)]
     selected = [label for label in range(3) if topology.selects(label)]
     pieces = [(topology, label, *span) for label in selected for span in itertools.pairwise(bounds)]
-    found = executor.map(_best_in, pieces, f"Scoring candidates for level {topology.level}")
+    scoring = Flow(pieces, _best_in, batches=len(pieces))
+    found = executor.stream(scoring, f"Scoring candidates for level {topology.level}")
     ranks = [np.arange(topology.keep)] * 3
     for turn, label in enumerate(selected):
         ranks[label] = merge_ranks(topology, *found[turn * count : (turn + 1) * count])
@@ -99,5 +101,5 @@ def _best_in(topology: Topology, label: int, start: int, stop: int) -> np.ndarra
     return best
 
 
-def _write_shard(topology: Topology, split: str, rows: np.ndarray, file: Location) -> None:
-    file.write_table(shard(topology, split, rows))
+def _drawn(topology: Topology, split: str, rows: np.ndarray, file: Location) -> list[tuple]:
+    return [(file, shard(topology, split, rows))]

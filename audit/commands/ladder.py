@@ -85,7 +85,8 @@ def climb(
 ) -> None:
     if given.time_budget:
         raise InputError("A ladder compares fully trained models. Drop time_budget.")
-    folder = RunFolder(out)
+    whole_grid = given.search.model_copy(update={"stop_early": False})
+    folder, given = RunFolder(out), given.model_copy(update={"search": whole_grid})
     with folder.claimed():
         with engine.on_ray(address, given, progress) as executor:
             audit = _climb(levels, top, folder, given, executor)

@@ -11,9 +11,10 @@ from audit.data.sources import MANIFEST, open_source
 from audit.data.task import TASKS
 from audit.errors import InputError
 from audit.pipeline.earlier import audited_document, ingest_again, reopened, stored_settings
+from audit.repairing.applying import apply_plan
 from audit.repairing.choice import candidates
 from audit.repairing.preview import PREVIEW
-from audit.repairing.steps import plan_repair, rows_table, write_repaired
+from audit.repairing.steps import plan_repair
 from audit.repairing.summary import summary_of
 from audit.report.document import read_document
 from audit.runs.folder import RunFolder
@@ -63,13 +64,13 @@ def repair(
             _leave_the_page(out)
             told = {"method": plan.choice.method, "why": plan.choice.why, "warnings": plan.warnings}
             return {"finding": plan.choice.finding.id, **told}
-        (out / REPAIR_FOLDER / "rows.csv").write_bytes(rows_table(again, plan, evidence))
-        audited = write_repaired(again, plan, out)
+        audited = apply_plan(again, plan, evidence, out)
         (out / MANIFEST).write_json({"generator": "repair", "format_version": 1, "complete": True})
         fresh = _for_the_output(settings)
         progress.note("Auditing the repaired data")
         run_audit(open_source(audited, None, None, fresh.data), out / AUDIT, fresh, progress)
-        summary = summary_of(again.samples, plan, document, read_document(out / AUDIT))
+        after = read_document(out / AUDIT)
+        summary = executor.call(summary_of, again.samples, plan, document, after)
         for scratch in (work.root, out / AUDIT / "stages"):
             scratch.remove()
         (out / SUMMARY).write_json(summary.model_dump(mode="json"))

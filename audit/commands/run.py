@@ -1,7 +1,15 @@
 """A whole audit, from settings to the report."""
 
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
 from audit import engine
 from audit.data.parts import Source
+from audit.data.sources import open_source
 from audit.pipeline.auditing import audit_source, publish
 from audit.pipeline.planning import plan
 from audit.report.baseline import Baseline
@@ -10,6 +18,34 @@ from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
 from audit.settings import Settings
 from audit.storage import Location
+
+_SECONDS_TO_LIST = 1
+
+
+@contextmanager
+def opened_beside_ray(
+    places: Sequence[Any], settings: Settings, progress: Progress, address: str | None
+) -> Iterator[Source]:
+    """If listing the source, validation and test takes long, workers start meanwhile."""
+    if not all(one is None or isinstance(one, str | os.PathLike) for one in places):
+        yield open_source(places[0], places[1], places[2], settings.data)
+        return
+    # Ray starts under a home of its own.
+    source, validation, test = (one and os.path.expanduser(one) for one in places)
+    opened: Future[Source] = Future()
+
+    def open_it() -> None:
+        try:
+            opened.set_result(open_source(source, validation, test, settings.data))
+        except BaseException as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=open_it, daemon=True).start()  # so that Ctrl-C need not wait for it
+    with ExitStack() as stack:
+        if not wait([opened], _SECONDS_TO_LIST).done:
+            early = stack.enter_context(engine.on_ray(address, Settings(suite="probes"), progress))
+            early.warm_up(["audit.findings.probes"])
+        yield opened.result()
 
 
 def run_audit(

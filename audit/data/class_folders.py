@@ -10,7 +10,8 @@ from audit.errors import InputError
 from audit.settings import DataSettings
 from audit.storage import Location
 
-_FILES_PER_PART, _TEXTS_PER_PART = 512, 8192
+_FEWEST_FILES, _MOST_FILES, _BYTES_PER_PART = 64, 512, 8 * 2**20
+_TEXTS_PER_PART = 8192
 
 
 def classified(root: Location, names: list[str], split: str | None) -> list[ImageFile]:
@@ -26,12 +27,14 @@ def classified(root: Location, names: list[str], split: str | None) -> list[Imag
 
 
 def folder_parts(
-    root: Location, files: Sequence[ImageFile], prefix: str, masks: str | None
+    root: Location, files: Sequence[ImageFile], prefix: str, masks: str | None, size: int
 ) -> list[FolderPart]:
+    """`size` is that of all the files. Large ones make short parts, so that no worker is idle."""
     mixed = _mixed(files)
+    count = max(min(_BYTES_PER_PART * len(files) // max(size, 1), _MOST_FILES), _FEWEST_FILES)
     return [
-        FolderPart(root, prefix, tuple(mixed[start : start + _FILES_PER_PART]), masks)
-        for start in range(0, len(mixed), _FILES_PER_PART)
+        FolderPart(root, prefix, tuple(mixed[start : start + count]), masks)
+        for start in range(0, len(mixed), count)
     ]
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from PIL import Image
 
 from audit.data.class_folders import folder_parts
-from audit.data.formats.base import Header, Record, Table
+from audit.data.formats.base import Header, Record
+from audit.data.formats.in_memory import MemoryTable, RayTable, as_numpy, frame_rows, is_a
 from audit.data.formats.parquet import BATCH_ROWS, header_of
 from audit.data.names import is_image, split_in_name
 from audit.data.parts import (
@@ -23,7 +23,7 @@ from audit.data.parts import (
     require_same_task,
     table_part,
 )
-from audit.data.pixels import Scale, encoded, is_image_shape
+from audit.data.pixels import Scale
 from audit.data.task import IMAGES
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -33,41 +33,6 @@ _KNOWN = (
     "Give a path, a pandas or Arrow table, a Hugging Face, torch or Ray dataset, an (X, y) pair, "
     "or a dict of these by split."
 )
-
-
-class MemoryTable(Table):
-    """It is read more than once, and only on the driver."""
-
-    def __init__(self, name: str, header: Header, rows: Callable[[], Iterator[Record]]) -> None:
-        self._name, self._header, self._rows = name, header, rows
-        self.scale = Scale()
-
-    def __str__(self) -> str:
-        return self._name
-
-    def header(self) -> Header:
-        return self._header
-
-    def records(self, columns: Sequence[str]) -> Iterator[Record]:
-        for row in self._rows():
-            yield {name: self._plain(row.get(name)) for name in columns}
-
-    def arrays(self, column: str) -> Iterator[np.ndarray]:
-        values = (_numpy(row.get(column)) for row in self._rows())
-        return itertools.takewhile(
-            lambda one: isinstance(one, np.ndarray), (one for one in values if one is not None)
-        )
-
-    def _plain(self, value: Any) -> Any:
-        value = _numpy(value)
-        if isinstance(value, np.ndarray | np.generic) and value.size == 1 and value.ndim < 2:
-            return value.item()
-        if isinstance(value, np.ndarray):
-            is_pixels = is_image_shape(value.shape) and value.dtype.kind in "biuf"
-            return encoded(value, self.scale) if is_pixels else value.tolist()
-        if isinstance(value, Image.Image):
-            return encoded(value)
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def open_in_memory(data: Any, split: str | None, settings: DataSettings) -> Source:
@@ -110,12 +75,16 @@ def _by_split(data: Mapping, split: str | None, settings: DataSettings) -> Sourc
 
 
 def _one_split(data: Any, name: str, own: str, split: str | None, settings: DataSettings) -> Source:
-    if _is(data, "torchvision", "DatasetFolder"):
+    if is_a(data, "torchvision", "DatasetFolder"):
         return _image_folder(
             data, split or own, split or (own if name != "rows" else None), settings.object_mask
         )
-    header, rows = _table(data)
-    table = MemoryTable(f"The {type(data).__name__}", header, rows)
+    called = f"The {type(data).__name__}"
+    table = (
+        RayTable(called, data)
+        if is_a(data, "ray", "Dataset")
+        else MemoryTable(called, *_table(data))
+    )
     part = table_part(table, Location.parse("."), name, own, split, settings)
     title = "arrays" if isinstance(data, tuple) else type(data).__name__
     return Source(title, part.columns.task, (part,), stamp=f"{name} {own}")
@@ -130,7 +99,8 @@ def _image_folder(data: Any, split: str, prefix: str | None, masks: str | None) 
     ]
     infos = root.filesystem.get_file_info([(root / file.path).path for file in files])
     stamp = ascii([root.path, files, [(info.size, info.mtime_ns) for info in infos]])
-    parts = tuple(folder_parts(root, files, f"{prefix}/" if prefix else "", masks))
+    size = sum(info.size or 0 for info in infos)
+    parts = tuple(folder_parts(root, files, f"{prefix}/" if prefix else "", masks, size))
     return Source(root.name, IMAGES, parts, stamp, folders=(root,), first_files=(root,))
 
 
@@ -140,14 +110,10 @@ def _table(data: Any) -> tuple[Header, Callable[[], Iterator[Record]]]:
         return header_of(data.schema), lambda: (
             row for start in starts for row in data.slice(start, BATCH_ROWS).to_pylist()
         )
-    if _is(data, "pandas", "DataFrame"):
-        return Header(list(map(str, data.columns))), partial(_frame_rows, data)
-    if _is(data, "datasets", "Dataset") or _is(data, "datasets", "IterableDataset"):
+    if is_a(data, "pandas", "DataFrame"):
+        return Header(list(map(str, data.columns))), partial(frame_rows, data)
+    if is_a(data, "datasets", "Dataset") or is_a(data, "datasets", "IterableDataset"):
         return _hugging_face(data)
-    if _is(data, "ray", "Dataset"):
-        data = data.select_columns(data.columns())  # a copy, with settings of its own
-        data.context.execution_options.preserve_order = True  # rows are named by their number
-        return Header(data.columns()), data.iter_rows
     rows = _items(data)
     # torchvision's datasets name their classes, also when a Subset wraps them.
     classes = getattr(data, "classes", None) or getattr(
@@ -155,14 +121,6 @@ def _table(data: Any) -> tuple[Header, Callable[[], Iterator[Record]]]:
     )
     names = [name for row in itertools.islice(rows(), 100) for name in row]
     return Header(list(dict.fromkeys(names)), class_names={"label": list(classes)}), rows
-
-
-def _frame_rows(frame: Any) -> Iterator[Record]:
-    names = list(map(str, frame.columns))
-    for start in range(0, len(frame), BATCH_ROWS):
-        batch = frame.iloc[start : start + BATCH_ROWS].astype(object)
-        for values, missing in zip(batch.to_numpy(), batch.isna().to_numpy(), strict=True):
-            yield {n: one for n, one, gap in zip(names, values, missing, strict=True) if not gap}
 
 
 def _hugging_face(data: Any) -> tuple[Header, Callable[[], Iterator[Record]]]:
@@ -186,11 +144,11 @@ def _items(data: Any) -> Callable[[], Iterator[Record]]:
         inputs, labels = (one.to_numpy() if hasattr(one, "iloc") else one for one in data)
         _require_equal_lengths({"X": inputs, "y": labels})
         return lambda: map(_item, zip(inputs, labels, strict=True))
-    if _is(data, "torch", "IterableDataset"):
+    if is_a(data, "torch", "IterableDataset"):
         return lambda: map(_item, data)
     if hasattr(data, "__getitem__") and hasattr(data, "__len__") and not hasattr(data, "shape"):
         return lambda: (_item(data[number]) for number in range(len(data)))
-    hint = "Give its .dataset." if _is(data, "torch", "DataLoader") else _KNOWN
+    hint = "Give its .dataset." if is_a(data, "torch", "DataLoader") else _KNOWN
     raise InputError(f"A {type(data).__name__} cannot be audited. {hint}")
 
 
@@ -209,7 +167,7 @@ def _item(item: Any) -> Record:
             f"A sample is a {type(item).__name__}. Make each (input, label) or a dict."
         )
     given, label = item[0] if len(item) == 2 else item[:2], item[-1]
-    given = _numpy(given)
+    given = as_numpy(given)
     if isinstance(given, tuple | list) or (np.ndim(given) == 1 and isinstance(given, np.ndarray)):
         if len(given) > 2 or not any(isinstance(one, str) for one in given):
             raise InputError(
@@ -222,16 +180,3 @@ def _item(item: Any) -> Record:
         return {"label": label}  # a missing value
     is_text = isinstance(given, str) and not (is_image(given) and os.path.isfile(given))
     return {"text" if is_text else "image": given, "label": label}
-
-
-def _numpy(value: Any) -> Any:
-    if not _is(value, "torch", "Tensor"):
-        return value
-    return (value.float() if value.is_floating_point() else value).detach().cpu().numpy()
-
-
-def _is(value: Any, package: str, name: str) -> bool:
-    return any(
-        kind.__name__ == name and kind.__module__.partition(".")[0] == package
-        for kind in type(value).__mro__
-    )

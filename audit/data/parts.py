@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from audit.data.columns import Columns, find_columns
-from audit.data.formats.base import Header, Table, TableFile
+from audit.data.formats.base import Header, Table
 from audit.data.tables import explained
 from audit.data.task import Task
 from audit.errors import InputError
@@ -39,6 +39,7 @@ class TablePart:
     split: str  # of the rows that do not name their own
     settings: DataSettings
     label: str | None = None  # of all its rows, where each class has a file
+    rows_before: int = 0  # if it is a piece of a table
 
 
 Part = FolderPart | TablePart
@@ -58,8 +59,9 @@ class Source:
     stored_settings: StoredSettings = field(default_factory=StoredSettings)
 
 
-def is_in_memory(part: Part) -> bool:
-    return isinstance(part, TablePart) and not isinstance(part.table, TableFile)
+def is_in_memory(part: object) -> bool:
+    """Whether it is a part that only the driver can read."""
+    return isinstance(part, TablePart) and part.table.on_the_driver
 
 
 def likely_group_columns(source: Source) -> list[str]:

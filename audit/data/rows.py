@@ -26,14 +26,14 @@ from audit.data.index import LISTED_PATH, PROBLEM, WARNING
 from audit.data.label_sets import as_list, ticked
 from audit.data.labels import EMPTY
 from audit.data.names import split_in_name
-from audit.data.parts import FolderPart, ImageFile, Part, TablePart, is_in_memory
+from audit.data.parts import FolderPart, ImageFile, Part, TablePart
 from audit.data.tables import explained
 from audit.data.task import Task, joined
 from audit.errors import InputError
 from audit.storage import Location
 
 MAX_TEXT = 1_000_000
-_SHARD_ROWS = {"image": 512, "text": 8192}
+SHARD_ROWS = {"image": 512, "text": 8192}
 _SHARD_BYTES = 128 * 2**20
 _LONGEST_UNNAMED = 100
 
@@ -63,28 +63,19 @@ def raw_shards(
             row[METADATA_PREFIX + column] = value and value[:_LONGEST_UNNAMED]
         batch.append(row)
         size += sum(len(row.get(name) or "") for name in task.inputs)
-        if len(batch) == _SHARD_ROWS[task.examined.type] or size > _SHARD_BYTES:
+        if len(batch) == SHARD_ROWS[task.examined.type] or size > _SHARD_BYTES:
             yield pa.Table.from_pylist(batch, schema)
             batch, size = [], 0
     if batch:
         yield pa.Table.from_pylist(batch, schema)
 
 
-def content_stamp(part: Part) -> str:
-    """Changes when data in memory does, or an image or mask that is named by its path."""
-    stamp = hashlib.sha256()
-    if isinstance(part, FolderPart):
-        rows = raw_rows(part) if part.masks else ()
-    else:
-        named = is_in_memory(part) or part.columns.task.has_images
-        rows = raw_rows(part, part.columns.others) if named else ()
-    for row, _ in rows:
-        if "image" in row and not (is_in_memory(part) or row.get(MASK_PATH)):
-            break  # the file holds its images, so its own stamp covers them
-        stamp.update(row.pop("image", b"") + row.pop(MASK, b"") + ascii(row).encode())
-        for path in filter(None, (row.get("image_path"), row.get(MASK_PATH))):
-            stamp.update(_file_stamp(part.root, path))
-    return stamp.hexdigest()
+def content_stamp(raw: pa.Table, task: Task, root: Location) -> str:
+    """Changes with any column of a shard, and with an image or mask that it names by its path."""
+    others = raw.drop_columns([one for one in (*task.inputs, MASK) if one in raw.column_names])
+    return hashlib.sha256(
+        ascii([inputs_stamp(raw, task, root), others.to_pydict()]).encode()
+    ).hexdigest()
 
 
 def inputs_stamp(raw: pa.Table, task: Task, root: Location) -> str:
@@ -119,7 +110,7 @@ def raw_rows(
     folder = part.settings.image_folder if part.columns.task.has_images else None
     images = ImageFolder(part.root, folder) if folder else None
     with explained(part.table):
-        for number, record in enumerate(part.table.records(sorted(columns)), start=1):
+        for number, record in enumerate(part.table.records(sorted(columns)), part.rows_before + 1):
             place = f"{part.prefix}{part.name}:{number}"
             yield _table_row(part, record, place, others, numbered, images), record
 

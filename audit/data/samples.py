@@ -166,6 +166,11 @@ class Samples:
         return np.sort(by_class[np.argsort(turn, kind="stable")[:limit]])
 
 
+def part_of(shard: Location) -> int:
+    """Which of the source's parts it came from."""
+    return int(shard.name.partition("-")[0])
+
+
 def to_vectors(matrix: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix[0].size)
 

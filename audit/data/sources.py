@@ -166,8 +166,9 @@ def _parts(
             f"The classes are the folders' names. If {beside[0]!r} holds the labels, give it as "
             "SOURCE."
         )
+    prefix, size = f"{split}/" if split else "", sum(listing.files[name].size for name in images)
     return (
-        list(folder_parts(listing.root, files, f"{split}/" if split else "", settings.object_mask)),
+        list(folder_parts(listing.root, files, prefix, settings.object_mask, size)),
         images,
         notes,
     )

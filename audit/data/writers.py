@@ -6,8 +6,10 @@ import io
 import json
 import struct
 import tarfile
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,8 @@ from audit.data.parts import TablePart
 from audit.data.tables import suffix_of
 from audit.storage import Location
 
+_BYTES_AT_ONCE, _BYTES_A_CELL = 32 * 2**20, 64
+
 
 def write_records(
     part: TablePart,
@@ -35,8 +39,9 @@ def write_records(
 ) -> None:
     """Under the table's own name, unless a `stem` is given. Data from memory, Arrow files
     and folders of texts become Parquet."""
-    if not (rows := list(records)):
+    if (first := next(rest := iter(records), None)) is None:
         return
+    rows = chain([first], rest)
     table = part.table
     name = table.file.name if isinstance(table, TableFile) else "rows.parquet"
     if isinstance(table, Arrow | TextFiles):
@@ -46,34 +51,70 @@ def write_records(
         ending = "-images-idx3-ubyte" if isinstance(table, Idx) else f".{suffix_of(name)}"
         name = stem + ending + zipped
     columns = list(dict.fromkeys([*filter(str.strip, part.header.names), *added]))
-    files = {name: b""}
-    match table:
-        case Delimited():
-            files[name] = _delimited(rows, columns, table.dialect()[0])
-        case JsonRows():
-            lines = [json.dumps(row) for row in rows]
-            text = "[\n" + ",\n".join(lines) + "\n]" if table.is_document() else "\n".join(lines)
-            files[name] = f"{text}\n".encode()
-        case Spreadsheet():
-            files[name] = _workbook(rows, columns)
-        case Npz():
-            files[name] = _npz(rows)
-        case Idx():
-            files[name], files[IDX_IMAGES.sub(r"labels\1idx1-ubyte", name)] = _idx(rows)
-        case WebDataset():
-            files[name] = _tar(rows)
-        case _:
-            files[name] = _parquet(rows, part, added)
-    for file, content in files.items():
-        (folder / file).write_bytes(gzip.compress(content, 6, mtime=0) if zipped else content)
+    with _opened(folder / name) as stream:
+        match table:
+            case Delimited():
+                _delimited(stream, rows, columns, table.dialect()[0])
+            case JsonRows():
+                _json(stream, rows, table.is_document())
+            case Spreadsheet():
+                stream.write(_workbook(list(rows), columns))
+            case Npz():
+                stream.write(_npz(list(rows)))
+            case Idx():
+                images, labels = _idx(list(rows))
+                stream.write(images)
+                with _opened(folder / IDX_IMAGES.sub(r"labels\1idx1-ubyte", name)) as beside:
+                    beside.write(labels)
+            case WebDataset():
+                _tar(stream, rows)
+            case _:
+                _parquet(stream, rows, part, added)
 
 
-def _delimited(rows: list[Record], columns: list[str], delimiter: str) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, extrasaction="ignore", delimiter=delimiter)
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
+@contextmanager
+def _opened(file: Location) -> Iterator[Any]:
+    with file.output() as stream:
+        if not file.is_zipped:
+            yield stream
+            return
+        with gzip.GzipFile("", "wb", 6, stream, mtime=0) as zipped:
+            yield zipped
+
+
+def _batches(rows: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(map(_size, row.values()))
+        if size > _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _size(value: Any) -> int:
+    content = value.get("bytes") if isinstance(value, dict) else value
+    return _BYTES_A_CELL + (len(content) if isinstance(content, str | bytes) else 0)
+
+
+def _delimited(stream: IO[bytes], rows: Iterable[Record], columns: list[str], mark: str) -> None:
+    for number, batch in enumerate(_batches(rows)):
+        writer = csv.DictWriter(text := io.StringIO(), columns, "", "ignore", delimiter=mark)
+        if not number:
+            writer.writeheader()
+        writer.writerows(batch)
+        stream.write(text.getvalue().encode())
+
+
+def _json(stream: IO[bytes], rows: Iterable[Record], as_array: bool) -> None:
+    start, between, end = ("[\n", ",\n", "\n]\n") if as_array else ("", "\n", "\n")
+    for number, batch in enumerate(_batches(rows)):
+        stream.write(
+            ((between if number else start) + between.join(map(json.dumps, batch))).encode()
+        )
+    stream.write(end.encode())
 
 
 def _workbook(rows: list[Record], columns: list[str]) -> bytes:
@@ -90,19 +131,23 @@ def _workbook(rows: list[Record], columns: list[str]) -> bytes:
     return buffer.getvalue()
 
 
-def _parquet(rows: list[Record], part: TablePart, added: Sequence[str]) -> bytes:
-    if isinstance(part.table, Parquet):
-        schema = part.table.schema()
-        fields = [one for one in schema if one.name not in added]
-        schema = pa.schema(
-            fields + [(name, pa.scalar(rows[0][name]).type) for name in added], schema.metadata
-        )
-        table = pa.Table.from_pylist(rows, schema)
-    else:
-        table = pa.table({name: _column([row.get(name) for row in rows]) for name in rows[0]})
-    buffer = io.BytesIO()
-    pq.write_table(table, buffer, compression="zstd")
-    return buffer.getvalue()
+def _parquet(
+    stream: IO[bytes], rows: Iterable[Record], part: TablePart, added: Sequence[str]
+) -> None:
+    batches = _batches(rows)
+    if not isinstance(part.table, Parquet):
+        # Only all of a column shows its kind.
+        whole = list(rows)
+        table = pa.table({name: _column([row.get(name) for row in whole]) for name in whole[0]})
+        pq.write_table(table, stream, compression="zstd")
+        return
+    first, schema = next(batches), part.table.schema()
+    fields = [one for one in schema if one.name not in added]
+    fields += [(name, pa.scalar(first[0][name]).type) for name in added]
+    schema = pa.schema(fields, schema.metadata)
+    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for batch in chain([first], batches):
+            writer.write_table(pa.Table.from_pylist(batch, schema))
 
 
 def _column(values: list[Any]) -> pa.Array:
@@ -134,9 +179,8 @@ def _idx(rows: list[Record]) -> tuple[bytes, bytes]:
     return struct.pack(">4I", 0x803, *images.shape) + images.tobytes(), labels
 
 
-def _tar(rows: list[Record]) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
+def _tar(stream: IO[bytes], rows: Iterable[Record]) -> None:
+    with tarfile.open(fileobj=stream, mode="w|") as archive:
         for row in rows:
             image = row.pop("image")
             members = {str(Image.open(io.BytesIO(image)).format).lower(): image}
@@ -147,4 +191,3 @@ def _tar(rows: list[Record]) -> bytes:
                 member = tarfile.TarInfo(f"{row['id']}.{kind}")
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()

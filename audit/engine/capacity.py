@@ -13,6 +13,7 @@ from audit.runs.executor import Device
 from audit.settings import Resources, Settings
 
 _SECONDS_FOR_AN_ANSWER = 90
+_STEPS = 10_000  # in which Ray counts one GPU
 _MORE_NODES = "Add worker nodes, or let an autoscaler (version 2) add them"
 
 
@@ -51,9 +52,10 @@ def data_slot(settings: Settings) -> Slot:
 def model_slot(settings: Settings) -> tuple[Slot, Device]:
     model, device = Slot(limit=settings.resources.cpus), Device()
     if gpu := _gpu_slot(settings.resources):
-        usable, said = try_gpu(gpu)
+        memory, said = try_gpu(gpu)
         warning = f"Ray counts a GPU, but torch cannot use it ({said}). Networks run on the CPUs."
-        model, device = (gpu, Device(said)) if usable else (model, Device(warning=warning))
+        device = Device(said, memory=memory) if memory else Device(warning=warning)
+        model = gpu if memory else model
     for one in settings.search.models:
         slot = model.for_ranks(one.workers)
         if one.workers > (slot.limit or one.workers) or not can_hold(slot, one.workers):
@@ -68,9 +70,7 @@ def model_slot(settings: Settings) -> tuple[Slot, Device]:
 def _gpu_slot(resources: Resources) -> Slot | None:
     if resources.gpus == 0:
         return None
-    share = resources.gpus_per_trial
-    limits = [resources.cpus, int((resources.gpus or 0) / share + 1e-6)]
-    slot = Slot(share, min(filter(None, limits), default=None))
+    slot = _capped(resources.gpus_per_trial or min(resources.gpus or 1, 1), resources)
     if can_hold(slot):
         return slot
     if resources.gpus:
@@ -79,6 +79,21 @@ def _gpu_slot(resources: Resources) -> Slot | None:
             f"{_MORE_NODES}, or drop the setting to use CPUs."
         )
     return None
+
+
+def _capped(share: float, resources: Resources) -> Slot:
+    limits = [resources.cpus, int((resources.gpus or 0) / share + 1e-6)]
+    return Slot(share, min(filter(None, limits), default=None))
+
+
+def shared_slot(whole: Slot, resources: Resources, memory: int, trials: int, needed: int) -> Slot:
+    """As many on a GPU as its memory holds, but no more than it takes to keep the CPUs busy.
+
+    Ray fills one GPU before the next, so any smaller share would leave GPUs idle.
+    """
+    at_once = min(trials, fitting_now(Slot(limit=resources.cpus)))
+    sharing = min(int(whole.gpus * memory / needed), -(-at_once // fitting_now(whole)))
+    return _capped(int(whole.gpus * _STEPS / max(sharing, 1)) / _STEPS, resources)
 
 
 def can_hold(slot: Slot, count: int = 1) -> bool:
@@ -126,12 +141,12 @@ def use_own_share() -> None:
     hold_gpu(ray.get_runtime_context().get_assigned_resources().get("GPU", bool(ray.get_gpu_ids())))
 
 
-def try_gpu(slot: Slot) -> tuple[bool, str]:
+def try_gpu(slot: Slot) -> tuple[int, str]:
     """On a worker that holds one, since Ray counts GPUs that torch has no use for."""
     return ray.get(ray.remote(num_cpus=1, num_gpus=slot.gpus)(_try_gpu).remote())
 
 
-def _try_gpu() -> tuple[bool, str]:
+def _try_gpu() -> tuple[int, str]:
     from audit.learning.devices import gpu_trial
 
     return gpu_trial()

@@ -206,18 +206,18 @@ def _turned_off(owner: Any, name: str) -> Iterator[None]:
 @contextmanager
 def _quiet_logs() -> Iterator[None]:
     """Failures reach the caller as exceptions, and Ray's processes keep their own log files."""
-    # Importing these sets their loggers' levels, so it must come first.
-    import ray.data
-    import ray.tune
-
     levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
-    context = ray.data.DataContext.get_current()
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL)
+    hush()
     try:
-        with warnings.catch_warnings(), _turned_off(context, "enable_progress_bars"):
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"ray\b")
             yield
     finally:
         for logger, level in levels.items():
             logger.setLevel(level)
+
+
+def hush() -> None:
+    """To be repeated after importing a library of Ray's, since that sets its logger's level."""
+    for name in _LOGGERS:
+        logging.getLogger(name).setLevel(logging.CRITICAL)

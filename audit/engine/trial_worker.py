@@ -39,6 +39,8 @@ def _is_out_of_memory(error: BaseException) -> bool:
 
 
 def _alone(work: Training) -> None:
+    from audit.learning.devices import whole_batches, within_memory
+
     reported = time.monotonic()
 
     def report(share: float) -> None:
@@ -48,7 +50,8 @@ def _alone(work: Training) -> None:
             reported = time.monotonic()
 
     use_own_share()
-    work.run(report)
+    whole_batches()
+    within_memory(lambda: work.run(report, lambda curve: tune.report({"curve": curve})))
 
 
 def _on_ranks(work: Training, slot: Slot) -> None:
@@ -82,4 +85,4 @@ def _rank(config: dict[str, Training]) -> None:
             ray.train.report({"share_done": share})
 
     use_own_share()
-    config["work"].run(report)
+    config["work"].run(report, lambda curve: None)

@@ -9,17 +9,22 @@ from typing import Any
 import ray
 from ray import tune
 from ray.exceptions import RayTaskError
+from ray.tune.schedulers import FIFOScheduler
 
 from audit.engine.capacity import Slot
+from audit.engine.session import hush
 from audit.engine.trial_worker import run_trial
 from audit.errors import RunError
-from audit.runs.executor import Advance, Training
+from audit.runs.executor import STOPPED, Advance, Hopeless, Training
 
 _RETRIES = 3
 
 
-def tune_trials(todo: list[Training], slot: Slot, advance: Advance) -> dict[str, str]:
-    """Why a trial could not finish, by its stage's key. All of `todo` have as many ranks."""
+def tune_trials(
+    todo: list[Training], slot: Slot, advance: Advance, hopeless: Hopeless
+) -> dict[str, str]:
+    """Why a trial did not finish, by its stage's key. All of `todo` have as many ranks."""
+    hush()
     ranks, watch = todo[0].ranks, _Watch(todo, advance)
     # A trial with ranks only waits for them, so it sits beside the driver and holds no CPU.
     beside = {f"node:{ray.util.get_node_ip_address()}": 0.001}
@@ -35,6 +40,7 @@ def tune_trials(todo: list[Training], slot: Slot, advance: Advance) -> dict[str,
             tune_config=tune.TuneConfig(
                 # A fresh process would spend longer importing torch than a small model trains.
                 reuse_actors=True,
+                scheduler=_EarlyStopping(todo, hopeless, watch.failures),
                 max_concurrent_trials=slot.limit // ranks if slot.limit else _waiting(slot, ranks),
             ),
             run_config=tune.RunConfig(
@@ -57,6 +63,24 @@ def _waiting(slot: Slot, ranks: int) -> int | None:
     """Each trial with ranks costs the head two processes, so only one more waits than can run."""
     held = ray.cluster_resources().get("GPU" if slot.gpus else "CPU", 0)
     return None if ranks == 1 else int(held) // ranks + 1
+
+
+class _EarlyStopping(FIFOScheduler):
+    """Tune's own schedulers decide by which trials came first, so by the number of workers."""
+
+    def __init__(self, todo: list[Training], hopeless: Hopeless, unfinished: dict[str, str]):
+        super().__init__()
+        self._todo, self._hopeless, self._unfinished = todo, hopeless, unfinished
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune saves it with the experiment
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        key = self._todo[trial.config["trial"]].stage.key
+        if "curve" in result and self._hopeless(key, result["curve"]):
+            self._unfinished[key] = STOPPED
+            return self.STOP
+        return self.CONTINUE
 
 
 class _Watch(tune.Callback, tune.Stopper):
@@ -82,7 +106,8 @@ class _Watch(tune.Callback, tune.Stopper):
             self.fatal = self.fatal or pickle.loads(bytes.fromhex(result["fatal"]))
         if "failure" in result:
             self.failures[self._todo[trial.config["trial"]].stage.key] = result["failure"]
-        self._reach(trial.config["trial"], result.get("share_done", 1))
+        if "share_done" in result:
+            self._reach(trial.config["trial"], result["share_done"])
 
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
         self._reach(trial.config["trial"], 1)

@@ -1,8 +1,6 @@
 """The stage that scores each view with its probe."""
 
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from audit.data.samples import Samples
 from audit.findings.judge import Measured, Weighed, weigh
@@ -43,21 +41,6 @@ def _measure(view: View, samples: Samples, seed: int, stage: Stage[Measurement])
     from audit.findings.probes import measure  # only these workers need scikit-learn
 
     stage.commit(measure(view, samples, seed))
-
-
-def row_evidence(context: Context, views: Mapping[str, View | None]) -> dict[str, np.ndarray]:
-    """For each view that there is: every row's class probabilities."""
-    pieces = {
-        name: (one, context.samples, context.settings.seed) for name, one in views.items() if one
-    }
-    found = context.executor.map(_evidence, list(pieces.values()), "Weighing each row")
-    return dict(zip(pieces, found, strict=True))
-
-
-def _evidence(view: View, samples: Samples, seed: int) -> np.ndarray:
-    from audit.findings.evidence import Evidence
-
-    return Evidence(view, samples, seed).of_all_rows()
 
 
 def weigh_views(context: Context, views: Sequence[View]) -> list[Weighed]:

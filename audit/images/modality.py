@@ -147,22 +147,17 @@ def is_drawing(modality: Modality) -> bool:
     return isinstance(modality, Images) and modality.few_colours
 
 
-def natural_side(shard: Location, root: Location, limit: int) -> int:
+def natural_side(rows: pa.Table, root: Location, limit: int) -> int:
     """The usual longer side of a shard's first images, so that small ones are not resampled."""
-    rows = shard.read_table()
     loaded = (load_image(rows, row, root) for row in range(len(rows)))
     images = itertools.islice((one for one in loaded if isinstance(one, Decoded)), 25)
     sides = sorted(max(one.width, one.height) for one in images) or [limit]
     return int(np.clip(sides[len(sides) // 2], 8, limit))
 
 
-def spans_in(shard: Location, root: Location, limit: int | None = None) -> list[Span]:
-    """Of those among its images that have over 8 bits."""
-    rows = shard.read_table()
-    loaded = (
-        load_image(rows, row, root)
-        for row in range(0, len(rows), -(-len(rows) // (limit or len(rows))))
-    )
+def spans_in(rows: pa.Table, root: Location) -> list[Span]:
+    """Of those among a shard's images that have over 8 bits."""
+    loaded = (load_image(rows, row, root) for row in range(len(rows)))
     return [one.span for one in loaded if isinstance(one, Decoded) and one.span]
 
 

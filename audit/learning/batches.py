@@ -1,6 +1,7 @@
 """Batches of inputs, read a window of shards at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,10 @@ class Batches:
         part: Part,
         rows: np.ndarray,
         window_bytes: int = _WINDOW_BYTES,
+        placed: Callable[[np.ndarray], Any] | None = None,
     ) -> None:
+        """`placed` moves a window to where the network is, so that no batch need be sent there."""
+        self._placed = placed
         self.samples, self.modality, self.rows = samples, modality, rows
         self._columns = modality.columns(part)
         self._window_bytes = window_bytes
@@ -58,7 +62,8 @@ class Batches:
             if held < self._window_bytes and turn < len(shards):
                 continue
             pieces.sort(key=lambda piece: piece[1][0])
-            window = np.concatenate([p[0] for p in pieces]), np.concatenate([p[1] for p in pieces])
+            inputs, rows = (np.concatenate(one) for one in zip(*pieces, strict=True))
+            window = self._placed(inputs) if self._placed else inputs, rows
             if len(pieces) == len(shards):
                 self._whole = window
             pieces, held = [], 0

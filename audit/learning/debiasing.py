@@ -10,6 +10,7 @@ from audit.data.splits import Role
 from audit.findings.finding import Figure, Finding
 from audit.findings.probing import view_stage
 from audit.findings.views import View, view_of
+from audit.findings.weighed_rows import WeighedRows, weigh_rows
 from audit.learning.batches import Batches
 from audit.learning.modality import Network
 from audit.learning.run import Run
@@ -46,8 +47,7 @@ def debias(run: Run, findings: Sequence[Finding], views: Sequence[View]) -> Debi
     plain = best[0]
     bias = run.stage("bias", 1, type(None), view_stage(run, view).key)
     if not bias.done():
-        pieces = [(view, samples, run.settings.seed, bias)]
-        run.executor.map(_fit_bias, pieces, "Fitting the bias model")
+        run.executor.call(_store_bias, weigh_rows(run, {view.id: view})[view.id], samples, bias)
     trials = [replace(plain.trial, debias=method) for method in methods]
     aware = [one for one in run_trials(run, trials, bias.folder / _BIAS) if one.outcome.validation]
     split, rows = [("held-out", samples.rows(Role.HELD_OUT)), *samples.supplied().items()][-1]
@@ -58,11 +58,8 @@ def debias(run: Run, findings: Sequence[Finding], views: Sequence[View]) -> Debi
     return Debiasing(model=plain.outcome.model, against=view.id, split=split, results=results)
 
 
-def _fit_bias(view: View, samples: Samples, seed: int, stage: Stage) -> None:
-    from audit.findings.evidence import Evidence
-
-    probabilities = Evidence(view, samples, seed).of_all_rows()
-    (stage.folder / _BIAS).write_table(pa.table({"bias": to_vectors(probabilities)}))
+def _store_bias(weighed: WeighedRows, samples: Samples, stage: Stage) -> None:
+    (stage.folder / _BIAS).write_table(pa.table({"bias": to_vectors(weighed.of(samples))}))
     stage.commit(None)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 Returned = TypeVar("Returned")
@@ -22,16 +23,16 @@ def device() -> torch.device:
     return torch.device("cuda" if _gpu_share and torch.cuda.is_available() else "cpu")
 
 
-def gpu_trial() -> tuple[bool, str]:
-    """Whether torch can use the GPU, and its name or why not.
+def gpu_trial() -> tuple[int, str]:
+    """The GPU's memory in bytes and its name, or 0 and why torch cannot use it.
 
     A driver that is too old, or a card that the build has no code for, fails only when it is used.
     """
     try:
         torch.ones(2, device="cuda").sum().item()
     except (AssertionError, RuntimeError) as error:
-        return False, str(error).strip().partition("\n")[0]
-    return True, torch.cuda.get_device_name()
+        return 0, str(error).strip().partition("\n")[0]
+    return torch.cuda.mem_get_info()[1], torch.cuda.get_device_name()
 
 
 def half_type() -> torch.dtype | None:
@@ -48,7 +49,14 @@ def fastest_type() -> torch.dtype:
 
 
 def mixed_precision() -> AbstractContextManager[object]:
-    return torch.autocast(device().type, half_type(), enabled=half_type() is not None)
+    enabled = half_type() is not None
+    return torch.autocast(device().type, half_type(), enabled, cache_enabled=False)  # for graphs
+
+
+def resident(inputs: np.ndarray) -> np.ndarray | torch.Tensor:
+    """Pixels stay on the GPU, unless memory has run short. Texts are tokenized on the CPU."""
+    stays = device().type == "cuda" and inputs.dtype != object and not _halved
+    return torch.from_numpy(inputs).to(device()) if stays else inputs
 
 
 def batch_size(on_a_cpu: int) -> int:
@@ -58,6 +66,17 @@ def batch_size(on_a_cpu: int) -> int:
         free, total = torch.cuda.mem_get_info()
         factor = min(max(int(min(free, _gpu_share * total)) // 2**32, 1), 16)
     return max(on_a_cpu * factor >> _halved, 1)
+
+
+def whole_batches() -> None:
+    """For a worker that turns to another model."""
+    global _halved
+    _halved = 0
+
+
+def batch_parts() -> int:
+    """Into how many a batch is cut whose size must stay, once the GPU has run out of memory."""
+    return 2**_halved
 
 
 def within_memory(work: Callable[[], Returned]) -> Returned:

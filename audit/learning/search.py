@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,16 @@ from audit.data.samples import Samples, from_vectors
 from audit.data.splits import Role
 from audit.learning.modality import Modality, Network, Part
 from audit.learning.origins import model_digest
-from audit.learning.trials import Outcome, Trial, admit, best_of_each_model
-from audit.runs.executor import Advance
+from audit.learning.race import Race
+from audit.learning.trials import (
+    MAX_VALIDATION_ROWS,
+    Epoch,
+    Outcome,
+    Trial,
+    admit,
+    best_of_each_model,
+)
+from audit.runs.executor import Advance, Curve, Hopeless
 from audit.runs.stages import Stage
 from audit.storage import Location
 
@@ -61,14 +69,14 @@ class Work:
         outside = self.trial.model.timm or self.trial.model.huggingface
         return self.trial.epochs * (4 if outside else 1) * (2 if self.trial.part == "whole" else 1)
 
-    def run(self, report_share: Advance) -> None:
+    def run(self, report_share: Advance, report_curve: Callable[[Curve], None]) -> None:
         from audit.learning.ranks import rank_and_count
         from audit.learning.training import train
 
         checkpoint = self.stage.folder / CHECKPOINT
         bias = from_vectors(self.bias.read_table()[0]) if self.bias else None
         given = (self.trial, self.modality, self.samples, self.profile)
-        outcome, weights = train(*given, report_share, checkpoint, bias, self.seconds)
+        outcome, weights = train(*given, report_share, checkpoint, bias, self.seconds, report_curve)
         if rank_and_count()[0] == 0:
             if weights is not None:
                 (self.stage.folder / WEIGHTS).write_bytes(weights)
@@ -79,34 +87,75 @@ class Work:
 def search(run: "Run", parts: Sequence[Part]) -> Suite:
     wanted, alpha = run.settings.search, run.settings.thresholds.alpha
     # The grid would load the index, which a probes audit keeps off the driver.
-    trained = run_trials(run, _grid(run, parts)) if wanted.models else []
+    racing = wanted.stop_early and run.settings.suite == "small"
+    trained = run_trials(run, _grid(run, parts), racing=racing) if wanted.models else []
     passed = admit([one.outcome for one in trained], wanted.gate, alpha, wanted.min_accuracy)
     return Suite(trained, [one for outcome in passed for one in trained if one.outcome is outcome])
 
 
-def run_trials(run: "Run", trials: Sequence[Trial], bias: Location | None = None) -> list[Trained]:
+def run_trials(
+    run: "Run", trials: Sequence[Trial], bias: Location | None = None, racing: bool = False
+) -> list[Trained]:
     """`bias` holds each row's class probabilities, for trials that train against them."""
     given = (bias and bias.parent.name, run.budget.minutes)
-    planned = [
-        (trial, run.stage("trial", 1, Outcome, trial, model_digest(trial.model), *given))
-        for trial in trials
+    stages = [
+        run.stage("trial", 1, Outcome, one, model_digest(one.model), *given) for one in trials
     ]
-    failures: dict[str, str] = {}
-    if left := [(trial, stage) for trial, stage in planned if not stage.done()]:
-        todo = [Work(*one, run.modality, run.samples, run.profile, bias) for one in left]
-        effort = sum(one.effort for one in todo)
-        if seconds := run.budget.training_seconds(run.executor):
-            todo = [replace(one, seconds=seconds * one.effort / effort / one.ranks) for one in todo]
-        with run.progress.stage("Training models", effort) as advance:
-            failures = run.executor.train(todo, advance)
-    elif planned:
+    planned = {stage.key: (trial, stage) for trial, stage in zip(trials, stages, strict=True)}
+    rows = min(len(run.samples.rows(Role.CHOOSE)), MAX_VALIDATION_ROWS)
+    race = Race({key: trial for key, (trial, _) in planned.items() if racing}, rows)
+    # Apart from the trial's own stage, since with other rivals it might have gone on.
+    stops = {key: run.stage("stopped", 1, Outcome, key, race.rivals(key)) for key in planned}
+
+    def stored(key: str) -> Outcome | None:
+        return next((one.result() for one in (planned[key][1], stops[key]) if one.done()), None)
+
+    def hopeless(key: str, curve: Curve) -> bool:
+        race.curves[key] = list(map(Epoch.model_validate, curve))
+        return race.stopped_after(key) is not None
+
+    outcomes = {key: one for key in planned if (one := stored(key))}
+    race.curves = {key: one.curve for key, one in outcomes.items()}
+    left = [one for key, one in planned.items() if key not in outcomes]
+    unfinished = _train(run, trials, left, bias, hopeless)
+    outcomes |= {stage.key: stage.result() for _, stage in left if stage.done()}
+    race.curves |= {key: one.curve for key, one in outcomes.items()}
+    for key, (trial, stage) in planned.items():
+        if epochs := race.stopped_after(key):  # even if it finished before that could be known
+            outcomes[key] = trial.outcome(curve=race.curves[key][:epochs], stopped_after=epochs)
+            stops[key].commit(outcomes[key])
+            (stage.folder / CHECKPOINT).remove()
+        elif key not in outcomes:
+            # A failure is not marked as done, so a run on larger machines tries it again.
+            outcomes[key] = trial.outcome(failure=unfinished[key])
+    return [Trained(*planned[stage.key], outcomes[stage.key]) for stage in stages]
+
+
+def _train(
+    run: "Run",
+    trials: Sequence[Trial],
+    left: Sequence[tuple[Trial, Stage[Outcome]]],
+    bias: Location | None,
+    hopeless: Hopeless,
+) -> dict[str, str]:
+    if not trials:
+        return {}
+    given = (run.modality, run.samples, run.profile)
+    run.executor.share_gpus(partial(_needed_bytes, trials, *given), len(trials))
+    if not (todo := [Work(trial, stage, *given, bias) for trial, stage in left]):
         run.progress.reused("Training models")
-    return [Trained(*one, _outcome(*one, failures)) for one in planned]
+        return {}
+    effort = sum(one.effort for one in todo)
+    if seconds := run.budget.training_seconds(run.executor):
+        todo = [replace(one, seconds=seconds * one.effort / effort / one.ranks) for one in todo]
+    with run.progress.stage("Training models", effort) as advance:
+        return run.executor.train(todo, advance, hopeless)
 
 
-def _outcome(trial: Trial, stage: Stage[Outcome], failures: dict[str, str]) -> Outcome:
-    # A failure is not marked as done, so a run on larger machines tries it again.
-    return stage.result() if stage.done() else trial.outcome(failure=failures[stage.key])
+def _needed_bytes(*given: Any) -> int:
+    from audit.learning.footprint import needed_bytes  # only a worker imports torch
+
+    return needed_bytes(*given)
 
 
 def loader(run: "Run", trained: Trained) -> Callable[[], Network]:

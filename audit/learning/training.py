@@ -12,16 +12,23 @@ from audit.data.samples import Samples
 from audit.data.splits import Role
 from audit.learning.batches import Batches
 from audit.learning.checkpoints import Checkpoint, Fit, copied
-from audit.learning.devices import batch_size, device, half_type, mixed_precision
+from audit.learning.devices import (
+    batch_parts,
+    batch_size,
+    device,
+    half_type,
+    mixed_precision,
+    resident,
+)
 from audit.learning.modality import Modality, Network
 from audit.learning.objective import Objective
 from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
-from audit.learning.trials import Epoch, Outcome, Trial
+from audit.learning.trials import MAX_VALIDATION_ROWS, Epoch, Outcome, Trial
+from audit.runs.executor import Curve
 from audit.stats.scoring import Score, score, score_classes
 from audit.storage import Location
 
 _SCORING_BATCH = 128
-_MAX_VALIDATION_ROWS = 6_000
 _MAX_SCORED_ROWS = 30_000
 _FEWER_IN_A_HURRY = 10
 
@@ -57,6 +64,7 @@ def train(
     checkpoint: Location | None = None,
     bias: np.ndarray | None = None,
     seconds: float | None = None,
+    on_epoch: Callable[[Curve], None] = lambda curve: None,
 ) -> tuple[Outcome, bytes | None]:
     """The outcome, and the best epoch's weights as safetensors (None if no epoch finished)."""
     started = time.monotonic()
@@ -69,14 +77,15 @@ def train(
 
     def batches(rows: np.ndarray, limit: int) -> Batches:
         limit = limit if seconds is None else limit // _FEWER_IN_A_HURRY
-        return Batches(samples, modality, trial.part, samples.balanced(rows, limit, trial.seed))
+        rows = samples.balanced(rows, limit, trial.seed)
+        return Batches(samples, modality, trial.part, rows, placed=resident)
 
     def scored(rows: Batches) -> Score:
         at, predicted = rows.rows, predict(network, rows)
         return score(samples.labels[at], predicted, samples.groups[at], options=samples.options(at))
 
-    fitted = Batches(samples, modality, trial.part, samples.rows(Role.FIT))
-    validation = batches(samples.rows(Role.CHOOSE), _MAX_VALIDATION_ROWS)
+    fitted = Batches(samples, modality, trial.part, samples.rows(Role.FIT), placed=resident)
+    validation = batches(samples.rows(Role.CHOOSE), MAX_VALIDATION_ROWS)
     scaler = torch.amp.GradScaler(enabled=half_type() == torch.float16)
     fit = Fit(network.module, _optimizer(network, trial), scaler)
     saved = Checkpoint(checkpoint) if checkpoint else None
@@ -84,7 +93,14 @@ def train(
         saved.restore(fit)
     resumed_after = len(fit.curve) or None
     objective = Objective(trial, samples, bias)
-    failure = _fit(fit, network, trial, objective, fitted, validation, on_progress, saved, clock)
+
+    def after_epoch() -> None:
+        if saved and rank_and_count()[0] == 0:
+            saved.save_if_due(fit)
+        on_epoch([one.model_dump() for one in fit.curve])
+
+    given = (objective, fitted, validation, on_progress, after_epoch, clock)
+    failure = _fit(fit, network, trial, *given)
     weights = safetensors.torch.save(fit.best) if fit.best else None
     outcome = trial.outcome(
         curve=fit.curve,
@@ -135,7 +151,7 @@ def _fit(
     fitted: Batches,
     validation: Batches,
     on_progress: Callable[[float], None],
-    checkpoint: Checkpoint | None,
+    after_epoch: Callable[[], None],
     clock: _Clock,
 ) -> str | None:
     """Why it failed, if it did."""
@@ -145,6 +161,25 @@ def _fit(
     size = max(size, 4 * ranks) if ranks > 1 else size
     steps = math.ceil(len(fitted.rows) / size)
     logits = synchronised(network)
+    if ranks == batch_parts() == 1 and device().type == "cuda":
+        network.record_steps([size, size - 1])  # batches are as even as they can be
+
+    def backward(inputs: np.ndarray, rows: np.ndarray) -> torch.Tensor:
+        """The batch's loss. Each rank takes a share of the rows, or one takes them in turns."""
+        parts = max(min(batch_parts(), len(rows) // 2), 1)
+        owned = [slice(part, None, parts) for part in range(parts)]
+        if ranks > 1:
+            owned = [slice(rank, None, ranks) if len(rows) >= 2 * ranks else slice(None)]
+        losses = []
+        for own in owned:
+            with mixed_precision():
+                loss = objective.loss(logits(inputs[own]), rows[own])
+            if (own.step or 1) > 1:
+                # So that the sum of the turns, or the mean of the ranks, is the whole batch's.
+                loss = loss * (ranks * objective.weight(rows[own]) / objective.weight(rows))
+            fit.scaler.scale(loss).backward()
+            losses.append(loss.detach())
+        return sum(losses[1:], losses[0])
 
     def validate() -> float:
         return objective.accuracy(validation.rows, predict(network, validation))
@@ -155,15 +190,10 @@ def _fit(
         random = np.random.default_rng([trial.seed, epoch])
         for inputs, rows in fitted.shuffled(size, random):
             late = clock.share_gone()
-            own = slice(rank, None, ranks) if len(rows) >= 2 * ranks else slice(None)
-            with mixed_precision():
-                loss = objective.loss(logits(inputs[own]), rows[own])
-            if own.step:
-                # So that the mean over the ranks is the whole batch's loss.
-                loss = loss * (ranks * objective.weight(rows[own]) / objective.weight(rows))
-            _step(fit, loss, _rate(trial, fit.steps, steps * trial.epochs, late))
+            fit.optimizer.zero_grad()
+            losses.append(backward(inputs, rows))
+            _step(fit, _rate(trial, fit.steps, steps * trial.epochs, late))
             clock.count(len(rows))
-            losses.append(loss.detach())
             on_progress((epoch + min(len(losses) / steps, 1)) / trial.epochs)
             if late >= 1 and fit.steps < steps * trial.epochs:
                 clock.stopped_at = fit.steps / (steps * trial.epochs)
@@ -176,15 +206,13 @@ def _fit(
         fit.curve.append(Epoch(loss=mean_loss, accuracy=accuracy))
         if clock.stopped_at:
             break
-        if checkpoint and rank == 0 and len(fit.curve) < trial.epochs:
-            checkpoint.save_if_due(fit)
+        if len(fit.curve) < trial.epochs:
+            after_epoch()
     return None
 
 
-def _step(fit: Fit, loss: torch.Tensor, rate: float) -> None:
+def _step(fit: Fit, rate: float) -> None:
     fit.optimizer.param_groups[0]["lr"] = rate
-    fit.optimizer.zero_grad()
-    fit.scaler.scale(loss).backward()
     fit.scaler.step(fit.optimizer)
     fit.scaler.update()
     fit.steps += 1

@@ -11,6 +11,8 @@ from audit.records import Record, Shared
 from audit.settings import Debias, ModelSettings
 from audit.stats.scoring import Score, Scores
 
+MAX_VALIDATION_ROWS = 6_000
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -52,6 +54,7 @@ class Outcome(Record):
     curve: list[Epoch] = []
     failure: str | None = None
     resumed_after: int | None = None  # epochs, if it went on from a checkpoint
+    stopped_after: int | None = None  # epochs, if it was hopeless. It then has no scores
     share_trained: float | None = None  # of its steps, if its time ran out
     row_seconds: float | None = None  # of training on one row
     validation: Score | None = None
@@ -99,6 +102,7 @@ class TrialRecord(Record):
     curve: Shared[list[Epoch]]
     failure: Shared[str | None]
     resumed_after: int | None = None
+    stopped_after: int | None = None
     share_trained: float | None = None
     validation: float | None
     held_out: float | None

@@ -57,7 +57,8 @@ def sides_of(run: Run, cues: Mapping[str, Cue], rows: Rows) -> dict[str, np.ndar
         return {}
     options = samples.options(everything := np.arange(len(samples.labels)))
     even = 1 / (len(samples.classes) if options is None else options)
-    for name, cue in evidence_of(replace(run, samples=samples), cues, rows.in_the_run).items():
+    for name, found in evidence_of(replace(run, samples=samples), cues, rows.in_the_run).items():
+        cue = found.of(samples)
         own = cue[everything, samples.labels]
         agrees = (own >= cue.max(axis=1)) & (own > even + 1e-6)
         sides[name] = agrees.astype(int) - misleads(cue, samples.labels, options)

@@ -2,6 +2,7 @@
 
 from audit.checks import active, sections
 from audit.data.parts import Source
+from audit.data.task import Task
 from audit.errors import InputError
 from audit.pipeline.explaining import CAUSES_CSV, Explaining
 from audit.pipeline.ingest import ingest
@@ -27,6 +28,7 @@ def audit_source(
     budget: Budget | None = None,
 ) -> Audit:
     task, checks = source.task, active(source.task, settings)
+    executor.warm_up(_heavy_modules(task, settings))
     weights = [Location.parse(one.weights) for one in settings.search.models if one.weights]
     seen = [folder.lock.file, *source.first_files, *weights]
     executor.check_workers(seen, needed_downloads(task, settings))
@@ -39,6 +41,12 @@ def audit_source(
         _tell_early(probes_of(run, checks))
     measured = Measured(run, checks)
     return measured.audit(decided([measured]))
+
+
+def _heavy_modules(task: Task, settings: Settings) -> list[str]:
+    encodes = not task.has_images and bool(settings.text.encoder)
+    trains = ["audit.learning.training", "torch._dynamo"] * bool(settings.search.models)
+    return ["audit.findings.probes", *["transformers.modeling_utils"] * encodes, *trains]
 
 
 def _tell_early(probes: Measured) -> None:

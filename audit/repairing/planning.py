@@ -1,8 +1,11 @@
 """Decides a repair's rows, weights and edit. Runs on a worker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from audit.checks.base import EDITS, Cue
 from audit.checks.handles.stored import stored_samples
@@ -15,11 +18,13 @@ from audit.findings.finding import Figure, Finding
 from audit.findings.options import credit
 from audit.findings.pointers import FEWEST_EXCEPTIONS, inseparable
 from audit.findings.views import MANY_CLASSES, values_in
+from audit.findings.weighed_rows import WeighedRows
 from audit.images.editing import Edit, ImageEdit, Swapping
 from audit.repairing import selection
 from audit.repairing.choice import Choice, what_to_collect
 from audit.repairing.resplitting import dealt_again
 from audit.settings import DataSettings
+from audit.storage import Location
 from audit.text.editing import Rewrite
 
 _SAMPLE_ROWS = 2_000
@@ -34,35 +39,54 @@ class Given:
     data: DataSettings
     seed: int
     cue: Cue
-    evidence: np.ndarray | None  # each row's class probabilities
+    weighed: Sequence[WeighedRows]  # against its cue, and then the others of its cause; or none
+
+    @cached_property
+    def evidence(self) -> np.ndarray | None:
+        """Each row's class probabilities. Where its cue was not looked at, as in a photo with no
+        background to see, the other findings of its cause stand in."""
+        own = None
+        for other in (one.of(self.samples) for one in self.weighed):
+            own = other if own is None else np.where(np.ptp(own, 1, keepdims=True), own, other)
+        return own
+
+
+@dataclass
+class Fates:
+    """Of all rows."""
+
+    kept: np.ndarray
+    weights: np.ndarray
+    misleading: np.ndarray
+    splits: np.ndarray | None = None  # each row's new one, if they were dealt again
 
 
 @dataclass
 class Plan:
     choice: Choice
-    kept: np.ndarray  # over all rows
-    weights: np.ndarray
-    misleading: np.ndarray
+    file: Location  # of the rows' fates, which only workers read
     edit: ImageEdit | Rewrite | None = None
-    splits: np.ndarray | None = None  # each row's new one, if they were dealt again
     warnings: list[str] = field(default_factory=list)
     misled: tuple[Figure, Figure] | None = None
     altered: float | None = None  # the share of the images whose subject the edit changes
     most_altered: list[int] = field(default_factory=list)  # rows
 
+    def fates(self) -> Fates:
+        return Fates(*(one.to_numpy() for one in self.file.read_table().columns))
 
-def make_plan(given: Given, choice: Choice) -> Plan:
+
+def make_plan(given: Given, choice: Choice, file: Location) -> Plan:
     samples, training, cue = given.samples, given.samples.training_rows(), given.evidence
-    everything = np.ones(len(samples.labels), dtype=bool)
-    plan = Plan(choice, everything, everything.astype(float), ~everything)
+    everything, plan = np.ones(len(samples.labels), dtype=bool), Plan(choice, file)
+    fates = Fates(everything, everything.astype(float), ~everything)
     # An edit of texts loses no row, so without a test split none is set aside.
     if cue is not None and (samples.supplied() or choice.method not in ("strip", "shuffle")):
-        _set_aside_misleading(plan, samples, cue)
+        _set_aside_misleading(plan, fates, samples, cue)
     if choice.method == "deduplicate":
-        plan.kept[training] = ~_leaked(samples, choice.finding)[training]
-        _require_every_class(samples, plan.kept)
+        fates.kept[training] = ~_leaked(samples, choice.finding)[training]
+        _require_every_class(samples, fates.kept)
     elif choice.method == "resplit":
-        plan.splits = dealt_again(samples, given.data.group_pattern, given.seed)
+        fates.splits = dealt_again(samples, given.data.group_pattern, given.seed)
         plan.warnings.append("The test rows changed, so earlier scores on them do not compare.")
     elif choice.method in EDITS:
         plan.edit = _edit(given, plan)
@@ -72,7 +96,8 @@ def make_plan(given: Given, choice: Choice) -> Plan:
             f"{MANY_CLASSES} classes, and for photos the encoder that the audit used."
         )
     else:
-        _select(given, plan, cue, training[plan.kept[training]])
+        _select(given, plan, fates, cue, training[fates.kept[training]])
+    file.write_table(pa.table({name: one for name, one in vars(fates).items() if one is not None}))
     return plan
 
 
@@ -91,9 +116,9 @@ def _require_every_class(samples: Samples, kept: np.ndarray) -> None:
         )
 
 
-def hopeless(samples: Samples, finding: Finding, cue: np.ndarray) -> str | None:
+def hopeless(samples: Samples, finding: Finding, weighed: WeighedRows) -> str | None:
     """Why no choice or weighting of rows can help, if so."""
-    rows = samples.training_rows()
+    rows, cue = samples.training_rows(), weighed.of(samples)
     if samples.has_options:
         always = credit(cue[rows], samples.labels[rows]).mean() > 1 - FEWEST_EXCEPTIONS
         told = (
@@ -110,16 +135,16 @@ def hopeless(samples: Samples, finding: Finding, cue: np.ndarray) -> str | None:
     return what_to_collect(finding, samples.classes[classes[0]], own, others)
 
 
-def _set_aside_misleading(plan: Plan, samples: Samples, cue: np.ndarray) -> None:
+def _set_aside_misleading(plan: Plan, fates: Fates, samples: Samples, cue: np.ndarray) -> None:
     from audit.findings.evidence import misleads
 
     rows = [samples.rows(Role.HELD_OUT), *samples.supplied().values()][-1]
-    plan.misleading[rows] = misleads(cue[rows], samples.labels[rows], samples.options(rows))
-    if not plan.misleading.any():
+    fates.misleading[rows] = misleads(cue[rows], samples.labels[rows], samples.options(rows))
+    if not fates.misleading.any():
         plan.warnings.append("The cue misleads on no test row, so there is no such split.")
     elif not samples.supplied():
         # They come from the training rows, so they and their groups must leave those.
-        plan.kept &= ~np.isin(samples.groups, samples.groups[plan.misleading])
+        fates.kept &= ~np.isin(samples.groups, samples.groups[fates.misleading])
 
 
 def _edit(given: Given, plan: Plan) -> ImageEdit | Rewrite:
@@ -155,34 +180,34 @@ def _units(given: Given, rows: np.ndarray) -> np.ndarray:
     return np.unique(samples.groups[rows] if whole else rows, return_inverse=True)[1]
 
 
-def _select(given: Given, plan: Plan, cue: np.ndarray, rows: np.ndarray) -> None:
+def _select(given: Given, plan: Plan, fates: Fates, cue: np.ndarray, rows: np.ndarray) -> None:
     from audit.findings.evidence import Evidence
     from audit.findings.probes import features_of
 
     samples, view, units = given.samples, given.cue.view, _units(given, rows)
     labels, options = samples.labels[rows], samples.options(rows)
     if plan.choice.method == "weights":
-        plan.weights[rows] = selection.balancing_weights(cue[rows], labels, options)
-        effective = plan.weights[rows].sum() ** 2 / (plan.weights[rows] ** 2).sum()
+        fates.weights[rows] = selection.balancing_weights(cue[rows], labels, options)
+        effective = fates.weights[rows].sum() ** 2 / (fates.weights[rows] ** 2).sum()
         plan.warnings.append(
             f"The weighted rows are worth {effective:,.0f} unweighted ones. The figures after are "
             "of a draw by those weights; without them the cue remains."
         )
     elif plan.choice.method == "balance":
         weights = selection.balancing_weights(cue[rows], labels, options)
-        plan.kept[rows] = selection.drawn_by(weights, given.seed)
+        fates.kept[rows] = selection.drawn_by(weights, given.seed)
     elif plan.choice.method == "z-filter" and view:
         holds = features_of(view, samples, rows, np.ones(len(rows), dtype=bool))[0] > 0
-        plan.kept[rows] = selection.z_filter(holds.astype(np.float32), labels, given.seed)
+        fates.kept[rows] = selection.z_filter(holds.astype(np.float32), labels, given.seed)
     elif plan.choice.method == "aflite" and view:
-        probe = Evidence(view, samples, given.seed).out_of_fold
-        plan.kept[rows] = selection.aflite(probe, rows, labels, samples.groups[rows], given.seed)
+        probe = Evidence(view, samples, given.seed, rows, rows).out_of_fold
+        fates.kept[rows] = selection.aflite(probe, rows, labels, samples.groups[rows], given.seed)
         plan.warnings.append(
             "AFLite leaves probes like its own at chance, but a network may still learn from "
             "what is left. Audit the result with --suite small."
         )
     else:
-        plan.kept[rows] = selection.thinned(cue[rows], labels, given.seed, options, units)
-    plan.kept[rows] = selection.in_whole_units(plan.kept[rows], units, given.seed + 1)
-    if plan.choice.method != "balance" and plan.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
+        fates.kept[rows] = selection.thinned(cue[rows], labels, given.seed, options, units)
+    fates.kept[rows] = selection.in_whole_units(fates.kept[rows], units, given.seed + 1)
+    if plan.choice.method != "balance" and fates.kept[rows].mean() < selection.LEAST_KEPT + 0.01:
         plan.warnings.append("Half of the rows or more are gone, and some of the cue may remain.")

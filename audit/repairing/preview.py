@@ -13,7 +13,7 @@ from audit.data.task import parts_of
 from audit.images.drawing import photo, picture
 from audit.images.editing import ImageEdit
 from audit.images.patches import SIDE
-from audit.repairing.planning import Given, Plan
+from audit.repairing.planning import Fates, Given, Plan
 from audit.repairing.subjects import edited_pixels
 from audit.repairing.trial import rewritten
 from audit.report.html import render
@@ -36,10 +36,10 @@ class Pair:
 
 
 def preview_page(given: Given, plan: Plan, objection: str | None) -> bytes:
-    samples = given.samples
-    rows = _rows(given, plan)
+    samples, fates = given.samples, plan.fates()
+    rows = _rows(given, plan, fates)
     seen = stored_samples(samples, rows, given.task, larger=True)
-    pairs = [_pair(given, plan, *one) for one in zip(rows.tolist(), seen, strict=True)]
+    pairs = [_pair(given, plan, fates, *one) for one in zip(rows.tolist(), seen, strict=True)]
     if isinstance(plan.edit, Rewrite):
         pairs.sort(key=lambda one: one.before == one.after)
     removes = plan.edit.removes if isinstance(plan.edit, Rewrite) else ()
@@ -47,22 +47,22 @@ def preview_page(given: Given, plan: Plan, objection: str | None) -> bytes:
     return render("repairing/preview.html", plan=plan, objection=objection, **shown).encode()
 
 
-def _rows(given: Given, plan: Plan) -> np.ndarray:
+def _rows(given: Given, plan: Plan, fates: Fates) -> np.ndarray:
     """The worst of an edit, or the rows that a selection treats most unlike, and a fair sample."""
     samples, random = given.samples, np.random.default_rng(given.seed)
     if plan.edit:
         count = _LOOKED_AT if isinstance(plan.edit, Rewrite) else _SHOWN
         fair = random.permutation(samples.balanced(samples.training_rows(), count, given.seed))
         return np.array(list(dict.fromkeys([*plan.most_altered, *fair.tolist()])))
-    weights = plan.weights * (plan.kept | plan.misleading)
-    if plan.splits is not None:
-        weights = 1.0 * (plan.splits == splits_of(samples))
+    weights = fates.weights * (fates.kept | fates.misleading)
+    if fates.splits is not None:
+        weights = 1.0 * (fates.splits == splits_of(samples))
     order = random.permutation(len(weights))
     order = order[np.argsort(weights[order], kind="stable")]
     return np.concatenate([order[: _SHOWN // 2], order[-(_SHOWN // 2) :]])
 
 
-def _pair(given: Given, plan: Plan, row: int, sample: Sample) -> Pair:
+def _pair(given: Given, plan: Plan, fates: Fates, row: int, sample: Sample) -> Pair:
     label, edit, field = given.samples.classes[sample.label], plan.edit, given.task.examined
     before: str | list[Marked]
     after: str | list[Marked] | None = None
@@ -78,17 +78,17 @@ def _pair(given: Given, plan: Plan, row: int, sample: Sample) -> Pair:
             after = [after[at] for at in shuffled(sample.id, len(after))]
     else:
         before = [[_short(part)] for text in sample.content for part in parts_of(text)]
-    return Pair(sample.id, label, _note(given, plan, row), before, after)
+    return Pair(sample.id, label, _note(given, plan, fates, row), before, after)
 
 
-def _note(given: Given, plan: Plan, row: int) -> str:
+def _note(given: Given, plan: Plan, fates: Fates, row: int) -> str:
     if plan.edit:
         return "among the most altered" * (row in plan.most_altered)
-    if plan.splits is not None:
-        return f"from {SPLITS[splits_of(given.samples)[row]]} to {SPLITS[plan.splits[row]]}"
+    if fates.splits is not None:
+        return f"from {SPLITS[splits_of(given.samples)[row]]} to {SPLITS[fates.splits[row]]}"
     if plan.choice.method == "weights":
-        return f"weight {plan.weights[row]:.2f}"
-    return "kept" if plan.kept[row] else "dropped"
+        return f"weight {fates.weights[row]:.2f}"
+    return "kept" if fates.kept[row] else "dropped"
 
 
 def _differences(old: str, new: str) -> tuple[Marked, Marked]:

@@ -99,7 +99,7 @@ def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) 
         counts = np.bincount(samples.labels[rows], None, len(samples.classes))
         return dict(zip(samples.classes, counts.tolist(), strict=True))
 
-    training = samples.folds >= 0
+    training, fates = samples.folds >= 0, plan.fates()
     repaired, outcome = outcome_of(plan.choice, before, after)
     return Repair(
         repaired=repaired,
@@ -110,8 +110,8 @@ def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) 
         why=plan.choice.why,
         warnings=plan.warnings,
         rows_before=by_class(training),
-        rows_after=by_class(plan.kept & training if plan.splits is None else plan.splits == 0),
-        misleading_rows=int(plan.misleading.sum()),
+        rows_after=by_class(fates.kept & training if fates.splits is None else fates.splits == 0),
+        misleading_rows=int(fates.misleading.sum()),
         misled_before=plan.misled[0] if plan.misled else None,
         misled_after=plan.misled[1] if plan.misled else None,
         verdict=after.verdict,

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from audit.checks.handles.stored import stored_samples
-from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import WHOLE, Photos
+from audit.checks.photos.models import with_encoder
 from audit.checks.reference import full_input_view
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.data.task import Field, joined
@@ -38,11 +38,11 @@ Tried = tuple[tuple[Figure, Figure] | None, str | None]  # before and after, and
 
 
 def try_on_a_model(run: Run, given: Given, plan: Plan, photos: Photos | None) -> Tried:
-    if given.evidence is None or plan.choice.method == "shuffle":
+    if not given.weighed or plan.choice.method == "shuffle":
         return None, None
     encoded = photos.run.samples if photos else None
-    rows, scored = run.executor.call(_rows, given, encoded)
-    if len(np.unique(given.samples.labels[rows[scored]])) <= (not run.task.has_options):
+    rows, scored, classes = run.executor.call(_rows, given, encoded)
+    if classes <= (not run.task.has_options):
         return None, None
     if encoded is None:
         return run.executor.call(_by_a_view, full_input_view(run), given, plan, rows, scored)
@@ -54,21 +54,24 @@ def try_on_a_model(run: Run, given: Given, plan: Plan, photos: Photos | None) ->
     return run.executor.call(_by_the_encoder, encoded, after, given, plan, rows, scored)
 
 
-def _rows(given: Given, encoded: Samples | None) -> tuple[np.ndarray, np.ndarray]:
-    """A sample, and which of it is scored: misleading test rows, or else training rows."""
+def _rows(given: Given, encoded: Samples | None) -> tuple[np.ndarray, np.ndarray, int]:
+    """A sample, which of it is scored, and of how many classes those rows are.
+
+    They are misleading test rows, or else training rows.
+    """
     from audit.findings.evidence import misleads
 
     samples, limit = given.samples, _PHOTOS if encoded else _OTHERS
     among = encoded.rows_in(samples) if encoded else np.arange(len(samples.labels))
     assert given.evidence is not None
     misled = among[misleads(given.evidence[among], samples.labels[among], samples.options(among))]
-    training = np.intersect1d(among, samples.training_rows())
-    splits = [np.intersect1d(misled, one) for one in (training, *samples.supplied().values())]
+    training = among[samples.folds[among] >= 0]
+    splits = [misled[np.isin(misled, one)] for one in (training, *samples.supplied().values())]
     scored = samples.balanced(
         max(splits[::-1], key=lambda one: len(one) > 0), limit // 2, given.seed
     )
     rows = np.union1d(samples.balanced(training, limit, given.seed), scored)
-    return rows, np.isin(rows, scored)
+    return rows, np.isin(rows, scored), len(np.unique(samples.labels[scored]))
 
 
 def _encode(encoder: "Encoder", given: Given, edit: ImageEdit, rows: np.ndarray) -> np.ndarray:
@@ -139,7 +142,8 @@ def _compared(
         return answers[scored]
 
     before = predicted(*features[0], np.ones(len(rows)))
-    after = predicted(*features[1], (plan.weights * plan.kept)[rows])
+    fates = plan.fates()
+    after = predicted(*features[1], (fates.weights * fates.kept)[rows])
     right, options = labels[scored], samples.options(rows[scored])
     first, second = (
         Figure.of("misleading", score(right, one, groups[scored], options=options))

@@ -1,7 +1,7 @@
 """Writes the kept rows of one part of a source, in that part's format."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from audit.data.pixels import Scale
 from audit.data.rows import raw_rows
 from audit.data.task import parts_of
 from audit.data.writers import write_records
+from audit.errors import InputError
 from audit.images.decoding import decode
 from audit.images.drawing import png
 from audit.images.editing import ImageEdit
@@ -28,6 +29,7 @@ WEIGHT = "weight"
 
 
 class Kept(NamedTuple):
+    place: str
     id: str
     label: int
     weight: float
@@ -36,7 +38,6 @@ class Kept(NamedTuple):
 @dataclass(frozen=True)
 class Output:
     folder: Location
-    kept: Mapping[str, Kept]  # by each row's place
     edit: ImageEdit | Rewrite | None = None
     weighted: bool = False
     by_split: bool = False  # whether names must say which split they hold
@@ -44,45 +45,50 @@ class Output:
     answers: str | None = None  # the way that keys are read, if options move
     scale: Scale | None = None
 
-    def of(self, part: Part) -> "Output":
-        """With no more rows than a task for this part must be sent."""
-        if isinstance(part, FolderPart):
-            places = [part.prefix + file.path for file in part.files]
-        else:
-            places = [one for one in self.kept if one.startswith(f"{part.prefix}{part.name}:")]
-        return replace(self, kept={one: self.kept[one] for one in places if one in self.kept})
+
+Chosen = Iterator[tuple[int, Record, Record, Kept]]  # each one's number, row, record and facts
 
 
-def write_part(part: Part, number: int, alone: bool, output: Output) -> None:
+def write_part(part: Part, number: int, alone: bool, output: Output, kept: Iterable[Kept]) -> None:
+    """`kept` come in the order of the part's rows."""
+    chosen = _chosen(part, iter(kept))
     if isinstance(part, FolderPart):
-        _write_images(part, output)
+        _write_images(part, output, chosen)
         return
     stem = f"{output.split or (part.split if output.by_split else 'part')}-{number:05}"
-    records = _records(part, number, output)
+    records = _records(part, number, output, chosen)
     added = ["label"] * bool(part.label) + [WEIGHT] * output.weighted
     write_records(part, records, output.folder, None if alone else stem, added)
 
 
-def _write_images(part: FolderPart, output: Output) -> None:
-    for file, (row, _) in zip(part.files, raw_rows(part), strict=True):
-        if row["place"] not in output.kept:
-            continue
+def _chosen(part: Part, kept: Iterator[Kept]) -> Chosen:
+    rows = enumerate(raw_rows(part, whole=True))
+    for one in kept:
+        for count, (row, record) in rows:
+            if row["place"] == one.place:
+                yield count, row, record, one
+                break
+        else:
+            raise InputError(f"{one.place} is gone. The data changed while it was being repaired.")
+
+
+def _write_images(part: FolderPart, output: Output, chosen: Chosen) -> None:
+    for count, row, _, kept in chosen:
+        file = part.files[count]
         steps = file.path.split("/")
         below = steps[steps.index(file.label) :] if file.label in steps else [file.label, *steps]
         split = output.split or file.split
         if split != file.split:  # its name may be taken there
             below[-1] = f"from-{file.split}-{below[-1]}"
         name = "/".join([split] * output.by_split + below)
-        content = _content(row, part.root, output, output.kept[row["place"]].id)
+        content = _content(row, part.root, output, kept.id)
         suffix = ".png" * bool(output.edit and not name.lower().endswith(".png"))
         (output.folder / (name + suffix)).write_bytes(content)
 
 
-def _records(part: TablePart, number: int, output: Output) -> Iterator[Record]:
+def _records(part: TablePart, number: int, output: Output, chosen: Chosen) -> Iterator[Record]:
     names = part.columns.names
-    for count, (row, record) in enumerate(raw_rows(part, whole=True)):
-        if (kept := output.kept.get(row["place"])) is None:
-            continue
+    for count, row, record, kept in chosen:
         record = {name: one for name, one in record.items() if isinstance(name, str)}
         as_stored = isinstance(part.table, TableFile) or part.columns.task.has_options
         if part.label or not (as_stored or is_list(row["label"])):

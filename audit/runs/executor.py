@@ -1,8 +1,9 @@
 """Where an audit's work runs. `audit.engine` has the executor on Ray."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
 import cloudpickle
 
@@ -14,6 +15,9 @@ from audit.storage import Location
 
 Returned = TypeVar("Returned")
 Advance = Callable[[float], None]
+Curve = list[dict[str, float]]  # the loss and the accuracy of each epoch so far
+Hopeless = Callable[[str, Curve], bool]  # is told a trial's key and its curve
+STOPPED = "was stopped early"
 
 
 class Training(Protocol):
@@ -25,7 +29,22 @@ class Training(Protocol):
     def ranks(self) -> int: ...
     @property
     def effort(self) -> float: ...
-    def run(self, report_share: Advance) -> None: ...
+    def run(self, report_share: Advance, report_curve: Callable[[Curve], None]) -> None: ...
+
+
+def as_it_is(*piece: Any) -> list[tuple]:
+    return [piece]
+
+
+@dataclass(frozen=True)
+class Flow(Generic[Returned]):
+    """Batches that are read and worked on side by side, with only a few of them held at a time."""
+
+    pieces: Sequence[tuple]
+    work: Callable[..., Returned]  # is given the model, if there is one, and a batch's members
+    read: Callable[..., Iterable[tuple]] = as_it_is  # from a piece's members to its batches
+    model: Callable[[], Any] | None = None  # loads a network, which a worker then keeps
+    batches: int | None = None  # about how many, where that is known
 
 
 class Pool(Protocol):
@@ -39,6 +58,7 @@ class Device:
 
     name: str = "CPU"
     warning: str = ""
+    memory: int = 0  # of a GPU, in bytes
 
 
 class Executor:
@@ -53,7 +73,7 @@ class Executor:
 
     def call(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         """One heavy step, which a cluster's head should be spared."""
-        function, arguments = cloudpickle.loads(cloudpickle.dumps((function, arguments)))
+        function, arguments = copy_of((function, arguments))
         return function(*arguments)
 
     def map(
@@ -73,22 +93,53 @@ class Executor:
         done = iter(self.map(function, [one for one in pieces if not is_in_memory(one[0])], title))
         return [function(*one) if is_in_memory(one[0]) else next(done) for one in pieces]
 
+    def stream(self, flow: Flow[Returned], title: str) -> list[Returned]:
+        """What the work gives for each batch, in the order of the pieces and of their batches."""
+        held = [self.call(flow.model)] if flow.model and flow.pieces else []
+        work = copy_of(flow.work)
+        return [work(*held, *batch) for piece in flow.pieces for batch in flow.read(*piece)]
+
     def pool(self, make: Callable[[], Any], size: int) -> Pool:
         """Up to `size` workers that each hold `make()`, and run its methods."""
         return _Held(self.call(make))
 
-    def train(self, todo: Sequence[Training], advance: Advance) -> dict[str, str]:
-        """Why a trial could not finish, by its stage's key."""
+    def train(
+        self, todo: Sequence[Training], advance: Advance, hopeless: Hopeless
+    ) -> dict[str, str]:
+        """Why a trial did not finish, by its stage's key."""
+        unfinished = {}
         for one in todo:
-            self.call(one.run, lambda share: None)
+            try:
+                copy_of(one).run(lambda share: None, partial(_stop_if, hopeless, one.stage.key))
+            except _StoppedError:
+                unfinished[one.stage.key] = STOPPED
             advance(one.effort)
-        return {}
+        return unfinished
+
+    def share_gpus(self, needed_bytes: Callable[[], int], trials: int) -> None:
+        """From here on, trained networks take only the share of a GPU that they need."""
+
+    def warm_up(self, modules: Sequence[str]) -> None:
+        """Lets idle workers import what they will need."""
 
     def at_once(self, runs_networks: bool = False) -> int:
         return 1
 
     def check_workers(self, files: Sequence[Location], downloads: Sequence[Download]) -> None:
         """Refuses workers that do not see what the driver sees."""
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def _stop_if(hopeless: Hopeless, key: str, curve: Curve) -> None:
+    if hopeless(key, curve):
+        raise _StoppedError
+
+
+def copy_of(value: Returned) -> Returned:
+    return cloudpickle.loads(cloudpickle.dumps(value))
 
 
 @dataclass

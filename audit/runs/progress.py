@@ -26,7 +26,7 @@ class Progress:
         self._console.print(f"{title}: already done")
 
     @contextmanager
-    def stage(self, title: str, total: float) -> Iterator[Callable[[float], None]]:
+    def stage(self, title: str, total: float | None) -> Iterator[Callable[[float], None]]:
         started = printed = time.monotonic()
         done = 0.0
         live = self._console.is_interactive
@@ -44,6 +44,8 @@ class Progress:
 
         def advance(amount: float) -> None:
             nonlocal done, printed
+            if not total:
+                return
             done = min(done + amount, total)
             now = time.monotonic()
             if done < _SHARE_FOR_ESTIMATE * total:

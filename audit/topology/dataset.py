@@ -97,6 +97,6 @@ def _audit_settings(side: int) -> dict:
         "data": {"image_size": side},
         "intent": {"rule_out": ["linear", "templates"]},
         # Learning can jump from chance to 100% late.
-        "search": {"epochs": 12},
+        "search": {"epochs": 12, "stop_early": False},
         "hull": {"masses": [0.5, 0.7, 0.9]},
     }

@@ -91,11 +91,12 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
-    "samples": (3, 998), "index": (4, 526), "view": (1, 707), "slices": (1, 27),
-    "trial": (1, 942), "bias": (1, 457), "hull": (2, 449), "marks": (3, 346),
+    "samples": (4, 998), "index": (4, 526), "view": (1, 707), "slices": (1, 27),
+    "trial": (1, 747), "bias": (1, 457), "hull": (2, 449), "marks": (3, 346),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["photos", "measures", "texts", "surface"], (1, 457)),
     "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
+    "stopped": (1, 747), "evidence": (1, 457),
     "images": (2, 457), "files": (3, 457), "causes": (1, 457), "pointers": (3, 457),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.

@@ -15,7 +15,7 @@ import ray
 from audit.engine import capacity
 from audit.text.architectures import BUILT_IN
 
-capacity.try_gpu = lambda slot: (True, "a count")  # or the run would find them useless
+capacity.try_gpu = lambda slot: (2**34, "a count")  # or the run would find them useless
 
 def build(classes, words):
     assert ray.get_runtime_context().get_assigned_resources()["GPU"] == 0.5

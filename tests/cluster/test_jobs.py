@@ -94,7 +94,7 @@ def test_nodes_lost_in_generation_search_and_attribution(cluster, bucket, tmp_pa
         cluster.lose(busy[0])
         assert f"{stage}: done" not in submitted.text
 
-    lose_a_node("Scoring candidates for level 0", "ray::Map(_call)")
+    lose_a_node("Scoring candidates for level 0", "ray::MapBatches")
     cluster.add_worker()
     stages = "bucket/topology/stages"
     lose_a_node(
@@ -131,7 +131,7 @@ def test_a_killed_driver_resumes_and_a_second_is_refused(cluster, bucket, tmp_pa
     )
     arguments = ["s3://bucket/digits", "--out=s3://bucket/images", f"--config={tmp_path}/a.toml"]
     first = cluster.submit(*arguments)
-    first.wait_for_line("Reading the source: started")
+    first.wait_for_line("Preparing samples: started")
     rival = cluster.command("run", *arguments, "--address", HEAD)
     assert rival.finish() == 2 and "Another run is writing" in rival.text
 

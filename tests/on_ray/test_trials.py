@@ -79,6 +79,13 @@ def test_failed_trials_are_recorded_and_the_rest_go_on(run):
     ]
 
 
+def test_tune_stops_a_trial_that_is_far_behind(run, tmp_path):
+    slow = {"name": "a", "factory": "Bag", "learning_rates": [0.3, 1e-9], "epochs": 30}
+    lead, behind = run(slow, resources={"cpus": 1})
+    assert (lead["stopped_after"], behind["stopped_after"]) == (None, 10) and lead["admitted"]
+    assert len(list(tmp_path.glob("run/stages/trial-*/*.safetensors"))) == 1
+
+
 def test_more_ranks_than_the_cap_are_refused(run):
     with pytest.raises(audit.InputError, match="asks for 2 workers"):
         run({"name": "two", "factory": "Bag", "workers": 2}, resources={"cpus": 1})

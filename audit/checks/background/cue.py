@@ -13,8 +13,8 @@ from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Background
 from audit.checks.photos.encoding import Photos
 from audit.data.samples import Samples
-from audit.findings.probing import row_evidence
 from audit.findings.views import MANY_CLASSES, View
+from audit.findings.weighed_rows import weigh_rows
 from audit.images.compositing import emptied
 from audit.images.editing import Swapping, fill_of
 from audit.images.patches import jpeg
@@ -30,7 +30,7 @@ def around_found_subjects(run: Run, photos: Photos, view: View) -> Cue:
     evidence = None
     if (classes := len(encoded.classes)) <= MANY_CLASSES:
         evidence = np.full((len(rows), classes), 1 / classes)
-        evidence[visible] = row_evidence(rest, {view.id: view})[view.id]
+        evidence[visible] = weigh_rows(rest, {view.id: view})[view.id].of(rest.samples)
     edit = partial(swapping, subjects)
     return Cue(None, partial(_handle, subjects), {"swap": edit}, rows, evidence)
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import Photos, patches_of, photos_at, subjects_of
+from audit.checks.photos.models import with_encoder
 from audit.checks.regions import write_regions
 from audit.data.samples import Samples, from_vectors, to_vectors
 from audit.images.patches import GRID, PATCH

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from audit.checks.concepts.pasting import carried, least_carried
 from audit.checks.concepts.search import Candidate, Detector, candidates
-from audit.checks.photos.actors import with_encoder
 from audit.checks.photos.encoding import (
     WHOLE,
     Photos,
@@ -16,6 +15,7 @@ from audit.checks.photos.encoding import (
     photos_at,
     subjects_of,
 )
+from audit.checks.photos.models import with_encoder
 from audit.checks.regions import write_regions
 from audit.data.samples import Samples, from_vectors
 from audit.images.drawing import outlined_photo

@@ -54,9 +54,9 @@ NAMES |= {"interior": NAMES["corners"], "exact corners": NAMES["corners"], **tra
 
 def _describe(items: Sequence[Picture]) -> list[np.ndarray]:
     images = [one.decoded for one in items]
-    pixels = np.array([one.image for one in images]).astype(np.float32)
+    pixels = np.array([one.image for one in images])  # only the parts in use become floats
     small = pixels[:, :: -(-pixels.shape[1] // 128), :: -(-pixels.shape[2] // 128)]
-    detail = _centre(pixels)
+    small, detail = small.astype(np.float32), _centre(pixels).astype(np.float32)
     small_grey, detail_grey = _grey(small), _grey(detail)
     width, height = np.array([(one.width, one.height) for one in images]).T
     features = {
@@ -154,7 +154,7 @@ def _patches(pixels: np.ndarray, inset: float) -> list[np.ndarray]:
     side = _depth(pixels)
     top, left = (round(inset * (length - side)) for length in pixels.shape[1:3])
     mirrored = (pixels, pixels[:, :, ::-1], pixels[:, ::-1], pixels[:, ::-1, ::-1])
-    patches = [one[:, top : top + side, left : left + side] for one in mirrored]
+    patches = [one[:, top : top + side, left : left + side].astype(np.float32) for one in mirrored]
     return [one for patch in patches for one in (*patch.mean(PLANE).T, _grey(patch).std(PLANE))]
 
 
@@ -162,7 +162,7 @@ def _ring(pixels: np.ndarray) -> list[np.ndarray]:
     depth, turned = _depth(pixels), pixels.swapaxes(1, 2)
     pieces: list[np.ndarray] = []
     for strip in (pixels[:, :depth], pixels[:, -depth:], turned[:, :depth], turned[:, -depth:]):
-        line = np.repeat(strip.mean(axis=1), _RING_PIECES, axis=1)
+        line = np.repeat(strip.mean(axis=1, dtype=np.float32), _RING_PIECES, axis=1)
         pieces += list(
             line.reshape(len(line), _RING_PIECES, -1, 3).mean(axis=2).reshape(len(line), -1).T
         )

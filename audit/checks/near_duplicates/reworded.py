@@ -11,7 +11,7 @@ from audit.checks.near_duplicates.listing import splits_of
 from audit.checks.near_duplicates.pairs import elected
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, write_pairs
 from audit.checks.near_duplicates.voting import Vectors, stored, vote
-from audit.checks.photos.actors import on_actors
+from audit.checks.photos.models import with_model
 from audit.checks.text.meanings import encoder_download, load_encoder
 from audit.data.samples import Samples
 from audit.downloads import explain
@@ -48,7 +48,7 @@ def find_reworded(run: Run) -> Location:
         scratch = stage.folder / "scratch"
         meanings = run.executor.call(_in_small_shards, samples, scratch)
         calls = [(samples, meanings, shard, fields) for shard in range(len(meanings.shards))]
-        width = on_actors(run, partial(load_encoder, name), _encode, calls, "Encoding texts")[0]
+        width = with_model(run, partial(load_encoder, name), _encode, calls, "Encoding texts")[0]
         vectors = Vectors(_MEANING, width, 1, _NEARER)
         votes = vote(run.executor, meanings, vectors, scratch).votes
         run.executor.call(_select, meanings, vectors, votes, len(fields), stage.folder / PAIRS_FILE)

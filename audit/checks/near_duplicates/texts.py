@@ -80,9 +80,8 @@ class _Texts:
     def write_keys(self, rows: np.ndarray, file: Location) -> None:
         matrix = sparse.hstack(self.weighed(rows), format="csr")
         worded = matrix.getnnz(axis=1) > 0
-        keys = {str(band): _keys(matrix[worded], band) for band in range(_BANDS * worded.any())}
-        empty = dict.fromkeys(map(str, range(_BANDS)), np.empty(0, np.uint32))
-        file.write_table(pa.table({"row": rows[worded]} | (keys or empty)))
+        keys = {str(band): one for band, one in enumerate(_keys(matrix[worded]))}
+        file.write_table(pa.table({"row": rows[worded]} | keys))
 
     def vote(self, files: Sequence[Location], bands: list[str], ballot: Location) -> None:
         """Of the rows that share a band's key, each votes for the next."""
@@ -143,17 +142,22 @@ def _compared(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> list
     return [pa.chunked_array([one], pa.string()) for one in (asked, listed, right)]
 
 
-def _keys(matrix: sparse.csr_matrix, band: int) -> np.ndarray:
-    """Each hash is won by one of a text's words, with a chance in proportion to its weight."""
+def _keys(matrix: sparse.csr_matrix) -> np.ndarray:
+    """Bands x texts. Each hash is won by one of a text's words, with a chance in proportion to
+    its weight."""
     from sklearn.utils import murmurhash3_32
 
-    keys, buckets = np.zeros(matrix.shape[0], np.uint32), matrix.indices.astype(np.int32)
-    paces = (-1 / matrix.data).astype(np.float32)
-    for seed in range(band * _HASHES_A_BAND, (band + 1) * _HASHES_A_BAND):
+    keys = np.zeros((_BANDS, matrix.shape[0]), np.uint32)
+    # Texts share most of their words, so each word's time is drawn once.
+    buckets, firsts, places = np.unique(matrix.indices.astype(np.int32), True, True)
+    paces = (-1 / matrix.data[firsts]).astype(np.float32)
+    for seed in range(_BANDS * _HASHES_A_BAND * bool(len(buckets))):
         drawn = murmurhash3_32(buckets, seed, positive=True).astype(np.float32)
         times = np.log1p(drawn * np.float32(-0.999 / 2**32)) * paces
-        winners = np.minimum.reduceat(times, matrix.indptr[:-1])
-        keys = murmurhash3_32(keys.view(np.int32) ^ winners.view(np.int32), seed, positive=True)
+        # Times are never negative, so they order as their bits do, which is faster.
+        winners = np.minimum.reduceat(times.view(np.int32).take(places), matrix.indptr[:-1])
+        band = seed // _HASHES_A_BAND
+        keys[band] = murmurhash3_32(keys[band].view(np.int32) ^ winners, seed, positive=True)
     return keys
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from audit.checks.photos.actors import with_encoder
+from audit.checks.photos.models import with_encoder
 from audit.data.features import Feature
 from audit.data.index import digest
 from audit.data.samples import Samples, from_vectors, to_vectors
@@ -123,21 +123,26 @@ def _encoded_rows(run: Run, rows: np.ndarray, chosen_by: int) -> Photos:
     if not stage.done():
         columns = [PHOTO, PIXELS, ORIGINAL, *[OBJECT] * len(masks)]
         todo = [(samples, *one, columns) for one in zip(parts, files, strict=True)]
-        with_encoder(run, _encode, [one for one in todo if not one[2].exists()], "Encoding photos")
+        todo = [one for one in todo if not one[2].exists()]
+        with_encoder(run, _encode, todo, "Encoding photos", _decoded)
         stage.commit(run.executor.call(_index, samples, rows, encoded, seed))
     return Photos(replace(run, samples=encoded, samples_key=stage.key), stage.result())
 
 
-def _encode(
-    encoder: "Encoder", samples: Samples, rows: np.ndarray, file: Location, columns: list[str]
-) -> None:
+def _decoded(
+    samples: Samples, rows: np.ndarray, file: Location, columns: list[str]
+) -> list[tuple[np.ndarray, pa.Table, Location]]:
     table = samples.take(rows, columns)
     stored = zip(table[PHOTO].to_pylist(), pixels_of(table), strict=True)
     photos = [copy or jpeg(squared(Image.fromarray(small))) for copy, small in stored]
-    found = encoder(opened(photos))
-    made = {PHOTO: photos, WHOLE: to_vectors(found.whole), PATCHES: packed(found.patches)}
+    return [(opened(photos), table.select(columns[2:]).append_column(PHOTO, [photos]), file)]
+
+
+def _encode(encoder: "Encoder", pixels: np.ndarray, kept: pa.Table, file: Location) -> None:
+    found = encoder(pixels)
+    made = {WHOLE: to_vectors(found.whole), PATCHES: packed(found.patches)}
     made[ATTENTION] = to_vectors(found.attention)
-    file.write_table(pa.table({name: table[name] for name in columns[2:]} | made))
+    file.write_table(pa.table({name: kept[name] for name in kept.column_names} | made))
 
 
 def _index(samples: Samples, rows: np.ndarray, encoded: Samples, seed: int) -> Subjects:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from audit.checks.photos.actors import on_actors
+from audit.checks.photos.models import with_model
 from audit.checks.photos.vocabulary import PHRASES
 from audit.downloads import CONFIG, PROCESSOR, TOKENIZER, WEIGHTS, Download, explain
 from audit.learning.run import Run
@@ -39,7 +39,7 @@ def fits(run: Run, key: object, sets: Callable[[], Sequence[Pictures]]) -> np.nd
     starts = range(0, 0 if known.done() else len(PHRASES), _PHRASES_A_CALL)
     calls: list[tuple] = [("phrases", PHRASES[at : at + _PHRASES_A_CALL]) for at in starts]
     calls += [("pictures", one) for one in sets()]
-    found = on_actors(run, partial(_namer, name), _embedded, calls, "Naming what was found")
+    found = with_model(run, partial(_namer, name), _embedded, calls, "Naming what was found")
     phrases = np.array(known.once(lambda: np.concatenate(found[: len(starts)]).tolist()))
     stage.commit([(phrases @ one.mean(axis=0)).tolist() for one in found[len(starts) :]])
     return np.array(stage.result())

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel
 
-from audit.checks.photos.actors import with_encoders
 from audit.checks.photos.encoding import Photos, halves, patches_of, photos_at
+from audit.checks.photos.models import with_encoders
 from audit.checks.pretrained_hull.heads import Head, shared_by
 from audit.checks.regions import write_regions
 from audit.data.samples import Samples
@@ -76,15 +76,15 @@ def _swapped(run: Run, stage: Stage[Swaps], names: Sequence[str], size: int) -> 
     shapes = np.full((len(rows), 2), GRID)
     labels = samples.labels[rows]
     partners = Rows("", labels, samples.groups[rows], shapes).donors(seed)
-    with with_encoders(run) as ask:
-        calls = [(model, samples, fitting, rows) for model in models]
-        heads, maps, logits = zip(*ask(_fitted, calls, "Fitting pretrained models"), strict=True)
-        hulls = shared_by(maps, size)
-        moved = displace(hulls.reshape(len(rows), -1), shapes, seed).reshape(hulls.shape)
-        fitted, each = dict(zip(names, heads, strict=True)), (rows, rows[partners], hulls, moved)
-        parts = [slice(at, at + _ROWS_A_CALL) for at in range(0, len(rows), _ROWS_A_CALL)]
-        pieces = [(fitted, samples, *(one[at] for one in each)) for at in parts]
-        removed, pasted = np.concatenate(ask(_tested, pieces, "Swapping their hull"), axis=2)
+    calls = [(model, samples, fitting, rows) for model in models]
+    found = with_encoders(run, _fitted, calls, "Fitting pretrained models")
+    heads, maps, logits = zip(*found, strict=True)
+    hulls = shared_by(maps, size)
+    moved = displace(hulls.reshape(len(rows), -1), shapes, seed).reshape(hulls.shape)
+    fitted, each = dict(zip(names, heads, strict=True)), (rows, rows[partners], hulls, moved)
+    parts = [slice(at, at + _ROWS_A_CALL) for at in range(0, len(rows), _ROWS_A_CALL)]
+    pieces = [(fitted, samples, *(one[at] for one in each)) for at in parts]
+    removed, pasted = np.concatenate(with_encoders(run, _tested, pieces, "Swapping their hull"), 2)
     regions = {"pretrained_hull": (rows, hulls)}
     run.executor.call(write_regions, stage.folder / REGIONS, samples, regions)
 

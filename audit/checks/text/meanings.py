@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.photos.actors import on_actors
+from audit.checks.photos.models import with_model
 from audit.data.samples import Samples
 from audit.data.task import Field, Task
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
@@ -87,7 +87,7 @@ def _encoded(run: Run) -> Run | None:
             (samples, run.task.fields, one, stage.folder / f"{number}.parquet")
             for number, one in enumerate(parts)
         ]
-        on_actors(run, partial(load_encoder, text.encoder), _encode, calls, "Encoding texts")
+        with_model(run, partial(load_encoder, text.encoder), _encode, calls, "Encoding texts")
         stage.commit(len(parts))
     files = tuple(stage.folder / f"{number}.parquet" for number in range(stage.result()))
     encoded = Samples(files, stage.folder / "index.parquet", samples.classes, {})

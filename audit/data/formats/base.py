@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from audit.errors import InputError
 from audit.settings import DataSettings
@@ -16,6 +16,7 @@ FAULT = object()  # a record's key for its Fault
 DOUBT = object()  # and for a warning on how it was read
 HEADER_RECORDS = 100
 MAX_LINE = 32 * 2**20
+PIECE_ROWS, PIECE_BYTES = 131_072, 64 * 2**20
 
 
 class Fault(StrEnum):
@@ -34,13 +35,41 @@ class Header:
     stored_settings: Any = field(default_factory=dict)
 
 
+class Span(NamedTuple):
+    """Whole lines of a file, by their bytes."""
+
+    start: int
+    size: int
+    first_line: int
+
+
+def gathered(sizes: Sequence[tuple[int, int]]) -> list[tuple[range, int]]:
+    """Neighbours that make up a piece, and their rows. `sizes` are each one's rows and bytes."""
+    pieces, start, rows, size = [], 0, 0, 0
+    for end, (own_rows, own_size) in enumerate(sizes, start=1):
+        rows, size = rows + own_rows, size + own_size
+        if rows >= PIECE_ROWS or size >= PIECE_BYTES or end == len(sizes):
+            pieces.append((range(start, end), rows))
+            start, rows, size = end, 0, 0
+    return pieces
+
+
 class Table(ABC):
+    on_the_driver = False  # whether no other process can read it
+
     @abstractmethod
     def header(self) -> Header: ...
 
     @abstractmethod
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         """Records that hold at least `columns`, where the table gives them a value."""
+
+    def pieces(self) -> Sequence[tuple["Table", int | None]]:
+        """Tables that hold its records in turn, and how many each has.
+
+        The last one's count may be a guess, or unknown.
+        """
+        return [(self, None)]
 
 
 class TableFile(Table):
@@ -50,12 +79,13 @@ class TableFile(Table):
     def __str__(self) -> str:
         return str(self.file)
 
-    def lines(self, file: Location | None = None) -> Iterator[str]:
+    def lines(self, file: Location | None = None, span: Span | None = None) -> Iterator[str]:
         """With their own line ends."""
         file, encoding, number = file or self.file, self.settings.encoding, 0
         try:
-            with file.open_text(encoding) as text:
-                for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
+            with file.open_text(encoding, span and (span.start, span.size)) as text:
+                read = iter(lambda: text.readline(MAX_LINE), "")
+                for number, line in enumerate(read, span.first_line if span else 1):
                     if len(line) == MAX_LINE:
                         raise InputError(
                             f"{file}, line {number}: over the limit of {MAX_LINE:,} characters a "

@@ -17,6 +17,7 @@ from audit.data.formats.base import (
     Fault,
     Header,
     Record,
+    Table,
     TableFile,
 )
 from audit.errors import InputError
@@ -94,6 +95,10 @@ class Grid(TableFile):
 class Delimited(Grid):
     def _top(self) -> list[Cells]:
         return self.dialect()[1]
+
+    def pieces(self) -> Sequence[tuple[Table, int | None]]:
+        """It is never divided, since only a reader from the start knows what lies in quotes."""
+        return [(self, sum(1 for _ in self.lines()))]
 
     def dialect(self) -> tuple[str, list[Cells]]:
         """The delimiter under which the header is recognised, and each top line's cells."""

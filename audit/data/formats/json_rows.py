@@ -1,19 +1,34 @@
 """JSON Lines and JSON arrays, whichever the file's name says."""
 
+import codecs
+import copy
 import itertools
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from audit.data.detection_layouts import refusal
-from audit.data.formats.base import FAULT, HEADER_RECORDS, Fault, Header, Record, TableFile
+from audit.data.formats.base import (
+    FAULT,
+    HEADER_RECORDS,
+    PIECE_BYTES,
+    Fault,
+    Header,
+    Record,
+    Span,
+    Table,
+    TableFile,
+)
 from audit.errors import InputError
 
 MAX_DOCUMENT = 256 * 2**20
+_SOUGHT = 2**16  # bytes at a time
 _REMEDY = "Write one whole object a line, or one array of objects."
 
 
 class JsonRows(TableFile):
+    span: Span | None = None  # if it is a piece
+
     def header(self) -> Header:
         first = itertools.islice(self._objects(), HEADER_RECORDS)
         names = (name for record in first for name in record if name is not FAULT)
@@ -28,21 +43,44 @@ class JsonRows(TableFile):
                 }
             yield record
 
+    def pieces(self) -> Sequence[tuple[Table, int | None]]:
+        if self.is_document():
+            return [(self, None)]
+        size = self.file.info().size
+        plain = codecs.lookup(self.settings.encoding).name == "utf-8"
+        if size <= PIECE_BYTES or not plain or self.file.is_zipped:
+            return [(self, sum(1 for _ in self.lines()))]
+        pieces, start, first_line = [], 0, 1
+        while start < size:
+            piece, end = copy.copy(self), self._end_of_line(start + PIECE_BYTES, size)
+            piece.span = Span(start, end - start, first_line)
+            filled = [bool(line.strip()) for line in self.lines(span=piece.span)]
+            pieces.append((piece, sum(filled)))
+            start, first_line = end, first_line + len(filled)
+        return pieces if sum(rows for _, rows in pieces) > 1 else [(self, None)]
+
+    def _end_of_line(self, after: int, size: int) -> int:
+        for start in range(after, size, _SOUGHT):
+            if (at := self.file.read_span(start, _SOUGHT).find(b"\n")) >= 0:
+                return start + at + 1
+        return size
+
     def is_document(self) -> bool:
         with self.file.open_text(self.settings.encoding) as text:
             start = text.read(4096).lstrip("\ufeff").lstrip().partition("\n")[0].strip()
         return start == "{" or start.startswith("[")
 
     def _objects(self) -> Iterator[Record]:
-        if self.is_document():
+        if not self.span and self.is_document():
             yield from self._rows_of(self._document())
             return
-        lines = ((n, line) for n, line in enumerate(self.lines(), start=1) if line.strip())
+        numbered = enumerate(self.lines(span=self.span), self.span.first_line if self.span else 1)
+        lines = ((number, line) for number, line in numbered if line.strip())
         first = list(itertools.islice(lines, 2))
         for number, line in itertools.chain(first, lines):
             if not isinstance(record := self._parsed(line, number), dict):
                 raise InputError(f"{self}, line {number}: not a JSON object. {_REMEDY}")
-            yield from self._rows_of(record) if len(first) == 1 else [record]
+            yield from self._rows_of(record) if len(first) == 1 and not self.span else [record]
 
     def _document(self) -> Any:
         with self.file.open_text(self.settings.encoding) as text:

@@ -1,5 +1,6 @@
 """Parquet and Arrow files, with what Hugging Face and this package store in its metadata."""
 
+import copy
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from audit.data.formats.base import Header, Record, TableFile
+from audit.data.formats.base import Header, Record, Table, TableFile, gathered
 
 SETTINGS_KEY = "shortcut-audit"
 BATCH_ROWS = 256
 
 
 class Parquet(TableFile):
+    row_groups: range | None = None  # if it is a piece
+
     def schema(self) -> pa.Schema:
         return pq.read_schema(self.file.path, filesystem=self.file.filesystem)
 
@@ -22,8 +25,20 @@ class Parquet(TableFile):
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         with self.file.filesystem.open_input_file(self.file.path) as opened:
-            for batch in pq.ParquetFile(opened).iter_batches(BATCH_ROWS, columns=columns):
-                yield from batch.to_pylist()
+            file = pq.ParquetFile(opened)
+            # Asked for several row groups, Arrow would keep all that it has read.
+            for group in self.row_groups or range(file.num_row_groups):
+                for batch in file.iter_batches(BATCH_ROWS, [group], columns, use_threads=False):
+                    yield from batch.to_pylist()
+
+    def pieces(self) -> Sequence[tuple[Table, int | None]]:
+        found = pq.read_metadata(self.file.path, filesystem=self.file.filesystem)
+        groups = map(found.row_group, range(found.num_row_groups))
+        pieces = []
+        for row_groups, rows in gathered([(one.num_rows, one.total_byte_size) for one in groups]):
+            pieces.append((piece := copy.copy(self), rows))
+            piece.row_groups = row_groups
+        return pieces
 
 
 class Arrow(Parquet):
@@ -37,6 +52,9 @@ class Arrow(Parquet):
         with self.file.open_stream() as stream:
             for batch in pa.ipc.open_stream(stream):
                 yield from batch.select(list(columns)).to_pylist()
+
+    def pieces(self) -> Sequence[tuple[Table, int | None]]:
+        return [(self, None)]
 
 
 def header_of(schema: pa.Schema) -> Header:

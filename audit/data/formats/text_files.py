@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from audit.data.formats.base import Header, Record, TableFile
+from audit.data.formats.base import Header, Record, Table, TableFile
 from audit.settings import DataSettings
 from audit.storage import Location
 
@@ -15,6 +15,9 @@ class TextFiles(TableFile):
 
     def header(self) -> Header:
         return Header(["id", "text", "label"])
+
+    def pieces(self) -> Sequence[tuple[Table, int | None]]:
+        return [(self, len(self._labels))]
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         for name, label in self._labels.items():

@@ -11,9 +11,8 @@ from torch.utils.data import DataLoader, Subset, TensorDataset
 from torchvision.datasets import ImageFolder
 
 from audit import InputError
-from audit.data.rows import content_stamp
 from audit.data.splits import Role
-from tests.datasets import LABELS, Loaded, pairs, write_folders
+from tests.datasets import LABELS, Loaded, pairs, stamps_of, write_folders
 from tests.unit.data.test_image_files import GREY, IMAGES, assert_read
 from tests.unit.data.test_image_files import LABELS as Y
 
@@ -86,10 +85,12 @@ def test_missing_values_are_counted_and_an_edit_changes_the_stamp(tmp_path):
     frame.loc[0, "label"], frame.loc[1, "premise"], frame.loc[2, "premise"] = None, pd.NA, "None"
     loaded = Loaded(frame, tmp_path)
     assert loaded.skipped == {"rows:1": "unlabelled", "rows:2": "empty text"}
-    before = content_stamp(loaded.source.parts[0])
-    assert content_stamp(Loaded(frame.copy(), tmp_path).source.parts[0]) == before
+    before = stamps_of(frame)
+    assert stamps_of(frame.copy()) == before
     frame.loc[59, "premise"] = "another"
-    assert content_stamp(loaded.source.parts[0]) != before
+    assert stamps_of(frame) != before
+    relabelled = frame.assign(label=frame["label"][::-1].tolist())
+    assert stamps_of(relabelled) != stamps_of(frame)
 
 
 @pytest.mark.parametrize(

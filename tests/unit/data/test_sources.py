@@ -9,13 +9,12 @@ import pytest
 from PIL import Image
 
 from audit import InputError
-from audit.data.rows import content_stamp
 from audit.data.sources import open_source
 from audit.data.splits import Role
 from audit.images.decoding import decode
 from audit.settings import DataSettings
 from benchmarks.planted import png
-from tests.datasets import Loaded, noise_images, pairs, write_folders, write_rows
+from tests.datasets import Loaded, noise_images, pairs, stamps_of, write_folders, write_rows
 
 
 def tricky_rows():
@@ -237,11 +236,10 @@ def test_stamps_follow_the_root_and_the_images_that_a_table_lists(tmp_path):
     first, second = (open_source(one, None, None, DataSettings()) for one in (root, root.parent))
     assert first.stamp != second.stamp
     table = write_rows(root / "a.csv", [{"path": "a/0000.png", "label": "a"}])
-    (part,) = open_source(table, None, None, DataSettings()).parts
-    before = content_stamp(part)
-    assert content_stamp(part) == before
+    before = stamps_of(table)
+    assert stamps_of(table) == before
     write_folders(root, noise_images(1, side=20), "a")
-    assert content_stamp(part) != before
+    assert stamps_of(table) != before
 
 
 def test_ink_on_transparency_and_float_images_stay_visible():

@@ -15,7 +15,11 @@ from PIL import Image
 from scipy import sparse
 
 from audit.checks.text.partial_input import field_view
+from audit.data import writers
+from audit.data.samples import part_of
+from audit.findings import evidence as evidence_module
 from audit.findings.evidence import Evidence
+from audit.findings.weighed_rows import weigh_rows
 from audit.images.editing import Edit, Erasing, cropping
 from audit.images.objects import guessed_object
 from audit.repairing import selection
@@ -31,15 +35,20 @@ IMAGES, LABELS = noise_images(60)[..., 0], np.arange(60) % 2
 def rewritten(source, tmp_path, edit=None):
     """The source, and a copy without its first three rows."""
     before = Loaded(source, tmp_path / "w1")
-    kept = dict.fromkeys(before.column("place")[3:], Kept("", 0, 2.0))
-    output = Output(Location.parse(tmp_path / "out"), kept, edit, weighted=edit is None)
+    places, samples = before.column("place"), before.samples
+    output = Output(Location.parse(tmp_path / "out"), edit, weighted=edit is None)
     for number, part in enumerate(before.source.parts):
-        write_part(part, number, len(before.source.parts) == 1, output.of(part))
+        own = [at for at, one in enumerate(samples.shards) if part_of(one) == number]
+        kept = [
+            Kept(places[row], "", 0, 2.0) for at in own for row in samples.in_shard(at) if row > 2
+        ]
+        write_part(part, number, len(before.source.parts) == 1, output, kept)
     return before, Loaded(tmp_path / "out", tmp_path / "w2")
 
 
 @pytest.mark.parametrize("name", SAVED)
-def test_a_table_is_written_again_in_its_own_format(tmp_path, name):
+def test_a_table_is_written_again_in_its_own_format(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(writers, "_BYTES_AT_ONCE", 2000)
     content = SAVED[name]
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
     before, after = rewritten(tmp_path / name, tmp_path)
@@ -133,15 +142,17 @@ def test_each_selection_unties_the_cue_from_the_label_without_reversing_it(tmp_p
         [[cue in text.split() for cue in CUES] for text in loaded.column("hypothesis")]
     )
     agrees = holds[rows, rows % 3]
-    evidence = Evidence(field_view(loaded.run, loaded.run.task.examined, "alone"), samples, 0)
+    evidence = Evidence(
+        field_view(loaded.run, loaded.run.task.examined, "alone"), samples, 0, rows, rows
+    )
     if method == "aflite":
         weights = selection.aflite(evidence.out_of_fold, rows, samples.labels, samples.groups, 0)
     elif method == "thin":
-        weights = selection.thinned(evidence.of_all_rows(), samples.labels, 0)
+        weights = selection.thinned(evidence.of(rows), samples.labels, 0)
     elif method == "z":
         weights = selection.z_filter(sparse.csr_matrix(holds.astype(float)), samples.labels, 0)
     else:
-        weights = selection.balancing_weights(evidence.of_all_rows(), samples.labels)
+        weights = selection.balancing_weights(evidence.of(rows), samples.labels)
     assert agrees.mean() == pytest.approx(0.53, abs=0.02)
     assert np.average(agrees, weights=weights) == pytest.approx(1 / 3, abs=0.07)
     assert weights.mean() > 0.5 and np.ptp(np.bincount(samples.labels, weights)) < 90
@@ -158,3 +169,15 @@ def test_a_thing_is_painted_over_and_a_photo_without_it_gets_such_a_patch_too():
     )
     changed = (second != plain).any(axis=2)
     assert np.array_equal(first, second) and changed[28:70, 28:70].sum() == changed.sum() > 1500
+
+
+def test_evidence_in_blocks_is_that_of_all_rows_at_once(tmp_path, monkeypatch):
+    loaded = Loaded(half_cued(), tmp_path, test=half_cued()[:300])
+    samples, view = loaded.samples, field_view(loaded.run, loaded.run.task.examined, "alone")
+    monkeypatch.setitem(evidence_module.MAX_ROWS, "words", 400)
+    monkeypatch.setattr(evidence_module, "_LEAST_FITTED", 0)
+    monkeypatch.setattr(evidence_module, "_MOST_AT_ONCE", 400)
+    blocks, rows = weigh_rows(loaded.run, {"": view})[""], np.arange(3300)
+    assert len(blocks.files) == 11
+    whole = Evidence(view, samples, 0, samples.balanced(samples.training_rows(), 400, 0), rows)
+    np.testing.assert_array_equal(blocks.of(samples), whole.of(rows))

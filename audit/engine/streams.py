@@ -1,0 +1,79 @@
+"""A flow as a Ray Data pipeline: tasks read batches, and tasks or actors work on them."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import ray.data
+from ray import cloudpickle
+
+from audit.engine.capacity import Slot, fitting_now
+from audit.engine.session import hush
+from audit.engine.tasks import Copied, Model, on_batch, packed_result, unpacked
+from audit.errors import ExplainedError
+from audit.runs.executor import Flow
+
+_BYTES_TO_READ = 2**27
+_SCHEMA = pa.schema({"piece": pa.int64(), "batch": pa.int64(), "content": pa.large_binary()})
+
+
+def streamed(
+    flow: Flow, readers: Slot, workers: Slot, model: Model | None
+) -> Iterator[tuple[tuple[int, int], Any]]:
+    """Each batch's place and result, as it ends."""
+    hush()
+    pieces = [ray.put(Copied(piece)) for piece in flow.pieces]
+    dataset = ray.data.from_items(list(range(len(pieces))), override_num_blocks=len(pieces))
+    context = dataset.context
+    context.enable_progress_bars = False
+    context.target_max_block_size = 1  # or batches would wait to fill a block, and share a task
+    if readers.limit:
+        context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+            cpu=readers.limit
+        )
+    as_arrow: dict[str, Any] = {"batch_size": 1, "batch_format": "pyarrow"}
+    # Ray Data joins steps that ask for the same. Few pieces would then keep few workers busy.
+    apart = {"memory": _BYTES_TO_READ} if len(pieces) < 2 * fitting_now(readers) else {}
+    dataset = dataset.map_batches(_read, fn_args=(flow.read, pieces), **as_arrow, **apart)
+    steps = (flow.work, model)
+    if model:
+        # They hold no CPU, since the readers that feed them could then be left with none.
+        pool = ray.data.ActorPoolStrategy(min_size=1, max_size=workers.limit or len(pieces))
+        needs = {"compute": pool, "num_cpus": 0, "num_gpus": workers.gpus}
+        dataset = dataset.map_batches(_Actor, fn_constructor_args=steps, **as_arrow, **needs)
+    else:
+        dataset = dataset.map_batches(_work, fn_args=steps, **as_arrow)
+    for done in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for row in done.to_pylist():
+            yield (row["piece"], row["batch"]), unpacked(row["content"])
+
+
+def _row(piece: int, batch: int, content: bytes) -> pa.Table:
+    return pa.table([[piece], [batch], [content]], schema=_SCHEMA)
+
+
+def _read(given: pa.Table, read: Callable[..., Iterable], pieces: list) -> Iterator[pa.Table]:
+    piece = given[0][0].as_py()
+    try:
+        for number, batch in enumerate(read(*ray.get(pieces[piece]))):
+            yield _row(piece, number, cloudpickle.dumps(batch))
+    except ExplainedError as error:
+        yield _row(piece, -1, cloudpickle.dumps(error))
+
+
+def _work(given: pa.Table, work: Callable, model: Model | None) -> pa.Table:
+    piece, number, content = (column[0].as_py() for column in given.columns)
+    if isinstance(batch := pickle.loads(content), ExplainedError):
+        return given
+    call = partial(on_batch, work, model, batch)
+    return _row(piece, number, packed_result(call, bool(model), model))
+
+
+class _Actor:
+    def __init__(self, work: Callable, model: Model) -> None:
+        self._steps = work, model
+
+    def __call__(self, given: pa.Table) -> pa.Table:
+        return _work(given, *self._steps)

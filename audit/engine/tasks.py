@@ -1,0 +1,100 @@
+"""Calls as plain Ray tasks, on workers that stay warm."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+import ray
+from ray import cloudpickle
+
+from audit.engine.capacity import Slot, use_own_share
+from audit.errors import ExplainedError
+
+_MOST_QUEUED = 1000  # enough to show an autoscaler the demand
+_held: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Copied:
+    """Arrives as a copy of its value. Ray's own way would make arrays read-only."""
+
+    value: Any
+
+    def __reduce__(self) -> tuple:
+        return pickle.loads, (cloudpickle.dumps(self.value),)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A worker loads it once, and keeps it until it is given other work."""
+
+    token: str
+    load: Callable[[], Any]
+
+    def held(self) -> Any:
+        if self.token not in _held:
+            _held[self.token] = self.load()
+        return _held[self.token]
+
+
+def on_batch(work: Callable, model: Model | None, batch: tuple) -> Any:
+    return work(model.held(), *batch) if model else work(*batch)
+
+
+def results_of(
+    calls: Iterable[Callable[[], Any]],
+    slot: Slot,
+    title: str,
+    runs_networks: bool = False,
+    model: Model | None = None,
+) -> Iterator[tuple[int, Any]]:
+    """Each call's number and result, as it ends. A call is taken only when there is room for it."""
+    task, waiting = _task(slot.gpus).options(name=title), enumerate(calls)
+    running: dict[Any, int] = {}
+    try:
+        while True:
+            for number, call in islice(waiting, (slot.limit or _MOST_QUEUED) - len(running)):
+                running[task.remote(Copied(call), runs_networks, model)] = number
+            if not running:
+                return
+            (finished,), _ = ray.wait(list(running))
+            yield running.pop(finished), unpacked(ray.get(finished))
+    finally:
+        for unfinished in running:
+            ray.cancel(unfinished)
+
+
+def start(call: Callable[[], Any]) -> None:
+    """Nothing waits for it."""
+    _task(0).remote(Copied(call))
+
+
+@cache
+def _task(gpus: float) -> Any:
+    return ray.remote(num_cpus=1, num_gpus=gpus)(packed_result)
+
+
+def packed_result(
+    call: Callable[[], Any], runs_networks: bool = False, model: Model | None = None
+) -> bytes:
+    if not model or model.token not in _held:
+        _held.clear()
+    if runs_networks:
+        from audit.learning.devices import within_memory
+
+        use_own_share()
+        call = partial(within_memory, call)
+    try:
+        result = call()
+    except ExplainedError as error:
+        result = error  # raised here, its message would be buried in Ray's
+    return cloudpickle.dumps(result)
+
+
+def unpacked(packed: bytes) -> Any:
+    if isinstance(result := pickle.loads(packed), ExplainedError):
+        raise result
+    return result
