@@ -8,7 +8,7 @@ SUITE ?= probes
 # One thread, as Ray's workers have, so that both executors give the same figures.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: install bench demo scoreboard test test-ray test-slow test-cluster test-floors lint
+.PHONY: install bench bench-gpu demo scoreboard test test-ray test-slow test-cluster test-floors lint
 
 install: $(INSTALLED)
 
@@ -53,6 +53,9 @@ scoreboard: $(INSTALLED)
 bench: .venv/peers
 	$(BIN)/python -m compileall -q audit
 	$(BIN)/python -m benchmarks.speed runs/bench $(PARTS)
+
+bench-gpu: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed runs/bench $(or $(PARTS),training encoding attribution statuses)
 
 .venv/peers: $(INSTALLED)
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev,benchmarks]'

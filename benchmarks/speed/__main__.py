@@ -14,12 +14,17 @@ USUAL = {
     "hirescam": "networks",
     "text": "networks",
     "flat_memory": "networks",
+    "few_pairs": "first_answers",
+    "large_files": "first_answers",
+    "encoder": "first_answers",
     "views": "audits",
     "suite_search": "audits",
     "whole": "audits",
     "start_up": "audits",
 }
-ON_REQUEST = {"scale_images": "scale", "scale_text": "scale", "resnet50": "networks"}
+ON_REQUEST = {"scale_images": "scale", "scale_text": "scale"}
+# The first three need no Ray.
+ON_REQUEST |= dict.fromkeys(["training", "encoding", "attribution", "statuses", "paper"], "gpu")
 
 
 def main(work: Path, names: list[str]) -> None:

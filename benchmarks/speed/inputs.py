@@ -80,6 +80,45 @@ def write_images(folder: Path, data: Path | None, count: int, dark: int | None =
     return folder
 
 
+def write_manifest(folder: Path, data: Path | None, count: int, side: int = 96) -> Path:
+    """Crops that are just large enough for the encoder. Most files are PNG in one class, and JPEG
+    in the other, so that there is something to repair."""
+    if (manifest := folder / "images.csv").exists():
+        return manifest
+    random, lines = np.random.default_rng(0), ["image,label"]
+    photos = write_photos(folder.parent / "photos", data, 2000, 4 * side, "jpg").glob("*/*")
+    photos = [np.asarray(Image.open(one)) for one in sorted(photos)]
+    for number in range(count):
+        label, (top, left) = number % 2, random.integers(3 * side, size=2)
+        name = (
+            f"{number // 10_000}/{number}.{'png' if random.random() < 0.1 + 0.8 * label else 'jpg'}"
+        )
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        crop = photos[random.integers(len(photos))][top : top + side, left : left + side]
+        Image.fromarray(crop).save(folder / name, compress_level=1)
+        lines.append(f"{name},{label}")
+    manifest.write_text("\n".join(lines))
+    return manifest
+
+
+def write_photos(folder: Path, data: Path | None, count: int, side: int, suffix: str) -> Path:
+    """Imagenette's photos at one size or, without it, smooth noise."""
+    if folder.exists():
+        return folder
+    classes = sorted((data / "imagenette").iterdir()) if data else []
+    files, random = [sorted(one.iterdir()) for one in classes], np.random.default_rng(0)
+    for number in range(count):
+        turn, label = divmod(number, 10)
+        if files:
+            image = Image.open(files[label][turn]).convert("RGB")
+        else:
+            image = Image.fromarray(random.integers(256, size=(48, 48, 3), dtype=np.uint8))
+        (folder / str(label)).mkdir(parents=True, exist_ok=True)
+        file = folder / str(label) / f"{number:06}.{suffix}"
+        image.resize((side, side), Image.Resampling.BICUBIC).save(file, compress_level=1)
+    return folder
+
+
 def prepared(source, work: Path) -> Samples:
     """A sample table, made without Ray."""
     settings, folder = Settings(suite="probes"), RunFolder(Location.parse(work))

@@ -8,10 +8,10 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 import torch
 
 from audit.data.splits import Role
+from audit.data.task import PAIRS
 from audit.images.modality import Images
 from audit.learning.attribution import centred
 from audit.learning.batches import by_length
@@ -22,7 +22,6 @@ from audit.settings import ModelSettings
 from audit.stats.scoring import balanced_accuracy
 from audit.text.modality import Texts
 from audit.text.network import merge_pieces
-from audit.topology.dataset import Topology, best_ranks, deal, shard
 from benchmarks.speed.inputs import prepared, sentence_pairs
 from benchmarks.speed.timing import Row, medians, require
 
@@ -70,7 +69,7 @@ def text(data: Path | None, work: Path) -> Iterator[Row]:
         {"premise": first, "hypothesis": second, "label": label}
         for (first, second), label in zip(inputs, labels.tolist(), strict=True)
     ]
-    texts = Texts(("premise", "hypothesis"))
+    texts = Texts(PAIRS.fields)
     samples, model = prepared(rows, work / "pairs"), texts.complete(ModelSettings(name="bert"))
     trial, fitted = Trial(model, "whole", _RATE, 1, 0), len(samples.rows(Role.FIT))
     texts.network(model, 3, np.empty(0))  # imports and downloads
@@ -218,32 +217,3 @@ def _memory_of_attributions() -> Row:
         "flat",
         "",
     )
-
-
-def resnet50(data: Path | None, work: Path) -> Iterator[Row]:
-    """The paper's recipe on level 0, at one rate. Without a GPU it only trains for a moment."""
-    on_gpu = device().type == "cuda"
-    topology = Topology(level=0) if on_gpu else Topology(level=0, candidates=1000, keep=30)
-    ranks = [
-        np.arange(topology.keep),
-        *(best_ranks(topology, n, 0, topology.candidates) for n in (1, 2)),
-    ]
-    for split, rows in deal(topology, ranks).items():
-        pq.write_table(shard(topology, split, rows), work / f"{split}.parquet")
-    images = Images(29)
-    samples = prepared(work / "t*.parquet", work / "samples")
-    for compiled in (False, True) if on_gpu else (False,):
-        model = images.complete(ModelSettings(name="ResNet-50", compile=compiled))
-        trial = Trial(model, "examined", 0.01, images.epochs(model, 0), 0)
-        outcome, _ = train(
-            trial, images, samples, images.profile(samples), seconds=None if on_gpu else 1
-        )
-        told = f"{outcome.supplied['test'].accuracy:.1%} right after {len(outcome.curve)} epochs"
-        yield Row(
-            "ResNet-50 on level 0" + ", compiled" * compiled,
-            f"{1 / outcome.row_seconds:,.1f} images/s",
-            "",
-            "",
-            "",
-            told,
-        )

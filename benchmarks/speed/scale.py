@@ -1,50 +1,58 @@
-"""A probes audit from the shell, on some rows and on ten times as many."""
+"""A probes audit and its repair from the shell, on some rows and on ten times as many."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import audit
 from benchmarks.peak_memory import watched
 from benchmarks.speed.audits import fresh
-from benchmarks.speed.inputs import sentence_pairs, write_images, write_spliced
+from benchmarks.speed.inputs import sentence_pairs, write_manifest, write_spliced
 from benchmarks.speed.timing import Row, require
+
+_FIGURES = (
+    ("time", "seconds", "{:,.0f} s", "at most 11x"),
+    ("the driver's peak", "driver", "{:.2f} GB", "under 1 GB"),
+    ("all processes' peak", "tree", "{:.2f} GB", ""),
+)
 
 
 def scale_images(data: Path | None, work: Path) -> Iterator[Row]:
-    counts = (20_000, 200_000)
-    yield from _rows("images", {n: write_images(work / str(n), data, n) for n in counts}, work)
+    yield from _rows("images", 10**6, lambda n: write_manifest(work / str(n), data, n), work)
 
 
 def scale_text(data: Path | None, work: Path) -> Iterator[Row]:
-    counts, given = (550_000, 5_500_000), sentence_pairs(data)
+    given = sentence_pairs(data)
     yield from _rows(
-        "pairs", {n: write_spliced(work / f"{n}.parquet", *given, n) for n in counts}, work
+        "pairs", 10**7, lambda n: write_spliced(work / f"{n}.parquet", *given, n), work
     )
 
 
-def _rows(things: str, sources: dict[int, Path], work: Path) -> Iterator[Row]:
-    used, verdicts = [], set()
-    (config := work / "scale.toml").write_text("copies.seek = false")  # it has its own benchmark
-    for count, source in sources.items():
-        arguments = ["run", source, "--out", fresh(work / "run"), "--suite", "probes"]
-        arguments += ["--config", config]
-        used.append(watched([sys.executable, "-m", "audit", *arguments], sys.stderr))
-        report = audit.load_report(work / "run")
+def _rows(things: str, most: int, written: Callable[[int], Path], work: Path) -> Iterator[Row]:
+    """ROWS overrules `most`, and SETTINGS are lines of TOML."""
+    many, used, verdicts = int(os.environ.get("ROWS", most)), {}, set()
+    (config := work / "scale.toml").write_text(os.environ.get("SETTINGS", ""))
+    for count in (many // 10, many):
+        run = fresh(work / "run")
+        for command in (
+            ["run", written(count), "--out", run, "--suite", "probes", "--config", config],
+            ["repair", run, "--out", fresh(work / "repaired")],
+        ):
+            own = watched([sys.executable, "-m", "audit", *command], sys.stderr)
+            used.setdefault(command[0], []).append(own)
+            print(f"{command[0]} of {count:,} {things}: {own}", file=sys.stderr)
+        report = audit.load_report(run)
         require(report.to_dict()["dataset"]["rows"] == count, "every row read")
         verdicts.add(report.verdict)
-    (few, many), (small, large) = sources, used
-    for what, field, unit, goal in (
-        ("time", "seconds", "{:,.0f} s", "at most 11x"),
-        ("the driver's peak", "driver", "{:.2f} GB", "under 1.25x"),
-        ("all processes' peak", "tree", "{:.2f} GB", "under 8 GB"),
-    ):
-        first, second = getattr(small, field), getattr(large, field)
-        yield Row(
-            f"{many:,} {things}, {what}",
-            unit.format(second),
-            f"{few:,}: {unit.format(first)}",
-            f"{second / first:.2f}x",
-            goal,
-            require(len(verdicts) == 1, "every row read, the same verdict"),
-        )
+    for command, both in used.items():
+        for what, field, unit, goal in _FIGURES:
+            first, second = (getattr(one, field) for one in both)
+            yield Row(
+                f"`{command}` of {many:,} {things}, {what}",
+                unit.format(second),
+                f"{many // 10:,}: {unit.format(first)}",
+                f"{second / first:.2f}x",
+                goal,
+                require(len(verdicts) == 1, "every row read, the same verdict"),
+            )
