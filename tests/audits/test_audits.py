@@ -206,7 +206,8 @@ def test_training_against_the_shortcut_helps_where_it_misleads(tmp_path):
 
 
 def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):
-    report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes")
+    config = {"photos": {"rows": 200, "namer": ""}}  # the scoreboard has the defaults
+    report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes", config=config)
     assert report.verdict == "shortcut" and report.findings[0].id in ("border", "background")
     for found in (by_id(report)["border"], by_id(report)["background"]):
         assert found.status == "shortcut" and found.accuracy >= 0.75

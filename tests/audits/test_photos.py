@@ -184,7 +184,16 @@ def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
     config = APART | {"photos": {"namer": "", "rows": 100}}
     report = audit_probes(rows, tmp_path / "run", config=config)
     check = {"ground": "background", "logo": "concepts"}[cue]
-    finding = next(one.id for one in report.findings if one.check == check)
+
+    def on_the_logo(name):
+        covered = 0
+        for row, logo in zip(rows, logos, strict=True):
+            with suppress(KeyError):  # only a sample was encoded
+                covered += report.region(name, row["id"])[logo].sum()
+        return covered
+
+    # Which concept comes first turns on the encoder's precision, and so on the processor.
+    finding = max((one.id for one in report.findings if one.check == check), key=on_the_logo)
 
     def reads(pixels):
         if cue == "ground":
