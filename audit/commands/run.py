@@ -43,7 +43,8 @@ def opened_beside_ray(
     threading.Thread(target=open_it, daemon=True).start()  # so that Ctrl-C need not wait for it
     with ExitStack() as stack:
         if not wait([opened], _SECONDS_TO_LIST).done:
-            early = stack.enter_context(engine.on_ray(address, Settings(suite="probes"), progress))
+            no_gpu_yet = settings.model_copy(update={"suite": "probes"})
+            early = stack.enter_context(engine.on_ray(address, no_gpu_yet, progress))
             early.warm_up(["audit.findings.probes"])
         yield opened.result()
 

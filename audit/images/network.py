@@ -79,6 +79,7 @@ class ImageNetwork:
         return module(turned(images) if self._augment else images)
 
     def record_steps(self, sizes: Sequence[int]) -> None:
+        torch.backends.cudnn.benchmark = True  # it pays, since the shapes stay
         if self._is_small:
             examples = [self._tensor(self._mean_image[None].repeat(n, 0)) for n in sizes if n > 1]
             self._recorded = recorded(self.module, examples)

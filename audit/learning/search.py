@@ -122,8 +122,8 @@ def run_trials(
     race.curves |= {key: one.curve for key, one in outcomes.items()}
     for key, (trial, stage) in planned.items():
         if epochs := race.stopped_after(key):  # even if it finished before that could be known
-            outcomes[key] = trial.outcome(curve=race.curves[key][:epochs], stopped_after=epochs)
-            stops[key].commit(outcomes[key])
+            stop = partial(trial.outcome, curve=race.curves[key][:epochs], stopped_after=epochs)
+            outcomes[key] = stops[key].once(stop)
             (stage.folder / CHECKPOINT).remove()
         elif key not in outcomes:
             # A failure is not marked as done, so a run on larger machines tries it again.

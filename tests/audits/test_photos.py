@@ -187,9 +187,9 @@ def test_found_regions_serve_to_test_a_model_and_to_repair(tmp_path, cue):
 
     def on_the_logo(name):
         covered = 0
-        for row, logo in zip(rows, logos, strict=True):
+        for row, mask in zip(rows, logos, strict=True):
             with suppress(KeyError):  # only a sample was encoded
-                covered += report.region(name, row["id"])[logo].sum()
+                covered += report.region(name, row["id"])[mask].sum()
         return covered
 
     # Which concept comes first turns on the encoder's precision, and so on the processor.
