@@ -49,7 +49,7 @@ def apply_plan(
     usual = Output(out, plan.edit, method == "weights", by_split, None, way, run.dataset.scale)
     outputs = {name: replace(usual, split=name) for name in SPLITS} | {
         _KEPT: usual,
-        _DRAWN: replace(usual, folder=out / REPAIR_FOLDER / _DRAWN),
+        _DRAWN: replace(usual, folder=out / REPAIR_FOLDER / _DRAWN, weighted=False),
         # As they were, since they are for testing models that may have learned the cue.
         _MISLEADING: Output(out / REPAIR_FOLDER / _MISLEADING, scale=usual.scale),
     }

@@ -3,6 +3,7 @@ import json
 from collections import Counter
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import audit
@@ -91,6 +92,10 @@ def test_a_site_is_weighted_away_unless_a_class_has_it_alone(tmp_path):
     assert (
         summary["method"] == "weights" and abs(after(summary, "metadata:site")["strength"]) < 0.15
     )
+    # The draw that is audited has used the weights up. Left in, they could give the label away.
+    for folder, has_weights in (("mixed-out", True), ("mixed-out/_repair/drawn", False)):
+        (file,) = (tmp_path / folder).glob("*.parquet")
+        assert ("weight" in pq.read_schema(file).names) == has_weights
     with pytest.raises(audit.InputError, match="Collect 'a' from 'y', and other classes from 'x'"):
         repaired("apart", 0)
     assert list((tmp_path / "apart-out").iterdir()) == []

@@ -39,7 +39,7 @@ def _sketched(items: Sequence[Picture]) -> Iterator[list[bytes]]:
     yield list(map(stored, spectra(sketches)))
 
 
-SKETCHES = Feature("sketches", 1, (GREY, LANDMARKS, LOOKS.column, SPECTRUM.column), _sketched)
+SKETCHES = Feature("sketches", 2, (GREY, LANDMARKS, LOOKS.column, SPECTRUM.column), _sketched)
 
 
 def image_pairs(

@@ -60,12 +60,12 @@ class Sketch:
 
 
 def _landmarks(grey: np.ndarray) -> np.ndarray:
-    sift = cv2.SIFT.create(contrastThreshold=0.01)
+    points, looks = cv2.SIFT.create(contrastThreshold=0.01).detectAndCompute(grey, None)
     # The large ones outlast blur and noise.
-    points = sorted(sift.detect(grey), key=lambda one: -one.response * one.size)[:_LANDMARKS]
-    found = np.empty(len(points), _LANDMARK)
+    best = np.argsort([-one.response * one.size for one in points], kind="stable")[:_LANDMARKS]
+    found = np.empty(len(best), _LANDMARK)
     if points:
-        found["place"], found["look"] = [one.pt for one in points], sift.compute(grey, points)[1]
+        found["place"], found["look"] = [points[at].pt for at in best], looks[best]
     return found
 
 
