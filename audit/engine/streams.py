@@ -36,6 +36,8 @@ def streamed(
     as_arrow: dict[str, Any] = {"batch_size": 1, "batch_format": "pyarrow"}
     # Ray Data joins steps that ask for the same. Few pieces would then keep few workers busy.
     apart = {"memory": _BYTES_TO_READ} if len(pieces) < 2 * fitting_now(readers) else {}
+    # Its budgets hold each task back by up to 0.2 s. Joined steps leave no queue for them to bound.
+    context.op_resource_reservation_enabled = bool(apart or model or readers.limit)
     dataset = dataset.map_batches(_read, fn_args=(flow.read, pieces), **as_arrow, **apart)
     steps = (flow.work, model)
     if model:
