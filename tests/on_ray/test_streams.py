@@ -5,6 +5,7 @@ import time
 import uuid
 
 import pytest
+import ray
 
 from audit import InputError, engine
 from audit.engine.capacity import Slot
@@ -32,6 +33,18 @@ def test_one_reader_feeds_several_workers_and_results_keep_their_order(stream):
     numbers, workers = zip(*stream([(40,), (0,), (2,)], work, read), strict=True)
     assert numbers == (*range(40), 0, 1)
     assert len(set(workers[:40])) >= min(len(os.sched_getaffinity(0)), 2)
+
+
+def test_with_many_pieces_no_batch_is_queued_between_reading_and_work(stream):
+    def read(_):
+        for _ in range(3):
+            yield (ray.get_runtime_context().get_task_id(),)
+
+    def work(reader):
+        return reader == ray.get_runtime_context().get_task_id()
+
+    pieces = [(n,) for n in range(4 * int(ray.cluster_resources()["CPU"]))]
+    assert stream(pieces, work, read) == [True] * 3 * len(pieces)
 
 
 @pytest.mark.parametrize("step", ["read", "work"])
