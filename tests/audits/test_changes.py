@@ -95,7 +95,7 @@ STAGES = {
     "trial": (1, 747), "bias": (1, 457), "hull": (2, 449), "marks": (3, 346),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["photos", "measures", "texts", "surface"], (1, 457)),
-    "sketches": (1, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
+    "sketches": (2, 457), "pairs": (1, 457), "copies": (1, 301), "written": (1, 457),
     "stopped": (1, 747), "evidence": (1, 457),
     "images": (2, 457), "files": (3, 457), "causes": (1, 457), "pointers": (3, 457),
 }  # fmt: skip
