@@ -67,13 +67,14 @@ def views(data: Path | None, work: Path) -> Iterator[Row]:
             (warm, other), (report, dark) = medians(ours, datalab)
     status = report.findings_frame()["status"]["brightness"]
     read = require(report.to_dict()["dataset"]["rows"] == 10_000, "every file read")
+    seen = require(dark > 1000, f"Datalab calls {dark:,} dark")
     yield Row(
         "Image views on 10,000 files",
         f"{warm:.0f} s ({cold:.0f} s with fresh workers)",
         f"cleanlab Datalab: {other:.0f} s",
         f"{other / warm:.1f}x",
         "3x",
-        f"{read}; Datalab calls {dark:,} dark, and `brightness` is `{status}`",
+        f"{read}; {seen}, and `brightness` is `{status}`",
     )
 
 
