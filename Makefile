@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 FLOORS := .venv/floors
 SERVERS := .venv/servers
 DATA ?= $(or $(AUDIT_TEST_DATA),../shared/data)
-SUITE ?= probes
+SUITE ?= small
 # One thread, as Ray's workers have, so that both executors give the same figures.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from audit.checks import CHECKS
 from audit.checks.hull.check import HULL
 from audit.checks.hull.file import SampleHull, read_hulls
 from audit.checks.regions import over_the_original, read_regions, regions_file
@@ -49,7 +48,7 @@ class Report:
     @property
     def hull_ids(self) -> list[str]:
         """The samples that `hull` knows."""
-        return list(self._hulls)
+        return list(self._hulls) or [row for name, row in self._regions if name == "hull"]
 
     @property
     def passed(self) -> bool | None:
@@ -58,6 +57,8 @@ class Report:
 
     def hull(self, sample_id: str) -> np.ndarray:
         """Booleans over the upright original's pixels, or over the text's words."""
+        if stored := not self._hulls and self._regions.get(("hull", sample_id)):
+            return over_the_original(*stored)
         if sample_id not in self._hulls:
             raise KeyError(
                 f"No hull was made for {sample_id!r}; hull_ids lists those that have one."
@@ -130,8 +131,8 @@ class Report:
 
     @cached_property
     def _regions(self) -> dict[tuple[str, str], tuple[bytes, list[int]]]:
-        ids = {one.id for one in self.findings}
-        files = [self._folder / regions_file(check.name) for check in CHECKS]
+        ids, checks = {one.id for one in self.findings}, {one.check for one in self.findings}
+        files = [self._folder / regions_file(name) for name in checks]
         return {
             key: one for file in files for key, one in read_regions(file).items() if key[0] in ids
         }

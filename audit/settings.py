@@ -20,8 +20,8 @@ from pydantic import (
 from audit.errors import InputError, without_credentials
 from audit.user_code import UserCode
 
-BuiltInMethod = Literal["integrated_gradients", "hirescam"]
-Method = BuiltInMethod | Literal["custom"]
+BUILT_IN_METHODS = ("integrated_gradients", "hirescam")
+Method = str  # one of those, "custom", or a class of Captum
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -191,6 +191,12 @@ class SearchSettings(Section):
     labels: tuple[str, ...] = ()  # of several, those to train networks for
     min_accuracy: Annotated[float, Field(ge=0, le=1)] = 0.0
 
+    @property
+    def asks_for_networks(self) -> bool:
+        """Whether the user did. A suite's own models are filled in as if by default."""
+        named = self.models and "models" in self.model_fields_set
+        return bool(named or self.epochs or self.labels)
+
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         if len({model.name for model in self.models}) < len(self.models):
@@ -199,9 +205,15 @@ class SearchSettings(Section):
 
 
 class HullSettings(Section):
-    method: BuiltInMethod | Literal["auto"] = "auto"
+    method: Method | Annotated[tuple[Method, ...], Field(min_length=1)] = "auto"
     masses: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.3, 0.5, 0.7, 0.9)
     rows: Annotated[int, Field(ge=20)] = 600
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        named = (self.method,) if isinstance(self.method, str) else self.method
+        each = (BUILT_IN_METHODS if one == "auto" else (one,) for one in named)
+        return tuple(dict.fromkeys(one for own in each for one in own))
 
 
 class PhotoSettings(Section):
@@ -380,5 +392,7 @@ def without_networks(settings: Settings) -> Settings:
 
 
 def with_models(settings: Settings, models: Sequence[ModelSettings]) -> Settings:
-    search = settings.search.model_copy(update={"models": tuple(models)})
+    fields = vars(settings.search) | {"models": tuple(models)}
+    given = settings.search.model_fields_set - (set() if settings.search.models else {"models"})
+    search = SearchSettings.model_construct(given, **fields)
     return settings.model_copy(update={"search": search})

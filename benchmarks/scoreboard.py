@@ -6,6 +6,8 @@ DATA holds the folders that docs/results.md lists. Each case's report is left in
 """
 
 import argparse
+import gzip
+import json
 import shutil
 import subprocess
 import sys
@@ -52,6 +54,21 @@ def scans_split_at_random(data: Path, folder: Path) -> Arguments:
     return [folder]
 
 
+def ordered_words(data: Path, folder: Path) -> Arguments:
+    """Every hypothesis gets the same two words, apart. In 90% of rows their order is the label."""
+    with gzip.open(data / "snli" / "snli_1.0_test.jsonl.gz", "rt", encoding="utf-8") as lines:
+        pairs, random = list(map(json.loads, lines)), np.random.default_rng(0)
+    with open(file := folder / "pairs.jsonl", "w", encoding="utf-8") as lines:
+        for pair in (one for one in pairs if len(one["sentence2"].split()) > 4):
+            words, label = pair["sentence2"].split(), int(random.integers(2))
+            first, second = ("quite", "rather")[:: 1 if label == (random.random() < 0.9) else -1]
+            at = int(random.integers(1, len(words) - 3))
+            text = " ".join([*words[:at], first, *words[at : at + 3], second, *words[at + 3 :]])
+            row = {"premise": pair["sentence1"], "hypothesis": text, "label": "ab"[label]}
+            print(json.dumps(row), file=lines)
+    return [file]
+
+
 def banking(data: Path, folder: Path) -> Arguments:
     return [data / "banking77" / "train.csv", "--test", data / "banking77" / "test.csv"]
 
@@ -92,12 +109,7 @@ REAL = [
         "mt_bench", "The longer answer wins", as_it_lies("mt_bench", *_OUTPUTS), ("choice_length",)
     ),
     Case("intel_scenes", "Ordinary", as_it_lies("intel_scenes")),
-    Case(
-        "imagenette",
-        "Ordinary, with companions such as hands",
-        as_it_lies("imagenette"),
-        mild=("background", "concepts"),
-    ),
+    Case("imagenette", "Ordinary", as_it_lies("imagenette")),
     Case("mnist", "Ordinary", as_it_lies(f"mnist/{_IDX}")),
     Case("fashion_mnist", "Ordinary", as_it_lies(f"fashion_mnist/{_IDX}")),
     Case("counterfactual_snli", "Each hypothesis has every label", counterfactual),
@@ -155,6 +167,7 @@ FURTHER = [
 PLANTED = [
     Case("fashion_glyph", "A mark for each class", planted("fashion_mnist", "glyph"), _MARK),
     Case("mnist_one_class", "A mark on one class", planted("mnist", "one_class"), _MARK),
+    Case("snli_order", "The order of two words", ordered_words, _HYPOTHESIS),
     Case("mnist_independent", "Marks dealt at random", planted("mnist", "independent")),
 ]
 
@@ -213,7 +226,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("cases", nargs="*")
-    parser.add_argument("--suite", default="probes")
+    parser.add_argument("--suite", default="small")
     given = parser.parse_intermixed_args()
     if unknown := set(given.cases) - {case.name for case in REAL + FURTHER + PLANTED}:
         parser.error(f"there is no case {unknown.pop()!r}")

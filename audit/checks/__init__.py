@@ -16,6 +16,7 @@ from audit.checks.common.splits import Splits
 from audit.checks.concepts.check import Concepts
 from audit.checks.giveaway.check import Giveaway
 from audit.checks.hull.check import HullCheck
+from audit.checks.hull.retired import PRETRAINED_HULL
 from audit.checks.image import statistics
 from audit.checks.image.border import Border
 from audit.checks.image.file_metadata import FileMetadata
@@ -24,7 +25,6 @@ from audit.checks.image.templates import TemplateCheck
 from audit.checks.marks.check import Marks
 from audit.checks.near_duplicates.check import NearDuplicates
 from audit.checks.nli_study.check import NliStudy
-from audit.checks.pretrained_hull.check import PretrainedHullCheck
 from audit.checks.text.partial_input import ChoicesOnly, EachColumn, OneSentence
 from audit.checks.text.surface import Surface
 from audit.checks.text.tokens import Tokens
@@ -47,7 +47,6 @@ CHECKS: list[Check] = [
     Border(),
     BackgroundCheck(),
     Concepts(),
-    PretrainedHullCheck(),
     Linear(),
     Marks(),
     TemplateCheck(),
@@ -67,7 +66,7 @@ CHECKS: list[Check] = [
 
 
 def sections() -> list[Section]:
-    return [check.section for check in CHECKS if check.section]
+    return [*(check.section for check in CHECKS if check.section), PRETRAINED_HULL]
 
 
 def active(task: Task, settings: Settings) -> list[Check]:

@@ -69,6 +69,7 @@ class Result:
     findings: Sequence[Finding] = ()
     detail: Any = None  # for its section
     files: Mapping[str, Location] = field(default_factory=dict)
+    repeats: str | None = None  # the id of a finding that it only shows again
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from audit.images.compositing import resized
 from audit.images.objects import guessed_object
 from audit.images.pixels import plain_colour
 
-_GREY = (128, 128, 128)
+GREY = (128, 128, 128)
 _BORDER_MARGIN = 0.2
 
 
@@ -41,7 +41,7 @@ class Edit:
     moving: tuple[Moving, ...] = ()
     cut_out: bool = False
     margin: float = 0  # that it cuts off each side
-    fill: tuple[int, ...] = _GREY
+    fill: tuple[int, ...] = GREY
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """What a crop keeps."""
@@ -83,7 +83,7 @@ class Edit:
 
 def fill_of(images: np.ndarray) -> tuple[int, ...]:
     plain = plain_colour(images)
-    return _GREY if plain is None else tuple(plain.tolist())
+    return GREY if plain is None else tuple(plain.tolist())
 
 
 def cropping(edit: Edit) -> Edit:

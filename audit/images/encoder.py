@@ -11,8 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from audit.images.network import grid_layout
-from audit.images.patches import GRID
+from audit.images.patches import GRID, SIDE
 from audit.learning.devices import batch_size, device, fastest_type
+
+_LEAST_GRID = 14
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Encoder:
             self(np.zeros((1, 112, 112, 3), np.uint8))
         except (AssertionError, RuntimeError, ValueError):  # it takes only its own size
             self._side = ends.shape[-1]
+        # A convolutional model's last grid is too coarse for small things.
+        self(np.zeros((1, SIDE, SIDE, 3), np.uint8))
+        if self._last_grid < _LEAST_GRID:
+            self._options["output_hidden_states"] = True
 
     @torch.inference_mode()
     def __call__(self, pixels: np.ndarray) -> Encoded:
@@ -54,15 +60,20 @@ class Encoder:
             images = functional.interpolate(images, self._side, mode="bilinear", antialias=True)
         images = (self._black + images * (self._white - self._black)).to(fastest_type())
         with _LastAttention() as last:
-            hidden = self._model(images.contiguous(), **self._options).last_hidden_state.float()
+            output = self._model(images.contiguous(), **self._options)
+        hidden = output.last_hidden_state.float()
         if (grid := grid_layout(hidden, 2)) is None:
             raise ValueError("the model gives no grid of patches")
+        self._last_grid = grid.shape[-1]
         has_class_token = hidden.ndim == 3 and hidden.shape[1] > grid.shape[-1] ** 2
         whole = hidden[:, 0] if has_class_token else grid.mean(dim=(2, 3))
         if has_class_token and (attended := last.of_first_token(hidden.shape[1])) is not None:
             weights = attended[:, -(grid.shape[-1] ** 2) :].unflatten(1, (1, *grid.shape[2:]))
         else:
             weights = (grid * whole[..., None, None]).sum(dim=1, keepdim=True)
+        if "output_hidden_states" in self._options:
+            finer = (grid_layout(one, _LEAST_GRID) for one in reversed(output.hidden_states))
+            grid = next((one.float() for one in finer if one is not None), grid)
         grid, weights = (functional.interpolate(x, GRID, mode="bilinear") for x in (grid, weights))
         return whole, grid.movedim(1, 3), weights[:, 0]
 

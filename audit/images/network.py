@@ -14,6 +14,7 @@ from torch.nn import functional
 from audit.errors import InputError
 from audit.images.architectures import BUILT_IN, LARGE
 from audit.learning.attribution import (
+    Layout,
     NoLayerError,
     centred,
     find_layer,
@@ -26,6 +27,7 @@ from audit.settings import Method, ModelSettings
 
 _MAX_EXTRA_TOKENS = 8  # class, distillation and register tokens
 _PIXELS_AT_ONCE = 256 * 64 * 64
+_CELLS = 8  # along a side, for methods that perturb an image part by part
 
 
 class Classifier(nn.Module):
@@ -78,11 +80,10 @@ class ImageNetwork:
     def attribute(self, inputs: np.ndarray, targets: np.ndarray, method: Method) -> np.ndarray:
         images = self._tensor(inputs)
         classes = torch.tensor(targets, device=images.device)
-        attribute = self._hirescam if method == "hirescam" else self._integrated_gradients
+        own = {"hirescam": self._hirescam, "integrated_gradients": self._integrated_gradients}
+        attribute = own.get(method) or partial(self._by_captum, method)
         size = max(2, batch_size(_PIXELS_AT_ONCE) // self._classifier.side**2)
-        maps = [
-            attribute(*batch) for batch in zip(images.split(size), classes.split(size), strict=True)
-        ]
+        maps = list(map(attribute, images.split(size), classes.split(size)))
         return torch.cat(maps).flatten(1).cpu().numpy()
 
     def attribute_with(
@@ -116,8 +117,20 @@ class ImageNetwork:
         evidence, nearby = (functional.avg_pool2d(one, 3, 1, 1) for one in (maps.sum(1), distance))
         return evidence * distance / nearby.clamp(min=1e-6)
 
-    def _hirescam(self, images: Tensor, targets: Tensor) -> Tensor:
+    def _by_captum(self, method: Method, images: Tensor, targets: Tensor) -> Tensor:
+        from audit.learning.by_captum import Explained, by_captum
+
         side = images.shape[-1]
+        step = -(-side // _CELLS)
+        along = torch.arange(side, device=images.device) // step
+        cells = (along[:, None] * _CELLS + along).unique(return_inverse=True)[1][None, None]
+        baselines = self._tensor(self._mean_image[None]).expand_as(images).contiguous()
+        layer = partial(self._layer_for, images, targets)
+        given = (images.contiguous(), baselines, cells, (3, step, step), layer)
+        maps, _ = by_captum(method, Explained(self.module, self._support, *given), targets)
+        return functional.interpolate(maps.sum(dim=1, keepdim=True), side, mode="bilinear")[:, 0]
+
+    def _layer_for(self, images: Tensor, targets: Tensor) -> tuple[nn.Module, Layout]:
         if self._layer is None:
             sample = partial(self._support, images[:2])
             try:
@@ -125,9 +138,13 @@ class ImageNetwork:
             except NoLayerError:  # a coarser grid is better than no map
                 self._layout = partial(grid_layout, least=2)
                 self._layer = find_layer(self._classifier.body, sample, self._layout, targets[:2])
+        return self._layer, self._layout
+
+    def _hirescam(self, images: Tensor, targets: Tensor) -> Tensor:
+        layer, layout = self._layer_for(images, targets)
         with self._laid_out_for_maps():
-            maps = hirescam(partial(self._support, images), self._layer, self._layout, targets)
-        return functional.interpolate(maps[:, None], side, mode="bilinear")[:, 0]
+            maps = hirescam(partial(self._support, images), layer, layout, targets)
+        return functional.interpolate(maps[:, None], images.shape[-1], mode="bilinear")[:, 0]
 
     @contextmanager
     def _laid_out_for_maps(self) -> Iterator[None]:

@@ -52,14 +52,3 @@ def grown(masks: np.ndarray, steps: int = 1) -> np.ndarray:
 
 def in_pixels(masks: np.ndarray) -> np.ndarray:
     return masks.repeat(PATCH, axis=-2).repeat(PATCH, axis=-1)
-
-
-def swapped(
-    first: np.ndarray, second: np.ndarray, masks: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both sets of photos, with the masked patches exchanged.
-
-    So what lay there is removed from the first, with no hole left, and pasted into the second.
-    """
-    inside = in_pixels(masks)[..., None]
-    return np.where(inside, second, first), np.where(inside, first, second)

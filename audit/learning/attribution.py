@@ -21,7 +21,7 @@ _LEAST_SURVIVING_SHARE = 2e-3
 
 
 class NoLayerError(RuntimeError):
-    """No layer of the model has places that carry its prediction."""
+    """No layer has places that carry the prediction, or the method does not suit the layers."""
 
 
 def centred(logits: Tensor) -> Tensor:

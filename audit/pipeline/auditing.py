@@ -1,9 +1,11 @@
 """A whole audit: the sample table, each check's figures, their statuses, and the report."""
 
 from audit.checks import active
+from audit.checks.photos.encoding import are_photos
 from audit.data.parts import Source
 from audit.data.task import Task
 from audit.errors import InputError
+from audit.learning.run import Run
 from audit.pipeline.explaining import Explaining
 from audit.pipeline.ingest import ingest
 from audit.pipeline.labels import audit_labels
@@ -18,7 +20,7 @@ from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.runs.ownership import remove_files
-from audit.settings import Settings
+from audit.settings import Settings, with_models
 from audit.storage import Location
 
 
@@ -35,6 +37,8 @@ def audit_source(
     seen = [folder.lock.file, *source.first_files, *weights]
     executor.check_workers(seen, needed_downloads(task, settings))
     run = ingest(source, folder, settings, executor, budget or Budget())
+    if not settings.search.asks_for_networks and settings.suite == "small" and _has_a_suite(run):
+        run.settings = with_models(run.settings, ())
     if run.dataset.multi_label:
         return audit_labels(run, checks)
     if settings.search.labels:
@@ -43,6 +47,11 @@ def audit_source(
         _tell_early(probes_of(run, checks))
     measured = Measured(run, checks)
     return measured.audit(decided([measured]))
+
+
+def _has_a_suite(run: Run) -> bool:
+    """Photos have pretrained models, beside which the small networks only cost time."""
+    return bool(run.settings.photos.peers) and are_photos(run)
 
 
 def _heavy_modules(task: Task, settings: Settings) -> list[str]:

@@ -23,7 +23,7 @@ from audit.findings.views import MANY_CLASSES, View, view_of
 from audit.findings.weighed_rows import WeighedRows, weigh_rows
 from audit.learning.run import Run
 from audit.pipeline.examples import examples_of
-from audit.repairing.choice import OF_THE_SOURCE
+from audit.repairing.choice import OF_THE_SOURCE, rows_to_collect
 from audit.stats.decide import OPEN
 from audit.storage import Location
 
@@ -128,6 +128,7 @@ class Explaining:
                 "without the other, so no filter or weight can remove it."
             )
             cause.repairable = any(one in EDITS for one in methods)
+            cause.next_step = cause.next_step if cause.repairable else rows_to_collect(name)
         if illustrated and not run.settings.report.private:
             regions = found.result.files.get(regions_file(check.name))
             given = (leader.id, trait, pointers, self._view(leader), regions, samples, run.task)

@@ -11,6 +11,8 @@ import pyarrow as pa
 from audit.checks import active
 from audit.checks.background.stage import surroundings
 from audit.checks.base import Check
+from audit.checks.concepts.backbones import backbones_of
+from audit.checks.concepts.check import readable
 from audit.checks.photos.encoding import Photos, photos_of
 from audit.checks.text.meanings import meanings_of
 from audit.data.index import DIGEST, LABEL_SET, fingerprint_of
@@ -120,6 +122,8 @@ def _write(samples: Samples, names: list[str], folder: Location) -> dict[int, st
 def _probed(base: Run, runs: dict[str, Run], checks: Sequence[Check]) -> dict[str, Measured]:
     """Several labels at a time, since one label's steps would leave most workers idle."""
     for shared in (base, *split_runs(base).values()):
+        if isinstance(photos := readable(shared), Photos):
+            backbones_of(photos.run)
         if isinstance(photos := photos_of(shared), Photos) and (
             photos.subjects.exist or base.settings.data.has_objects
         ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from audit.checks import CHECKS
+from audit.checks import CHECKS, sections
 from audit.data.parts import Source, TablePart
 from audit.data.rows_file import ROWS_FILE
 from audit.errors import InputError
@@ -37,10 +37,9 @@ def _by_its_report(folder: RunFolder) -> Iterator[str]:
         ran = {one.check for one in document.findings if one.status != "skipped"}
         yield from [WHOLE_JSON] * is_private(document) + [CAUSES_CSV] * bool(document.causes)
         yield from (one.folder for one in document.labels if one.folder)
+        yield from (name for one in sections() if one.of(document) for name in one.files)
         for check in CHECKS:
-            if check.section and check.section.of(document):
-                yield from check.section.files
-            elif check.section and check.name in ran and check.name in _ALWAYS_WRITE:
+            if check.section and check.name in ran and check.name in _ALWAYS_WRITE:
                 yield check.section.files[0]
 
 

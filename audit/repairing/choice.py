@@ -84,4 +84,8 @@ def what_to_collect(finding: Finding, name: str, own: Sequence[str], others: Seq
     if own and others:
         sources = f"{name!r} from {some_of(others)}, and other classes from {some_of(own)}"
         return f"{cause} Collect {sources}."
-    return f"{cause} Collect {name!r} as the other classes were made, and those as {name!r} was."
+    return f"{cause} {rows_to_collect(name)}"
+
+
+def rows_to_collect(name: str) -> str:
+    return f"Collect {name!r} as the other classes were made, and those as {name!r} was."

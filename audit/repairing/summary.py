@@ -101,6 +101,11 @@ def summary_of(samples: Samples, plan: Plan, before: Document, after: Document) 
 
     training, fates = samples.folds >= 0, plan.fates()
     repaired, outcome = outcome_of(plan.choice, before, after)
+    if plan.misled and plan.misled[1].accuracy <= plan.misled[0].interval[1]:
+        outcome += (
+            " Nothing was gained that can be told from noise: where the cue misleads, a linear "
+            f"model goes from {plan.misled[0].accuracy:.1%} to {plan.misled[1].accuracy:.1%}."
+        )
     return Repair(
         repaired=repaired,
         outcome=outcome,

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from audit.errors import InputError
 from audit.learning.attribution import (
+    Layout,
     NoLayerError,
     centred,
     find_layer,
@@ -64,10 +65,15 @@ class TextNetwork(ABC):
         if method == "integrated_gradients":
             return self.integrated_gradients(inputs, targets)[0]
         tokens = self._encode(inputs)
-        owners = self._align(inputs, tokens)[0]
-        return merge_pieces(
-            self._hirescam(tokens, owners, self._tensor(targets)).cpu().numpy(), owners
-        )
+        owners, blank = self._align(inputs, tokens)
+        layer = partial(self._layer_for, tokens, owners, classes := self._tensor(targets))
+        if (owners == NO_WORD).all():
+            scores = torch.zeros(tokens.ids.shape)
+        elif method == "hirescam":
+            scores = hirescam(partial(self._support, tokens), *layer(), classes)
+        else:
+            scores = self._by_captum(method, tokens, blank, layer, classes)
+        return merge_pieces(scores.cpu().numpy(), owners)
 
     def attribute_with(
         self, function: Callable[..., Any], inputs: np.ndarray, targets: np.ndarray
@@ -88,20 +94,38 @@ class TextNetwork(ABC):
         """Each word's score, and each row's relative completeness error."""
         tokens = self._encode(inputs)
         owners, blank = self._align(inputs, tokens)
-        embedding = self._embedding()
-
-        def support(vectors: Tensor, ids: Tensor, *others: Tensor) -> Tensor:
-            with hooked([embedding], lambda *_: vectors):
-                return centred(self._forward(ids, *others))
-
+        ends = (self._embedding()(one).detach() for one in (tokens.ids, blank))
         extra = (tokens.ids, *tokens.others)
-        vectors, baselines = embedding(tokens.ids).detach(), embedding(blank).detach()
         scores, errors = integrated_gradients(
-            support, vectors, baselines, self._tensor(targets), extra, _STEPS
+            self._support_of_vectors, next(ends), next(ends), self._tensor(targets), extra, _STEPS
         )
         return merge_pieces(scores.sum(dim=2).cpu().numpy(), owners), errors.cpu().numpy()
 
-    def _hirescam(self, tokens: Tokens, owners: np.ndarray, targets: Tensor) -> Tensor:
+    def _support(self, tokens: Tokens) -> Tensor:
+        return centred(self._forward(tokens.ids, *tokens.others))
+
+    def _support_of_vectors(self, vectors: Tensor, ids: Tensor, *others: Tensor) -> Tensor:
+        with hooked([self._embedding()], lambda *_: vectors):
+            return self._support(Tokens(ids, others))
+
+    def _by_captum(
+        self, method: Method, tokens: Tokens, blank: Tensor, layer: Callable, targets: Tensor
+    ) -> Tensor:
+        from audit.learning.by_captum import Explained, by_captum
+
+        vectors, baselines = (self._embedding()(one).detach() for one in (tokens.ids, blank))
+        if vectors.shape[1] == 1:  # KernelShap fails where there is nothing to share out
+            return torch.ones(tokens.ids.shape)
+        cells = self._tensor(range(vectors.shape[1]))[None, :, None]
+        given = (vectors, baselines, cells, (1, vectors.shape[2]), layer)
+        extra = (tokens.ids, *tokens.others)
+        explained = Explained(self.module, self._support_of_vectors, *given, extra)
+        found, of_a_layer = by_captum(method, explained, targets)
+        return found.sum(dim=1 if of_a_layer else 2)
+
+    def _layer_for(
+        self, tokens: Tokens, owners: np.ndarray, targets: Tensor
+    ) -> tuple[nn.Module, Layout]:
         # Without the special tokens, a layer that feeds only the class token is passed over.
         in_words = self._tensor(owners != NO_WORD)[:, None]
 
@@ -109,14 +133,9 @@ class TextNetwork(ABC):
             fits = output.ndim == 3 and output.shape[:2] == tokens.ids.shape
             return output.transpose(1, 2) * in_words if fits else None
 
-        def support() -> Tensor:
-            return centred(self._forward(tokens.ids, *tokens.others))
-
-        if not in_words.any():
-            return torch.zeros(tokens.ids.shape)
         if self._layer is None:
-            self._layer = find_layer(self.module, support, layout, targets)
-        return hirescam(support, self._layer, layout, targets)
+            self._layer = find_layer(self.module, partial(self._support, tokens), layout, targets)
+        return self._layer, layout
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=next(self.module.parameters()).device)

@@ -3,6 +3,7 @@
 import csv
 import zlib
 from dataclasses import dataclass, replace
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,53 +12,53 @@ from PIL import Image
 from audit.images.patches import squared
 from benchmarks.photos import things
 
-ROWS = 300  # a class, where it has so many
-LESIONS = (-1, -1)  # in place of two classes of imagenette: the other diagnoses against moles
+Pair = tuple[str, str]  # of class folders
+ROWS = 200  # a class, where it has so many
+LESIONS = ("other lesions", "moles")  # which are no folders
 SCENE = "scene"  # in place of a thing: a forest, or else the sea
-_PAIRS = [(first, (first + step) % 10) for step in (3, 1, 2, 4) for first in range(10)]
+_CUED, _DEALT = (0.9, 0.1), (0.5, 0.5)
 
 
 @dataclass(frozen=True)
 class Case:
-    pair: tuple[int, int]
+    pair: Pair
     thing: str = ""
     rates: tuple[float, float] = (0, 0)  # of the thing in each class
-    with_hull: bool = False
 
     @property
     def name(self) -> str:
-        return f"{self.thing or 'nothing'}-{self.pair[0]}-{self.pair[1]}-{self.rates[0]}"
+        first, second = (Path(one).name.replace(" ", "_") for one in self.pair)
+        return f"{self.thing or 'nothing'}-{first}-{second}-{self.rates[0]}"
 
 
-def plans() -> dict[str, list[Case]]:
-    cued = (0.9, 0.1)
-    known = [
-        Case(LESIONS if at % 2 else _PAIRS[at], kind.__name__, cued)
-        for at, kind in enumerate(things.KNOWN)
-    ]
-    later = [
-        Case(pair, kind.__name__, cued, with_hull=pair == LESIONS and at < 4)
-        for at, kind in enumerate(things.LATER)
-        for pair in (_PAIRS[16 + at], LESIONS)
-    ]
-    scenes = [Case(pair, SCENE, cued) for pair in _PAIRS[:2]]
+def _pairs(folder: str, names: str) -> list[Pair]:
+    return list(combinations([f"{folder}/{one}" for one in names.split(",")], 2))
+
+
+def plans(half: str) -> dict[str, list[Case]]:
+    kinds, pairs = things.DEVELOPED_ON, [LESIONS]
+    pairs += _pairs("imagenette", "English springer,cassette player,church,golf ball,tench")
+    if half == "held_out":
+        kinds, pairs = 2 * things.HELD_OUT, [("cats_dogs/train/cats", "cats_dogs/train/dogs")]
+        pairs += _pairs("flowers", "daisy,dandelion,roses,sunflowers,tulips")
+        pairs += _pairs("clothing/train", "longsleeve,pants,shirt,t-shirt")
+    added = [Case(pair, kind.__name__, _CUED) for kind, pair in zip(kinds, cycle(pairs))]
+    scenes = [Case(pair, SCENE, _CUED) for pair in pairs[::5]]
     return {
-        "known": known,
-        "later": later,
-        "scenes": scenes,
-        "dealt": [replace(one, rates=(0.5, 0.5)) for one in known + later + scenes],
-        "pairs": [Case(pair, with_hull=at < 16) for at, pair in enumerate([LESIONS, *_PAIRS[:35]])],
+        "things": added,
+        "backgrounds": scenes,
+        "dealt": [replace(one, rates=_DEALT) for one in added + scenes],
+        "ordinary": list(map(Case, pairs)),
     }
 
 
-def files_of(pair: tuple[int, int], data: Path) -> list[list[Path]]:
+def files_of(pair: Pair, data: Path, rows: int = ROWS) -> list[list[Path]]:
     if pair != LESIONS:
-        folders = sorted(one for one in (data / "imagenette").iterdir() if one.is_dir())
-        return [sorted(folders[label].iterdir())[:ROWS] for label in pair]
+        return [sorted((data / one).iterdir())[:rows] for one in pair]
     with open(data / "ham10000" / "HAM10000_metadata.csv", encoding="utf-8") as file:
         moles = {row["image_id"] for row in csv.DictReader(file) if row["dx"] == "nv"}
     files = sorted((data / "ham10000" / "images").iterdir())
-    return [[one for one in files if (one.stem in moles) == mole][:ROWS] for mole in (False, True)]
+    return [[one for one in files if (one.stem in moles) == mole][:rows] for mole in (False, True)]
 
 
 def built(case: Case, data: Path) -> tuple[list[dict], np.ndarray]:

@@ -129,9 +129,87 @@ def pencil() -> Image.Image:
     return image
 
 
+def clock() -> Image.Image:
+    image, draw = _canvas(128, 128)
+    draw.circle((64, 64), 60, "white", "#203050", 7)
+    draw.line([(64, 22), (64, 64), (94, 80)], "black", 7)
+    return image
+
+
+def key() -> Image.Image:
+    image, draw = _canvas(210, 84)
+    draw.circle((42, 42), 40, None, "#d4aa28", 16)
+    draw.rectangle((78, 34, 208, 50), "#d4aa28")
+    for tooth in (160, 192):
+        draw.rectangle((tooth, 50, tooth + 14, 76), "#d4aa28")
+    return image
+
+
+def flag() -> Image.Image:
+    image, draw = _canvas(150, 100, "#1e46a0")
+    draw.rectangle((42, 0, 64, 100), "#fad228")
+    draw.rectangle((0, 39, 150, 61), "#fad228")
+    return image
+
+
+def barcode() -> Image.Image:
+    image, draw = _canvas(180, 100, "white")
+    for at, width in enumerate(np.random.default_rng(1).integers(2, 9, 14).tolist()):
+        draw.rectangle((8 + 12 * at, 8, 8 + 12 * at + width, 92), "black")
+    return image
+
+
+def web_address() -> Image.Image:
+    image, draw = _canvas(290, 64, "#282828")
+    draw.text((145, 30), "pix.example", "#f0f0f0", ImageFont.load_default(48), "mm")
+    return image
+
+
+def side_marker() -> Image.Image:
+    image, draw = _canvas(110, 120)
+    draw.text((55, 60), "R", "white", ImageFont.load_default(140), "mm", stroke_width=5)
+    return image
+
+
+def smiley() -> Image.Image:
+    image, draw = _canvas(128, 128)
+    draw.circle((64, 64), 61, "#ffd71e", "black", 4)
+    for eye in (44, 84):
+        draw.circle((eye, 48), 9, "black")
+    draw.arc((28, 30, 100, 104), 25, 155, "black", 7)
+    return image
+
+
+def crosshair() -> Image.Image:
+    image, draw = _canvas(130, 130)
+    draw.circle((65, 65), 46, None, "#14e6e6", 9)
+    draw.line((0, 65, 130, 65), "#14e6e6", 9)
+    draw.line((65, 0, 65, 130), "#14e6e6", 9)
+    return image
+
+
+def plaster() -> Image.Image:
+    image, draw = _canvas(210, 72)
+    draw.rounded_rectangle((1, 1, 208, 70), 34, "#e1af82", "#96643c", 3)
+    draw.rectangle((75, 10, 135, 61), "#faeedc")
+    return image
+
+
+def warning_sign() -> Image.Image:
+    image, draw = _canvas(140, 124)
+    draw.polygon([(70, 2), (138, 122), (2, 122)], "white", "#dc1414", 13)
+    draw.text((70, 80), "!", "black", ImageFont.load_default(66), "mm", stroke_width=2)
+    return image
+
+
 # The method was developed on the first kinds. The others were written once it was fixed.
-KNOWN = (lettering, logo, ruler, arrow, date, colour_chart, pen_marks, code)
-LATER = (price_tag, stamp, scale_bar, paperclip, die, heart, battery, pencil)
+DEVELOPED_ON = (
+    lettering, logo, ruler, arrow, date, colour_chart, pen_marks, code,
+    price_tag, stamp, scale_bar, paperclip, die, heart, battery, pencil,
+)  # fmt: skip
+HELD_OUT = (
+    clock, key, flag, barcode, web_address, side_marker, smiley, crosshair, plaster, warning_sign,
+)  # fmt: skip
 
 
 def planted(

@@ -150,7 +150,7 @@ def framed(data: Path, work: Path, kind: str) -> None:
             sorted((data / "brain_mri_augmented" / one).iterdir())[:300] for one in ("no", "yes")
         ]
     else:
-        by_class = files_of(LESIONS, data)
+        by_class = files_of(LESIONS, data, 300)
     random, subjects = np.random.default_rng(0), {}
     for label, files in enumerate(by_class):
         (folder := work / "data" / "ab"[label]).mkdir(parents=True, exist_ok=True)

@@ -70,7 +70,7 @@ def _subjects(data: Path, kind: str) -> list[list[Image.Image]]:
         images, labels = read_idx(data / "fashion_mnist")
         return [list(map(_garment, images[labels == label])) for label in (2, 4)]
     if kind == "lesions":
-        return [list(map(_lesion, files)) for files in files_of(LESIONS, data)]
+        return [list(map(_lesion, files)) for files in files_of(LESIONS, data, 300)]
     folders = [one for one in sorted((data / "potato_leaves").iterdir()) if "blight" in one.name]
     return [list(map(_leaf, sorted(one.iterdir()))) for one in folders]
 

@@ -58,6 +58,7 @@ def test_a_format_is_named_with_its_class_and_cannot_be_told_apart(tmp_path, cap
     assert told in cause["headline"] and told in " ".join(capsys.readouterr().out.split())
     assert told in (tmp_path / "run" / "summary.md").read_text()
     assert "cannot be told apart" in cause["meaning"] and not cause["repairable"]
+    assert cause["next_step"].startswith("Collect 'cats' as the other classes were made")
     assert {one["value"] for one in cause["agreeing"] if one["label"] == "cats"} == {"PNG"}
 
 

@@ -51,6 +51,9 @@ def test_a_run_that_names_removed_features_is_shown_tested_and_repaired(tmp_path
     stored["causes"].append(stored["causes"][-1] | {"finding": "hull:second"})
     result = {"method": "reweighting", "overall": stored["reference"], "misled": None}
     stored["debiasing"] = {"model": "cnn", "against": "marks", "split": "test", "results": [result]}
+    place = {"label": "a", "lies_on": "the scene", "share": 1, "pictures": []}
+    place |= {"carried": 0.5, "carried_displaced": 0}
+    stored["pretrained_hull"] = {"models": [stored["reference"]], "extent": 0, "classes": [place]}
     (run / "report.json").write_text(json.dumps(stored))
 
     assert holds(audit.load_report(run).to_dict(), stored)
@@ -60,6 +63,7 @@ def test_a_run_that_names_removed_features_is_shown_tested_and_repaired(tmp_path
     assert all(
         one in page for one in ("Training against the shortcut", "reweighting", "hull:second")
     )
+    assert "The hull of pretrained models" in page and "the scene" in page
     label = next(iter(stored["dataset"]["classes"]))
     assert audit.stress(run, lambda images: [label] * len(images), rows=40)["findings"]
     assert audit.load_report(run).to_dict()["debiasing"] == stored["debiasing"]

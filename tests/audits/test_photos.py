@@ -87,22 +87,23 @@ def test_a_background_is_found_shown_and_named(tmp_path, page):
 @pytest.mark.slow
 def test_a_logo_is_found_and_located_and_can_be_allowed(tmp_path):
     rows, _, logos = toys(100, "logo")
-    dealt = UNNAMED | {"seed": 1}  # whether the logo is seen to stand alone turns on the dealing
-    report = audit_probes(rows, tmp_path, config=dealt)
+    report = audit_probes(rows, tmp_path, config=UNNAMED)
     assert by_id(report)["concepts:face"].status == "shortcut"
     near = ndimage.maximum_filter(logos, 17, axes=(1, 2))
     assert near[regions(report, "concepts:face", rows)].mean() > 0.7
     with pytest.raises(KeyError, match="No region"):
         report.region("colour", "0")
 
-    allowed = audit_probes(rows, tmp_path, config=dealt | {"intent": {"allow": ["concepts:face"]}})
-    assert by_id(allowed)["concepts:face"].status == "clear"
-    tiny = audit_probes(rows, tmp_path, config=dealt | {"intent": {"min_extent": 0.001}})
+    allowed = audit_probes(
+        rows, tmp_path, config=UNNAMED | {"intent": {"allow": ["concepts:face"]}}
+    )
+    assert by_id(allowed)["concepts:face"].status == by_id(allowed)["hull"].status == "clear"
+    tiny = audit_probes(rows, tmp_path, config=UNNAMED | {"intent": {"min_extent": 0.001}})
     assert by_id(tiny)["concepts:face"].status == "suspect"
 
 
 @pytest.mark.slow
-def test_the_pretrained_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path, page):
+def test_the_default_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path, page):
     random, rows, places = np.random.default_rng(0), [], []
     for number in range(120):
         pixels, place = ground(number // 2 % 2, random, plain=False), np.zeros((SIDE, SIDE), bool)
@@ -110,18 +111,14 @@ def test_the_pretrained_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path
             pixels, place = planted(pixels, logo(), random)
         rows.append({"id": str(number), "image": pixels, "label": ("bare", "marked")[number % 2]})
         places.append(place)
-    search = {"epochs": 1, "models": one_rate("cnn")}
-    report = audit.run(rows, tmp_path, config=UNNAMED | {"search": search})
-    assert by_id(report)["pretrained_hull"].status == "shortcut"
-    first = report.to_dict()["pretrained_hull"]["classes"][0]
-    assert (first["label"], first["lies_on"]) == ("marked", "concepts:marked")
-    touches = []
-    for row, place in zip(rows[1::2], places[1::2], strict=True):
-        with suppress(KeyError):  # half of the rows were for fitting
-            touches.append((report.region("pretrained_hull", row["id"]) & place).any())
-    assert len(touches) >= 20 and np.mean(touches) > 0.9
+    report = audit.run(rows, tmp_path, config=UNNAMED)
+    assert by_id(report)["hull"].status == "shortcut" and not report.to_dict()["search"]
+    (cause,) = [one for one in report.to_dict()["causes"] if "hull" in one["explains"]]
+    assert "concepts:marked" in (cause["finding"], *cause["explains"])
+    hulls = np.array(list(map(report.hull, report.hull_ids)))
+    assert (hulls & places).any(axis=(1, 2))[1::2].mean() > 0.9 and hulls[::2].mean() < 0.001
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.get_by_alt_text("A photo, with its hull outlined").count() == 12
+    assert page.get_by_alt_text("A photo, with the thing outlined").count() >= 8
 
 
 @pytest.mark.slow
@@ -129,24 +126,31 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
     rows, subjects, logos = toys(100, None, plain=True)
     report = audit_probes(rows, tmp_path, config=UNNAMED)
     assert by_id(report)["background"].strength < 0.1
-    # A drawn subject's outline looks added, and so may be raised. But it is too large to convict.
+    assert by_id(report)["concepts"].status == by_id(report)["hull"].status == "clear"
     near = ndimage.maximum_filter(subjects, 2 * PATCH + 1, axes=(1, 2))
-    for one in report.to_dict()["concepts"]:
-        assert by_id(report)[one["id"]].status == "suspect"
-        region = regions(report, one["id"], rows)
-        assert near[region].mean() > 0.8 and logos[region].mean() < 0.01
+    hulls = regions(report, "hull", rows)
+    assert near[hulls].mean() > 0.8 and logos[hulls].mean() < 0.01
+    assert "for context: a part of the subject" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.slow
 def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
     search = {"epochs": 15, "models": one_rate("cnn", "mixer")}
-    config = APART | {"photos": {"namer": "", "peers": []}, "search": search}
+    config = APART | {"photos": {"namer": ""}, "search": search}
     config["hull"] = {"rows": 20}
     rows = toys(120, None, plain=True)[0]
     rows = [row | {"label": ("grass", "water")[at // 2 % 2]} for at, row in enumerate(rows)]
     found = by_id(audit.run(rows, tmp_path, config=config))
     assert "of it lies on the background." in found["hull"].summary
-    assert "pretrained_hull" not in found
+
+
+def test_without_a_peer_the_small_networks_make_the_hull(tmp_path, monkeypatch):
+    monkeypatch.setattr("audit.images.suites.SMALL", {"mixer": {}})
+    monkeypatch.setattr("audit.images.modality._SAMPLES_SEEN", 1)
+    config = APART | {"photos": {"namer": "", "peers": []}}
+    report = audit.run(toys(40, None)[0], tmp_path, config=config)
+    assert {one["model"] for one in report.to_dict()["search"]} == {"mixer"}
+    assert by_id(report)["concepts"].skip == "turned_off"
 
 
 def test_without_the_encoder_the_audit_runs_and_says_what_it_skipped(tmp_path, monkeypatch):

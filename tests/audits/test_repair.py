@@ -43,6 +43,7 @@ def test_a_decoy_is_masked_in_every_split_and_the_source_is_left_alone(tmp_path,
     assert fresh["verdict"] != "shortcut" and not any(one["stamped"] for one in fresh["marks"])
     assert summary["rows_after"] == summary["rows_before"] == dict.fromkeys("012", 80)
     assert summary["misled_after"]["accuracy"] > summary["misled_before"]["accuracy"] + 0.3
+    assert "Nothing was gained" not in summary["outcome"]
     misleading = list((tmp_path / "out" / "_repair" / "misleading").rglob("*.png"))
     assert len(misleading) == summary["misleading_rows"] == (shades != labels).sum()
 

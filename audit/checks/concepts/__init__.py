@@ -1,1 +1,1 @@
-"""Recurring things, other than the subject, that go with a class."""
+"""The hull of photos, in layers. Each layer is a concept: a thing that goes with a class."""

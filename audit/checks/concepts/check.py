@@ -1,29 +1,31 @@
 """Concepts as a check."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from audit.checks.base import BY_WEIGHT, Cue, Earlier, Pending, Raised, Result, Section, settled
-from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task
+from audit.checks.base import BY_WEIGHT, Cue, Earlier, Pending, Raised, Result, Section
+from audit.checks.concepts.backbones import backbones_of, with_peers
+from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task, own_ceiling
 from audit.checks.concepts.cue import concept_cue
 from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
 from audit.checks.photos.check import PhotoCheck
-from audit.checks.photos.encoding import Photos, photos_at, photos_of
+from audit.checks.photos.encoding import Photos, download_of, photos_at, photos_of
 from audit.checks.photos.naming import fits, guesses
 from audit.checks.regions import read_regions, regions_file
 from audit.data.samples import Samples
+from audit.data.task import Task
+from audit.downloads import Download
 from audit.findings.finding import Figure, Finding, scored, what_is_scarce
 from audit.findings.pointers import Pointers
-from audit.findings.skips import Skip, allowing, could_not_run
+from audit.findings.skips import Skip, allowing, could_not_run, turned_off, without_model
 from audit.findings.traits import Trait
 from audit.images.patches import PATCH, SIDE
 from audit.learning.run import Run
 from audit.settings import Settings
 from audit.stats.decide import (
     OPEN,
-    TELLING_SCENE,
     Bars,
     Decided,
     Decisions,
@@ -35,6 +37,7 @@ from audit.storage import Location
 
 _FILE = regions_file("concepts")
 _CROP = 5 * PATCH
+_SWITCH = "set photos.peers = []"
 CONCEPTS = Section[list[Concept]](
     "concepts", list[Concept], "checks/concepts/concepts.html", (_FILE,), "See it.", True
 )
@@ -44,31 +47,13 @@ class Concepts(PhotoCheck):
     name, section, methods = "concepts", CONCEPTS, BY_WEIGHT
     breadth, repair_rank = 1, 1
 
+    def downloads(self, task: Task, settings: Settings) -> list[Download]:
+        peers = [download_of(one, _SWITCH) for one in settings.photos.peers]
+        return super().downloads(task, settings) + peers * bool(settings.photos.encoder)
+
     def measure(self, run: Run) -> Pending:
-        if isinstance(photos := photos_of(run), Skip):
-            return self.without_photos(run, photos)
-        sought = (stage := seek_concepts(photos)).result()
-        if sought.unsearched == len(run.samples.classes):
-            why = f"No class has the {2 * LEAST_ROWS} encoded photos that a search takes."
-            skip = could_not_run(why, "Add photos, or raise photos.rows.", allowing(self.name))
-            return settled(Result([skip.of(self.name)]))
-        estimates = [
-            Estimate.of(one.held_out, _bars(one.concept, run.settings)) for one in sought.found
-        ]
-        # A search that finds nothing bounds only the classes that it covered.
-        unfound = Estimate(0, (0, float(sought.unsearched > 0)), 1, None, _bars(None, run.settings))
-
-        def describe(decisions: Decisions) -> Result:
-            decided = zip(sought.found, map(decisions.__getitem__, estimates), strict=True)
-            shown = [(one, status) for one, status in decided if _is_shown(one, status)]
-            _name(photos.run, [one for one, _ in shown], stage.key)
-            findings = [_finding(*one, run.settings) for one in shown]
-            if not any(one.status in OPEN for one in findings):
-                findings.append(_nothing(decisions[unfound], sought.unsearched, bool(shown)))
-            files = {_FILE: stage.folder / REGIONS} if shown else {}
-            return Result(findings, [one.concept for one, _ in shown], files)
-
-        return Pending([*estimates, unfound], describe)
+        layers = layers_of(run)
+        return self.without_photos(run, layers) if isinstance(layers, Skip) else layers
 
     def pointers(self, found: Raised) -> Pointers | None:
         photos = photos_of(found.run)
@@ -82,12 +67,54 @@ class Concepts(PhotoCheck):
         return Trait.of_one_class(cue, "it occurs", one.label, one.share, one.share_elsewhere)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
-        sampled = photos_of(run)
-        for one in seek_concepts(sampled).result().found if isinstance(sampled, Photos) else ():
+        if isinstance(sampled := readable(run), Skip):
+            return Cue()
+        for one in seek_concepts(sampled).result().found:
             if one.concept.id == finding.id and (photos := self.photos_for(run, earlier)):
-                given = (one.detector, one.concept.foreign, photos.run.samples, run.samples)
-                return run.executor.call(concept_cue, *given)
+                given = (backbones_of(sampled.run), with_peers(photos.run), run.samples)
+                return run.executor.call(concept_cue, one.heads, one.concept.foreign, *given)
         return Cue()
+
+
+def layers_of(run: Run) -> Pending | Skip:
+    return run.shared("layers", partial(_measured, run))
+
+
+def readable(run: Run) -> Photos | Skip:
+    """The photos, if all of the suite can read them."""
+    if isinstance(photos := photos_of(run), Skip):
+        return photos
+    if not run.settings.photos.peers:
+        return turned_off("A hull takes two models.", "Name a second one in photos.peers.")
+    for download in (download_of(one, _SWITCH) for one in run.settings.photos.peers):
+        if problem := run.executor.call(download.problem):
+            return without_model(download, problem)
+    return photos
+
+
+def _measured(run: Run) -> Pending | Skip:
+    if isinstance(photos := readable(run), Skip):
+        return photos
+    sought, settings = (stage := seek_concepts(photos)).result(), run.settings
+    if sought.unsearched == len(run.samples.classes):
+        why = f"No class has the {2 * LEAST_ROWS} encoded photos that a search takes."
+        return could_not_run(why, "Add photos, or raise photos.rows.", allowing("concepts"))
+    estimates = [Estimate.of(one.held_out, _bars(one.concept, settings)) for one in sought.found]
+    # A search that finds nothing bounds only the classes that it covered.
+    unfound = Estimate(0, (0, float(sought.unsearched > 0)), 1, None, _bars(None, settings))
+
+    def describe(decisions: Decisions) -> Result:
+        decided = zip(sought.found, map(decisions.__getitem__, estimates), strict=True)
+        shown = [one for one in decided if one[1].uncapped != "clear"]
+        judged = [one for one in shown if own_ceiling(one[0].concept, settings) != "clear"]
+        _name(photos.run, [one for one, _ in judged], stage.key)
+        findings = [_finding(*one, settings) for one in judged]
+        if not any(one.status in OPEN for one in findings):
+            findings.append(_nothing(decisions[unfound], sought.unsearched, bool(judged)))
+        files = {_FILE: stage.folder / REGIONS} if sought.found else {}
+        return Result(findings, [one.concept for one, _ in shown], files)
+
+    return Pending([*estimates, unfound], describe)
 
 
 def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:
@@ -99,12 +126,7 @@ def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -
 def _bars(concept: Concept | None, settings: Settings) -> Bars:
     unfound = ceiling_of("concepts", "suspect", settings.intent)
     ceiling = ceiling_for(concept, settings) if concept else unfound
-    return replace(bars_of("incidental", ceiling, settings.thresholds).rows, shortcut=TELLING_SCENE)
-
-
-def _is_shown(found: Found, decided: Decided) -> bool:
-    """Every scene has parts that lean a little to a class, so doubt about those is no news."""
-    return decided.uncapped in (*OPEN, *["inconclusive"] * found.concept.foreign)
+    return bars_of("incidental", ceiling, settings.thresholds).rows
 
 
 def _name(run: Run, found: Sequence[Found], key: str) -> None:
@@ -131,12 +153,12 @@ def _crops(samples: Samples, places: list[list[tuple[int, int, int]]]) -> list[l
 def _finding(found: Found, decided: Decided, settings: Settings) -> Finding:
     one, status = found.concept, decided.status
     what = f"Something that looks like {one.guesses[0]} (a guess)" if one.guesses else "One thing"
-    kind = "It stands out from all around it" if one.foreign else "It may be the usual scene"
+    kind = "It has nothing to do with what lies around it"
     meaning = {
         "shortcut": f"{kind}, and is smaller than what the label should need."
         if is_too_small_for_the_task(one, settings)
         else "The intent rules such things out.",
-        "suspect": f"{kind}. See in the pictures whether it is a part of the subject.",
+        "suspect": f"{kind}. See in the pictures whether the label is about it.",
         "inconclusive": f"There are too few {what_is_scarce(found.held_out)[0]} to judge it.",
         "clear": "The intent allows this.",
     }
@@ -163,7 +185,7 @@ def _finding(found: Found, decided: Decided, settings: Settings) -> Finding:
 
 
 def _nothing(decided: Decided, unsearched: int, other: bool) -> Finding:
-    summary = f"No {'other ' * other}thing beside the subject was found to recur with a class."
+    summary = f"No {'other ' * other}thing that looks added was found to recur with a class."
     remedy = "Add photos to the smallest classes, or raise photos.rows."
     return Finding(
         id="concepts",

@@ -6,28 +6,35 @@ from functools import partial
 import numpy as np
 
 from audit.checks.base import Cue
-from audit.checks.concepts.search import Detector
+from audit.checks.concepts.backbones import Backbones
+from audit.checks.concepts.search import Head, hulls_of
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Thing
-from audit.checks.photos.encoding import patches_of
 from audit.data.samples import Samples
 from audit.findings.pointers import by_presence
-from audit.images.editing import fill_of
+from audit.images.editing import GREY, fill_of
 from audit.images.patches import grown
 
-_NEARLY = 0.15  # a patch at a thing's edge fits less than those that show that it is there
+
+def hulls_in(photos: Samples, backbones: Backbones, things: Sequence[list[Head]]) -> np.ndarray:
+    """Things x photos x GRID x GRID."""
+    parts = photos.by_shard(np.arange(len(photos.labels)))
+    shards = (backbones.stored(photos, rows) for rows in parts)
+    return np.concatenate([[hulls_of(one, own) for one in things] for own in shards], axis=1)
 
 
-def concept_cue(detector: Detector, foreign: bool, photos: Samples, whole: Samples) -> Cue:
-    rows = np.arange(len(photos.labels))
-    shards = (detector.excess(patches_of(photos, part)) for part in photos.by_shard(rows))
-    masks = np.concatenate([grown(grown(one > 0) & (one > -_NEARLY)) for one in shards])
-    places = dict(zip(photos.ids(rows), masks, strict=True))
+def concept_cue(
+    heads: list[Head], foreign: bool, backbones: Backbones, photos: Samples, whole: Samples
+) -> Cue:
+    masks = grown(hulls_in(photos, backbones, [heads])[0])  # a hull leaves out a thing's rim
+    places = dict(zip(photos.ids(np.arange(len(masks))), masks, strict=True))
     evidence = by_presence(photos, masks.max(axis=(1, 2)))
-    handle = partial(_handle, places, foreign)
+    handle = partial(thing_at, places, foreign=foreign)
     return Cue(None, handle, rows=photos.rows_in(whole), evidence=evidence)
 
 
-def _handle(places: Mapping[str, np.ndarray], foreign: bool, seen: Sequence[Sample]) -> Handle:
-    name, fill = "the thing beside the subject", fill_of(contents(seen))
+def thing_at(
+    places: Mapping[str, np.ndarray], seen: Sequence[Sample] = (), foreign: bool = True
+) -> Handle:
+    name, fill = "the thing beside the subject", fill_of(contents(seen)) if seen else GREY
     return Thing(name, lambda sample: places[sample.id], fill, foreign=foreign)

@@ -1,44 +1,60 @@
-"""Tests a candidate in the pixels, by pasting it into photos of another class."""
-
-from typing import TYPE_CHECKING
+"""Tests a layer in the pixels, by moving it to another place in photos of other classes."""
 
 import numpy as np
 
-from audit.checks.concepts.search import Candidate
-from audit.checks.photos.encoding import patches_of, photos_at
+from audit.checks.concepts.backbones import Backbones, Load
+from audit.checks.concepts.cue import thing_at
+from audit.checks.concepts.search import Head, hulls_of
+from audit.checks.handles.base import Sample
+from audit.checks.photos.encoding import photos_at
 from audit.data.samples import Samples
-from audit.images.patches import grown, swapped, unit
+from audit.images.patches import GRID, PATCH, grown
 
-if TYPE_CHECKING:
-    from audit.images.encoder import Encoder
-
-_ROWS = 10
-
-
-def least_carried(one: Candidate) -> float:
-    """Only the clearest views of a small thing are found, so in a new place it fits worse."""
-    return 0.5 if one.stands_alone else 0.7
+_ROWS = 8
 
 
 def carried(
-    encoder: "Encoder", samples: Samples, searched: np.ndarray, one: Candidate, seed: int
+    load: Load,
+    backbones: Backbones,
+    samples: Samples,
+    searched: np.ndarray,
+    label: int,
+    heads: list[Head],
+    seed: int,
 ) -> float:
-    """How much of its likeness it brings along, from 0 to about 1.
+    """How much of its score it brings along, from 0 to about 1.
 
-    Each patch has seen the whole photo, so a cluster may be only plain wall beside this subject.
-    That does not outlast the move, whereas a thing does.
+    A head may only have learned a corner of the frame, or plain wall beside this subject. That
+    does not outlast the move, whereas a thing does.
     """
-    random, inside = np.random.default_rng(seed), samples.labels[searched] == one.label
+    head = heads[0]
+    random, inside = np.random.default_rng(seed), samples.labels[searched] == label
     givers, takers = (random.permutation(searched[at])[: 5 * _ROWS] for at in (inside, ~inside))
-    own, other = patches_of(samples, givers), patches_of(samples, takers)
-    masks, already = (one.detector.excess(at) > 0 for at in (own, other))
-    has = np.flatnonzero(masks.any(axis=(1, 2)))[:_ROWS]
-    if not len(has) or not len(free := np.flatnonzero(~already.any(axis=(1, 2)))):
+    own, other = backbones.stored(samples, givers), backbones.stored(samples, takers)
+    has = np.flatnonzero(head.hulls(own).any(axis=(1, 2)))[:_ROWS]
+    if not len(has) or not len(free := np.flatnonzero(~head.hulls(other).any(axis=(1, 2)))):
         return 0
-    free, masks = np.resize(free, len(has)), masks[has]
-    sides = photos_at(samples, givers[has]), photos_at(samples, takers[free])
-    pasted = unit(encoder(swapped(*sides, grown(masks))[1]).patches)
-    at_home, before, after = (
-        (one.detector.fit(at) * masks).sum(axis=(1, 2)) for at in (own[has], other[free], pasted)
+    free, hulls = np.resize(free, len(has)), head.hulls(own[has])
+    places = np.column_stack(np.divmod(head.scores(own[has]).argmax(axis=1), GRID))
+    shifts = random.integers(3, 7, places.shape) + 6 * (places < GRID // 2) - places
+    moved, covered = (
+        np.array([np.roll(*one, (0, 1)) for one in zip(masks, shifts, strict=True)])
+        for masks in (hulls, grown(hulls_of(heads, own[has])))
     )
-    return float(np.median((after - before) / np.maximum(at_home - before, 1e-6)))
+    pairs = zip(photos_at(samples, givers[has]), photos_at(samples, takers[free]), strict=True)
+    pasted = [
+        _pasted(np.roll(giver, PATCH * shift, (0, 1)), mask, taker)
+        for (giver, taker), shift, mask in zip(pairs, shifts, covered, strict=True)
+    ]
+
+    def gain(patches: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return (head.scores(patches - other[free]) * masks.reshape(len(has), -1)).sum(axis=1)
+
+    away, at_home = gain(backbones.encoded(load, np.array(pasted)), moved), gain(own[has], hulls)
+    return float(np.median(away / np.maximum(at_home, 1e-6)))
+
+
+def _pasted(giver: np.ndarray, mask: np.ndarray, taker: np.ndarray) -> np.ndarray:
+    """By the edit that `stress` makes."""
+    thing = thing_at({"giver": mask, "taker": np.zeros_like(mask)})
+    return thing.apply(("swapped", None), Sample("taker", taker), Sample("giver", giver))

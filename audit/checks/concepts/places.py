@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.checks.concepts.ceiling import ceiling_for
 from audit.checks.concepts.stage import REGIONS, seek_concepts
 from audit.checks.photos.encoding import Photos, patches_of, subjects_of
 from audit.checks.regions import read_regions
 from audit.data.samples import Samples
 from audit.images.patches import GRID
 from audit.images.subjects import Subjects
-from audit.stats.decide import Status, ceiling_of
 from audit.storage import Location
 
 SUBJECT, BACKGROUND, SCENE = "the subject", "the background", "the scene"
@@ -22,30 +20,26 @@ SUBJECT, BACKGROUND, SCENE = "the subject", "the background", "the scene"
 class Place:
     name: str  # one of the three above, or a concept's id
     share: float  # of the hull
-    ceiling: Status  # the worst that a cue there can be
 
 
 def places_of(photos: Photos, rows: np.ndarray, hulls: np.ndarray) -> dict[int, Place]:
     """By label, where the hull chiefly is. `hulls` holds how much of each patch it covers."""
     run, stage, settings = photos.run, seek_concepts(photos), photos.run.settings
     bar = settings.thresholds.local_suspect
-    ceilings: dict[str, Status] = {
-        one.concept.id: ceiling_for(one.concept, settings)
+    ids = [
+        one.concept.id
         for one in stage.result().found
-        if one.held_out.strength_interval[0] >= bar
-    }
+        if one.concept.foreign and one.held_out.strength_interval[0] >= bar
+    ]
     subjects = None if settings.data.has_objects else photos.subjects
-    given = (run.samples, rows, subjects, stage.folder / REGIONS, list(ceilings))
+    given = (run.samples, rows, subjects, stage.folder / REGIONS, ids)
     shares: dict[int, dict[str, float]] = defaultdict(dict)
     for name, masks in run.executor.call(_divided, *given).items():
         for label in np.unique(labels := run.samples.labels[rows]).tolist():
             if total := hulls[labels == label].sum():
                 shares[label][name] = float((hulls * masks)[labels == label].sum() / total)
-    ceilings[BACKGROUND] = ceiling_of("background", "shortcut", settings.intent)
     return {
-        label: Place(name, own[name], ceilings.get(name, "suspect"))
-        for label, own in shares.items()
-        for name in [_chief(own)]
+        label: Place(name, own[name]) for label, own in shares.items() for name in [_chief(own)]
     }
 
 

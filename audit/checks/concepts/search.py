@@ -1,155 +1,121 @@
-"""Clusters one class's patches, and keeps the clusters that may be things beside its subject."""
+"""Finds one class's hull layer by layer: fit a head, hide what it points to, and fit again.
 
-from dataclasses import dataclass, replace
+A head is a direction among the patches' features, and scores a photo by its best patch. So it can
+rest on one place only. Patches are arrays of photos x patches x features.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
 
-from audit.images.patches import GRID, grown, ranks, unit
+from audit.images.patches import GRID, unit
+from audit.learning.masks import intersect
 
-_CENTRES, _ROUNDS = 64, 8
-_LEAST_GAP = 0.2  # between its rate in the class and elsewhere
-# The encoder's summary of a photo is about the subject, so the subject's parts resemble it.
-_MOST_LIKE_THE_WHOLE, _FOREIGN_LIKE_THE_WHOLE = 0.35, 0.2  # as ranks among the photo's patches
-# The parts of one object resemble each other. A foreign thing is unlike all that is around it.
-_FOREIGN = 0.6  # the likeness of its patches to their centre, less that of the patches nearby
-# What lies around a part of something is alike from photo to photo.
-_UNATTACHED = 0.1  # the distance of its mean from that of other patches
-_SLACKS = np.linspace(0, 0.25, 11)
+_STARTS, _LAYERS, _REFITS = 1200, 24, 2
+_WIDENING = (0.1, 0.25, 0.5)  # the share of the class's photos that a start is fitted to, in turn
+_LEAST_GAP = 0.2  # between a layer's rate in the class and elsewhere
+_MARKED, _FITTED = 0.5, 0.7  # of a photo's best score
+_NEAR = 2  # patches
 
 
 @dataclass(frozen=True)
-class Detector:
-    centres: np.ndarray  # one thing can fall into several clusters
-    limits: np.ndarray
-    slack: float = 0  # allowed to a photo's best patch, since a small or faint thing fits worse
+class Head:
+    weights: np.ndarray
+    limit: float
+    ends: Sequence[int]  # where each model's features end
 
-    def fit(self, patches: np.ndarray) -> np.ndarray:
-        return (patches @ self.centres.T).max(axis=-1)
+    def scores(self, patches: np.ndarray) -> np.ndarray:
+        return patches @ self.weights
 
-    def excess(self, patches: np.ndarray) -> np.ndarray:
-        """Positive in the patches that show the thing."""
-        excess = (patches @ self.centres.T - self.limits).max(axis=-1)
-        return excess + self.slack * (excess == excess.max(axis=(1, 2), keepdims=True))
+    def maps(self, patches: np.ndarray) -> np.ndarray:
+        """Each model's exact part in the scores."""
+        parts = map(slice, [0, *self.ends], self.ends)
+        return np.array([patches[..., one] @ self.weights[one] for one in parts])
 
+    def hulls(self, patches: np.ndarray) -> np.ndarray:
+        """Photos x GRID x GRID: what all models mark, in the photos that have the layer."""
+        maps = self.maps(patches)
+        best = (scores := maps.sum(axis=0)).max(axis=1, keepdims=True)
+        hulls = intersect(_near_the_best(maps, _MARKED)) | (scores == best)
+        return (hulls & (best > self.limit)).reshape(-1, GRID, GRID)
 
-@dataclass(frozen=True)
-class Candidate:
-    label: int
-    detector: Detector
-    gap: float
-    contrast: float
-    likeness: float
-    anywhere: bool  # what lies around it is like the rest of its photo
-    alone: bool  # or it has a fixed place off the subject, so it is no part of something larger
-    extent: float = 1  # the share of a photo that it covers, with any foreign thing that it touches
-
-    @property
-    def foreign(self) -> bool:
-        apart = self.anywhere or self.likeness <= _FOREIGN_LIKE_THE_WHOLE
-        return self.contrast >= _FOREIGN and apart
-
-    @property
-    def stands_alone(self) -> bool:
-        return self.foreign and self.alone
+    def agreement(self, patches: np.ndarray) -> float:
+        """The share of these photos in which every model's best patch is at the same place."""
+        places = np.array(np.divmod(self.maps(patches).argmax(axis=2), GRID))
+        return float((np.ptp(places, axis=1).max(axis=0) <= _NEAR).mean())
 
 
-def candidates(
-    label: int, own: np.ndarray, wholes: np.ndarray, subjects: np.ndarray, others: np.ndarray
-) -> list[Candidate]:
-    """`own` and `others` are patches in and outside the class. Only a foreign thing may lie on
-    the `subjects`."""
-    like_the_whole = ranks(np.einsum("nyxd,nd->nyx", own, unit(wholes)))
-    unlike = like_the_whole <= _MOST_LIKE_THE_WHOLE
-    centres = _clustered(own[unlike])
-    fits, elsewhere = own @ centres.T, (others @ centres.T).max(axis=(1, 2))
-    nearest = fits.argmax(axis=3)
-    found = []
-    for number in np.unique(nearest[unlike]).tolist():
-        fit, members = fits[..., number], (nearest == number) & unlike
-        tight = fit[members].mean()
-        limit = (tight + np.quantile(fit, 0.9)) / 2
-        mask = fit >= limit
-        nearby = grown(mask | members, 2) & ~grown(mask | members)
-        gap = mask.any(axis=(1, 2)).mean() - (elsewhere[:, number] >= limit).mean()
-        if gap < _LEAST_GAP or not nearby.any():
+def joined(hulls: Sequence[np.ndarray]) -> np.ndarray:
+    """Of the layers that make up one thing. The first says which photos have it."""
+    return np.any(hulls, axis=0) & hulls[0].any(axis=(1, 2), keepdims=True)
+
+
+def hulls_of(heads: Sequence[Head], patches: np.ndarray) -> np.ndarray:
+    return joined([one.hulls(patches) for one in heads])
+
+
+def layers(own: np.ndarray, others: np.ndarray, ends: Sequence[int], seed: int) -> list[Head]:
+    """The plainest first. `own` and `others` are patches in and outside the class."""
+    flat = own.reshape(-1, own.shape[2])
+    weights = flat[np.random.default_rng(seed).permutation(len(flat))[:_STARTS]]
+    for share in _WIDENING:
+        weights = _of_the_best_photos(weights, own, round(share * len(own)))
+    scores, elsewhere = _scores(weights, own), _scores(weights, others).max(axis=2)
+    gaps, limits = _best_limits(scores.max(axis=2), elsewhere)
+    hidden, found = np.zeros(own.shape[:2], bool), []
+    # By its clearer photos, so that a thing in only some of them is not passed over.
+    plainness = np.quantile(scores.max(axis=2), 0.75, axis=1) - elsewhere.mean(axis=1)
+    for at in np.argsort(-plainness):
+        has = scores[at].max(axis=1) > limits[at]
+        on_hidden = hidden[np.arange(len(own)), scores[at].argmax(axis=1)]
+        if gaps[at] < _LEAST_GAP or on_hidden[has].mean() > 0.5:
             continue
-        detector = Detector(centres[number, None], np.array([limit]))
-        contrast, likeness = tight - fit[nearby].mean(), like_the_whole[mask].mean()
-        if likeness > _MOST_LIKE_THE_WHOLE:
-            continue
-        ring = grown(mask, 2) & ~grown(mask)
-        anywhere, at_its_place = (one <= _UNATTACHED for one in _attachments(own, mask, ring))
-        # A part of a centred subject has a fixed place too, with the subject around it.
-        alone = anywhere or (at_its_place and subjects[ring].mean() <= subjects.mean())
-        one = Candidate(label, detector, gap, contrast, likeness, anywhere, alone)
-        if one.foreign or subjects[mask].mean() < 0.3:
-            found.append((one, mask))
-    return [_eased(one, own, others) if one.stands_alone else one for one in _merged(found)]
+        head = _refitted(Head(weights[at], limits[at], ends), own, others, hidden)
+        for one in (scores[at], head.scores(own)):
+            hidden |= _near_the_best(one, _FITTED) & has[:, None]
+        found.append(head)
+        if len(found) == _LAYERS:
+            break
+    return found
 
 
-def _attachments(patches: np.ndarray, mask: np.ndarray, ring: np.ndarray) -> list[float]:
-    """How far the ring around a thing is from its whole photo, and from another's same place."""
-    if (count := int((has := ring.any(axis=(1, 2))).sum())) < 2:
-        return [np.inf, np.inf]
-
-    def means(where: np.ndarray, shift: int = 0) -> np.ndarray:
-        rows = (np.flatnonzero(has) + shift) % len(ring)
-        return np.array(
-            [patches[row][at].mean(0) for row, at in zip(rows, where[has], strict=True)]
-        )
-
-    distances = []
-    for steps in (means(ring) - means(~grown(mask)), means(ring) - means(ring, 1)):
-        # Only products of different photos, so that noise does not add to the distance.
-        square = (steps.sum(axis=0) ** 2).sum() - (steps**2).sum()
-        distances.append(float(np.sqrt(max(square, 0) / (count * (count - 1)))))
-    return distances
+def _scores(weights: np.ndarray, patches: np.ndarray) -> np.ndarray:
+    """Heads x photos x patches."""
+    return (weights @ patches.reshape(-1, patches.shape[2]).T).reshape(-1, *patches.shape[:2])
 
 
-def _eased(one: Candidate, own: np.ndarray, others: np.ndarray) -> Candidate:
-    best = (one.detector.excess(at).max(axis=(1, 2)) for at in (own, others))
-    inside, outside = ((at + _SLACKS[:, None] > 0).mean(axis=1) for at in best)
-    return replace(one, detector=replace(one.detector, slack=_SLACKS[(inside - outside).argmax()]))
+def _near_the_best(scores: np.ndarray, share: float) -> np.ndarray:
+    return scores >= share * scores.max(axis=-1, keepdims=True)
 
 
-def _clustered(patches: np.ndarray) -> np.ndarray:
-    """Spherical k-means. Its seeds favour outliers, so a rare thing gets a centre of its own."""
-    from sklearn.cluster import kmeans_plusplus
-
-    centres = kmeans_plusplus(patches, _CENTRES, random_state=0, n_local_trials=2)[0]
-    for _ in range(_ROUNDS):
-        nearest = (patches @ centres.T).argmax(axis=1), np.arange(len(patches))
-        members = sparse.csr_matrix(
-            (np.ones(len(patches), np.float32), nearest), (_CENTRES, len(patches))
-        )
-        centres = unit(members @ patches)
-    return centres
+def _of_the_best_photos(weights: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
+    """Each head moves to the mean of its best patch in the photos that it scores highest."""
+    scores = _scores(weights, patches)
+    photos = np.argsort(-scores.max(axis=2), axis=1)[:, :count]
+    best = np.take_along_axis(scores.argmax(axis=2), photos, axis=1)
+    return unit(patches[photos, best].sum(axis=1))
 
 
-def _merged(found: list[tuple[Candidate, np.ndarray]]) -> list[Candidate]:
-    """Clusters that lie side by side are one thing. The most distinct of them stands for it."""
-    kept: list[tuple[Candidate, np.ndarray]] = []
-    for one, mask in sorted(found, key=lambda pair: -pair[0].contrast):
-        for at, (first, place) in enumerate(kept):
-            both = place.any(axis=(1, 2))
-            if (mask & grown(place)).sum() >= max(mask[both].sum() / 2, 1):
-                if one.foreign:
-                    centres = np.vstack([first.detector.centres, one.detector.centres])
-                    joined = Detector(
-                        centres, np.append(first.detector.limits, one.detector.limits)
-                    )
-                    kept[at] = replace(first, detector=joined), place | mask
-                break
-        else:
-            kept.append((one, mask))
-    foreign = np.any([mask & one.foreign for one, mask in found], axis=0)
-    sized = [replace(one, extent=_extent(mask, mask | foreign)) for one, mask in kept]
-    return sorted(sized, key=lambda one: (not one.foreign, -one.gap))
+def _refitted(head: Head, own: np.ndarray, others: np.ndarray, hidden: np.ndarray) -> Head:
+    """To all that it marks in each photo, but for what earlier layers took."""
+    for _ in range(_REFITS):
+        scores = np.where(hidden, 0, head.scores(own))
+        marked = _near_the_best(scores, _FITTED) & (scores.max(axis=1) > head.limit)[:, None]
+        if not marked.any():
+            break
+        weights = unit((1 / marked.sum(axis=1)[np.nonzero(marked)[0]]) @ own[marked])
+        best = (_scores(weights[None], one).max(axis=2) for one in (own, others))
+        head = Head(weights, float(_best_limits(*best)[1][0]), head.ends)
+    return head
 
 
-def _extent(mask: np.ndarray, joined: np.ndarray) -> float:
-    whole = ndimage.binary_propagation(mask, np.ones((1, 3, 3)), joined)
-    touched = np.median(whole.sum(axis=(1, 2))[mask.any(axis=(1, 2))])
-    # A thing that is n patches wide touches n + 1 of them, on average.
-    return float(((np.sqrt(touched) - 1) / GRID) ** 2)
+def _best_limits(own: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each head's scores of photos: the widest gap in rates, and the limit that gives it."""
+    scores = np.hstack([own, others])
+    steps = np.repeat([1 / own.shape[1], -1 / others.shape[1]], [own.shape[1], others.shape[1]])
+    order = np.argsort(-scores, axis=1)
+    gaps, ranked = steps[order].cumsum(axis=1), np.take_along_axis(scores, order, axis=1)
+    gaps = np.where(np.diff(ranked) < 0, gaps[:, :-1], 0)  # no limit parts equal scores
+    heads, last = np.arange(len(scores)), gaps.argmax(axis=1)
+    return gaps[heads, last], (ranked[heads, last] + ranked[heads, last + 1]) / 2

@@ -1,21 +1,18 @@
-"""The stage that seeks concepts in half of the photos, and locates them in all."""
+"""The stage that seeks each class's layers in half of the photos, and locates them in all."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
 
-from audit.checks.concepts.pasting import carried, least_carried
-from audit.checks.concepts.search import Candidate, Detector, candidates
-from audit.checks.photos.encoding import (
-    WHOLE,
-    Photos,
-    halves,
-    patches_of,
-    photos_at,
-    subjects_of,
-)
-from audit.checks.photos.models import with_encoder
+from audit.checks.concepts.backbones import Backbones, backbones_of, with_peers
+from audit.checks.concepts.cue import hulls_in
+from audit.checks.concepts.pasting import carried
+from audit.checks.concepts.search import Head, layers
+from audit.checks.concepts.standing import Seen, Standing
+from audit.checks.photos.encoding import WHOLE, Photos, halves, patches_of, photos_at, subjects_of
+from audit.checks.photos.models import with_encoders
 from audit.checks.regions import write_regions
 from audit.data.samples import Samples, from_vectors
 from audit.images.drawing import outlined_photo
@@ -27,18 +24,20 @@ from audit.stats.scoring import Score, score
 
 REGIONS = "regions.parquet"
 LEAST_ROWS = 20  # of a class, to search it
-_ROWS_SEARCHED, _SHOWN = 200, 8
-_TRIED_A_CLASS, _KEPT_A_CLASS, _TRIED = 4, 2, 40
+_ROWS_SEARCHED, _SHOWN = 120, 8
+_KEPT_A_CLASS, _TRIED = 2, 60
+_LEAST_AGREEMENT, _LEAST_CARRIED = 0.75, 1 / 3
 
 
 class Concept(Record):
-    id: Shared[str]  # of its finding
+    id: Shared[str]  # of its finding, if it is more than context
     label: Shared[str]
     share: float  # of that class's scored rows
     share_elsewhere: float
-    foreign: bool  # unlike all that lies around it, as an added thing would be
-    extent: float | None  # the share of a photo that it covers, unless it is a part of something
-    carried: float  # the share of its likeness that it keeps, pasted into another class
+    foreign: bool  # it has nothing to do with what lies around it, as if it was added
+    subject: bool = False  # or a part of it
+    extent: float | None  # the share of a photo that it covers, if it is surely a whole thing
+    carried: float  # the share of its score that it keeps, moved into another class
     guesses: Shared[list[str]] = []
     pictures: list[str]  # data URIs
 
@@ -47,14 +46,15 @@ class Found(BaseModel):
     concept: Concept
     held_out: Score
     supplied: dict[str, Score]
-    crops: list[tuple[int, int, int]]  # a row, and the patch that shows the concept best
-    centres: list[list[float]]
+    crops: list[tuple[int, int, int]]  # a row, and the patch in the middle of the concept
+    weights: list[list[float]]  # of each of its layers
     limits: list[float]
-    slack: float
+    ends: list[int]
 
     @property
-    def detector(self) -> Detector:
-        return Detector(np.array(self.centres, np.float32), np.array(self.limits), self.slack)
+    def heads(self) -> list[Head]:
+        each = zip(np.array(self.weights, np.float32), self.limits, strict=True)
+        return [Head(weights, limit, self.ends) for weights, limit in each]
 
 
 class Sought(BaseModel):
@@ -62,75 +62,96 @@ class Sought(BaseModel):
     unsearched: int  # classes with too few rows
 
 
+@dataclass(frozen=True)
+class _Thing:
+    label: int
+    heads: list[Head]
+    standing: Standing
+
+
 def seek_concepts(photos: Photos) -> Stage[Sought]:
-    run, samples, seed = photos.run, photos.run.samples, photos.run.settings.seed
-    if (stage := run.stage("concepts", 2, Sought)).done():
+    run, seed = photos.run, photos.run.settings.seed
+    if (stage := run.stage("concepts", 3, Sought, run.settings.photos.peers)).done():
         return stage
+    backbones, samples = backbones_of(run), with_peers(run)
     searched = halves(samples)[0]
     labels = np.flatnonzero(np.bincount(samples.labels[searched]) >= LEAST_ROWS).tolist()
     subjects = None if run.settings.data.has_objects else photos.subjects
-    pieces = [(samples, searched, label, subjects, seed) for label in labels]
-    by_class = run.executor.map(_search, pieces, "Seeking concepts")
-    ranked = [(not one.foreign, turn, one) for own in by_class for turn, one in enumerate(own)]
+    pieces = [(backbones, samples, searched, label, subjects, seed) for label in labels]
+    by_class = run.executor.map(_search, pieces, "Finding the hull's layers")
+    ranked = [(not x.standing.foreign, turn, x) for own in by_class for turn, x in enumerate(own)]
     tried = [one for *_, one in sorted(ranked, key=lambda one: one[:2])[:_TRIED]]
-    calls = [(samples, searched, one, seed) for one in tried]
-    shares = with_encoder(run, carried, calls, "Pasting concepts into other classes")
+    calls = [(backbones, samples, searched, one.label, one.heads, seed) for one in tried]
+    shares = with_encoders(run, carried, calls, "Moving them into other classes")
     kept, counts = {}, Counter[int]()
     for one, share in zip(tried, shares, strict=True):
-        if share >= least_carried(one) and counts[one.label] < _KEPT_A_CLASS:
+        if share >= _LEAST_CARRIED and counts[one.label] < _KEPT_A_CLASS:
             counts[one.label] += 1
             suffix = f":{counts[one.label]}" * (counts[one.label] > 1)
             kept[f"concepts:{samples.classes[one.label]}{suffix}"] = one, share
-    found = run.executor.call(_located, samples, kept, stage) if kept else []
+    found = run.executor.call(_located, backbones, samples, kept, stage) if kept else []
     stage.commit(Sought(found=found, unsearched=len(samples.classes) - len(labels)))
     return stage
 
 
 def _search(
-    samples: Samples, searched: np.ndarray, label: int, subjects: Subjects | None, seed: int
-) -> list[Candidate]:
+    backbones: Backbones,
+    samples: Samples,
+    searched: np.ndarray,
+    label: int,
+    subjects: Subjects | None,
+    seed: int,
+) -> list[_Thing]:
+    """From the layers that the models agree on: all foreign things, and the first others."""
     inside = samples.labels[searched] == label
     own, others = (samples.balanced(searched[at], _ROWS_SEARCHED, seed) for at in (inside, ~inside))
     if not len(others):
         return []
-    patches, wholes = patches_of(samples, own), from_vectors(samples.take(own, [WHOLE])[0])
-    masks = subjects.cores(patches) if subjects else subjects_of(samples, own)
+    encoded, wholes = patches_of(samples, own), from_vectors(samples.take(own, [WHOLE])[0])
+    masks = subjects.cores(encoded) if subjects else subjects_of(samples, own)
     if subjects and not subjects.exist:
         masks[:] = True  # all of a scene is its subject
-    return candidates(label, patches, wholes, masks, patches_of(samples, others))[:_TRIED_A_CLASS]
+    patches, shared = backbones.stored(samples, own), []
+    for head in layers(patches, backbones.stored(samples, others), backbones.ends, seed):
+        has = head.hulls(patches).any(axis=(1, 2))
+        if has.any() and head.agreement(patches[has]) >= _LEAST_AGREEMENT:
+            shared.append(head)
+    things = Seen(encoded, wholes, masks).things([one.hulls(patches) for one in shared])
+    found = [_Thing(label, [shared[at] for at in own], standing) for own, standing in things]
+    return found[: sum(one.standing.foreign for one in found) + _KEPT_A_CLASS]
 
 
 def _located(
-    samples: Samples, kept: dict[str, tuple[Candidate, float]], stage: Stage
+    backbones: Backbones, samples: Samples, kept: dict[str, tuple[_Thing, float]], stage: Stage
 ) -> list[Found]:
-    everything = np.arange(len(samples.labels))
-    detectors = [one.detector for one, _ in kept.values()]
-    shards = (patches_of(samples, rows) for rows in samples.by_shard(everything))
-    excess = np.concatenate([[one.excess(own) for one in detectors] for own in shards], axis=1)
-    scored, found, regions = halves(samples)[1], [], {}
-    for (name, (one, share)), above in zip(kept.items(), excess, strict=True):
-        present, own = (above > 0).any(axis=(1, 2)), samples.labels == one.label
-        regions[name] = everything, above > 0
+    everything, scored, found = np.arange(len(samples.labels)), halves(samples)[1], []
+    hulls = hulls_in(samples, backbones, [one.heads for one, _ in kept.values()])
+    for (name, (one, share)), masks in zip(kept.items(), hulls, strict=True):
+        present, own = masks.any(axis=(1, 2)), samples.labels == one.label
         shown = np.random.default_rng(0).permutation(np.flatnonzero(present & own))[:_SHOWN]
         concept = Concept(
             id=name,
             label=samples.classes[one.label],
             share=present[scored][own[scored]].mean(),
             share_elsewhere=present[scored][~own[scored]].mean(),
-            foreign=one.foreign,
-            extent=one.extent if one.stands_alone else None,
+            foreign=one.standing.foreign,
+            subject=one.standing.subject,
+            extent=one.standing.extent,
             carried=share,
-            pictures=list(
-                map(outlined_photo, photos_at(samples, shown), in_pixels(above[shown] > 0))
-            ),
+            pictures=list(map(outlined_photo, photos_at(samples, shown), in_pixels(masks[shown]))),
         )
         splits = {"": scored, **samples.supplied()}
         scores = {
             split: score(own[at], present[at], samples.groups[at]) for split, at in splits.items()
         }
-        crops = [(row, *divmod(above[row].argmax(), above.shape[2])) for row in shown]
+        crops = [(row, *np.median(np.argwhere(masks[row]), axis=0).astype(int)) for row in shown]
         figures: dict = {"held_out": scores.pop(""), "supplied": scores}
-        detector = {key: np.asarray(value).tolist() for key, value in vars(one.detector).items()}
-        found.append(Found(concept=concept, crops=crops, **figures, **detector))
-    write_regions(stage.folder / REGIONS, samples, regions)
+        figures["weights"] = [head.weights.tolist() for head in one.heads]
+        figures["limits"] = [head.limit for head in one.heads]
+        found.append(Found(concept=concept, crops=crops, ends=backbones.ends, **figures))
+    # Where something was added, the parts of the subject would only bury it.
+    added = [one.concept.foreign for one in found]
+    whole = (hulls[added] if any(added) else hulls).max(axis=0)
+    regions = dict(zip([*kept, "hull"], [*hulls, whole], strict=True))
+    write_regions(stage.folder / REGIONS, samples, {n: (everything, regions[n]) for n in regions})
     return found

@@ -25,24 +25,29 @@ from audit.checks.base import (
 )
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Region
-from audit.checks.hull.conclusion import conclude, no_hull
+from audit.checks.hull.conclusion import ALONE, conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
+from audit.checks.hull.of_photos import hull_of_photos
 from audit.checks.hull.place import finding_beneath, where_it_lies
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
+from audit.checks.photos.encoding import are_photos
 from audit.checks.text.partial_input import field_view, weigh_alone
 from audit.checks.text.tokens import token_view, word_cue
+from audit.data.parts import Source
 from audit.data.task import Task
 from audit.findings.finding import Finding, what_is_scarce
 from audit.findings.pointers import Pointers
 from audit.findings.probing import evidence_of_view
-from audit.findings.skips import could_not_run, turned_off, without_time
+from audit.findings.skips import could_not_run, does_not_apply, turned_off, without_time
 from audit.findings.traits import Trait, probe_trait
 from audit.findings.views import View
 from audit.images.editing import Edit, fill_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.masks import intersect
 from audit.learning.run import Run
+from audit.runs.progress import Progress
 from audit.runs.stages import key_of
+from audit.settings import BUILT_IN_METHODS, Settings
 from audit.stats.decide import MIN_GROUPS, Decisions
 from audit.storage import Location
 
@@ -77,8 +82,16 @@ class HullCheck(Check):
     name, section, repair_rank = "hull", HULL, 3
     breadth, needs_networks, in_each_split = 5, True, False
 
+    def plan(self, source: Source, settings: Settings, progress: Progress) -> None:
+        for name in set(settings.hull.methods) - set(BUILT_IN_METHODS):
+            from audit.learning.by_captum import method_named  # which loads torch
+
+            method_named(name)
+
     def measure(self, run: Run) -> Pending:
         admitted = run.suite.admitted
+        if not run.settings.search.models and are_photos(run):
+            return hull_of_photos(run)
         if run.settings.suite == "probes":
             skip = turned_off("The probes suite trains no networks.", "Run with --suite small.")
             if run.budget.untrained:
@@ -109,6 +122,8 @@ class HullCheck(Check):
         return Pending(found.estimates, describe)
 
     def pointers(self, found: Raised) -> Pointers | None:
+        if HULL_FILE not in found.result.files:
+            return None
         view = None if found.run.task.has_images else token_view(found.run)
         if not view:
             region = _region(read_hulls(found.result.files[HULL_FILE].parent))
@@ -123,11 +138,13 @@ class HullCheck(Check):
     def lies_on(self, found: Raised) -> str | None:
         if not found.run.task.has_images:
             return None
+        if HULL_FILE not in found.result.files:
+            return found.result.repeats
         ranked = [one.name for one in found.finding.classes]
         return finding_beneath(found.run, found.result.files[HULL_FILE].parent, ranked)
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
-        return ("mask", "crop") if task.has_images and finding.id == self.name else ()
+        return ("mask", "crop") if task.has_images and finding.view == ALONE else ()
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         if finding.id != self.name or not (hull := HULL.of(earlier.document)):
@@ -171,7 +188,9 @@ def _lost_models(run: Run) -> list[Finding]:
 def _without_a_hull(run: Run) -> Pending:
     suite, remedy = run.suite, "name stronger models in search.models."
     why = f"{'Only one' if suite.admitted else 'No'} model learned the data, and a hull takes two."
-    finding = no_hull(why, f"Check the labels, add rows, raise search.epochs, or {remedy}")
+    # It says nothing either way. The verdict asks that some model of the full input has learned.
+    step = f"Check the labels, add rows, raise search.epochs, or {remedy}"
+    finding = does_not_apply(why, step).of("hull")
     chosen_on = [one.outcome.validation for one in suite.best("examined")]
     if len(suite.admitted) > 1:
         why = "Fewer than two of the admitted models could be attributed."

@@ -2,14 +2,13 @@
 
 import itertools
 from dataclasses import dataclass, field
-from typing import get_args
 
 import numpy as np
 
 from audit.learning.masks import intersect, real_units, unit_counts
 from audit.learning.panel import Attribution, Panel, Rows
 from audit.records import Record, Shared
-from audit.settings import BuiltInMethod, Method, Settings
+from audit.settings import Method, Settings
 from audit.stats.decide import MAIN_EVIDENCE, MARKED_CLASS
 from audit.stats.scoring import NO_ANSWER, balanced_accuracy, chance_of, paired_p_value
 
@@ -46,7 +45,7 @@ def choose(
 ) -> tuple[Choice | None, list[Faithfulness]]:
     """No choice is made when fewer than two models can be attributed."""
     masses = sorted(settings.hull.masses)
-    tried = _methods(settings)
+    tried = ("custom",) if settings.custom.attribution else settings.hull.methods
     automatic = len(tried) > 1
     best: dict[str, tuple[Faithfulness, Attribution]] = {}
     tests = []
@@ -87,12 +86,6 @@ def choose(
     for label in rows.classes:
         chosen.local[label] = bool(local[rows.labels == label].mean() >= 0.5)
     return chosen, tests
-
-
-def _methods(settings: Settings) -> tuple[Method, ...]:
-    if settings.custom.attribution:
-        return ("custom",)
-    return get_args(BuiltInMethod) if settings.hull.method == "auto" else (settings.hull.method,)
 
 
 def _deletion_test(

@@ -5,6 +5,8 @@ from audit.findings.finding import MAX_CLASSES_SHOWN, Finding, scored, what_is_s
 from audit.findings.judge import class_figures
 from audit.stats.decide import OPEN, Decisions, Status, worst
 
+ALONE = "the hull alone"
+
 
 def no_hull(why: str, remedy: str, status: Status = "inconclusive") -> Finding:
     next_step = remedy * (status != "clear")
@@ -48,7 +50,7 @@ def conclude(
         status=status,
         summary=f"{found.told} {meaning}",
         next_step={"clear": "", "inconclusive": remedy}.get(status, claim.remedy),
-        view="the hull alone",
+        view=ALONE,
         classes=figures[:MAX_CLASSES_SHOWN],
         **scored(score, overall.p_value),
     )

@@ -6,12 +6,13 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from audit.checks.concepts.check import readable
 from audit.checks.concepts.places import Place, finding_at, places_of
 from audit.checks.hull.file import read_hulls
 from audit.checks.hull.stage import HELD_OUT
 from audit.checks.marks.stage import REGIONS, seek_marks
-from audit.checks.photos.encoding import Skip, photos_of
 from audit.checks.regions import read_regions
+from audit.findings.skips import Skip
 from audit.images.patches import GRID
 from audit.learning.masks import intersect
 from audit.learning.run import Run
@@ -39,7 +40,7 @@ def finding_beneath(run: Run, folder: Location, ranked: Sequence[str]) -> str | 
 
 def _first_place(run: Run, folder: Location, ranked: Sequence[str]) -> tuple[str, Place | None]:
     """Of the first of the `ranked` classes whose hull is in encoded photos."""
-    if isinstance(photos := photos_of(run), Skip):
+    if isinstance(photos := readable(run), Skip):
         return "", None
     samples = photos.run.samples
     hulls = {one.id: intersect(one.masks) for one in read_hulls(folder) if one.split == HELD_OUT}

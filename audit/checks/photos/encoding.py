@@ -64,11 +64,22 @@ def _of_one_label(run: Run) -> Photos | Skip | None:
     return replace(photos, run=run.relabelled(photos.run)) if isinstance(photos, Photos) else photos
 
 
-def _unavailable(run: Run) -> Skip | None:
+def are_photos(run: Run) -> bool:
+    """Whether the pretrained models are to read them, even if one of those is missing."""
+    return run.task.has_images and not run.shared("unsuited", partial(_unsuited, run))
+
+
+def _unsuited(run: Run) -> Skip | None:
     if not (run.task.has_images and run.settings.photos.encoder):
         return turned_off("The encoder of photos is turned off.", "Name one in photos.encoder.")
     if is_drawing(run.modality) or not run.executor.call(_are_large, run.samples):
         return does_not_apply(f"These are drawings, or under {_LEAST_SIDE} pixels a side.")
+    return None
+
+
+def _unavailable(run: Run) -> Skip | None:
+    if unsuited := run.shared("unsuited", partial(_unsuited, run)):
+        return unsuited
     download, missing = download_of(run.settings.photos.encoder), None
     if problem := run.executor.call(download.problem):
         missing = without_model(download, problem)

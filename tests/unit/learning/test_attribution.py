@@ -12,7 +12,14 @@ from torch import nn
 from audit.images.architectures import BUILT_IN
 from audit.images.modality import Images
 from audit.images.network import grid_layout
-from audit.learning.attribution import centred, find_layer, hirescam, integrated_gradients
+from audit.learning.attribution import (
+    NoLayerError,
+    centred,
+    find_layer,
+    hirescam,
+    integrated_gradients,
+)
+from audit.learning.by_captum import methods
 from audit.settings import ModelSettings
 from audit.text.modality import Texts
 from audit.text.network import NO_WORD, merge_pieces
@@ -137,3 +144,52 @@ def test_hirescam_leaves_a_timm_model_in_the_layout_that_is_safe_for_other_gradi
     assert np.abs(network.attribute(*given, "hirescam")).sum() > 0
     assert all(one.is_contiguous() for one in network.module.parameters())
     assert np.array_equal(network.attribute(*given, "integrated_gradients"), before)
+
+
+def small_image_network():
+    images = noise_images(3, 16)
+    network = Images(16).network(ModelSettings(name="cnn"), 3, images[0] // 2)
+    network.module.eval().requires_grad_(False)
+    return network, images
+
+
+def test_captums_occlusion_of_words_is_what_a_blank_costs():
+    network, inputs = text_network("cnn", ["nobody is here", "a b c", "two dogs run"])
+    tokens, expected = network._encode(inputs), []
+    for word in range(3):
+        blanked = tokens.ids.index_fill(1, torch.tensor(word), 0)
+        lost = centred(network.logits(inputs) - network._forward(blanked, *tokens.others))
+        expected.append(lost[range(3), TARGETS].detach())
+    for method in ("Occlusion", "FeatureAblation"):
+        maps = network.attribute(inputs, TARGETS.numpy(), method)
+        # Each of a word's 64 numbers is credited with the whole loss.
+        assert maps / 64 == pytest.approx(np.transpose(expected), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["images", "texts"])
+def test_captums_gradient_times_activation_is_hirescam(kind):
+    words_given = ["nobody is here", "a b c d", "dogs"]
+    network, inputs = (
+        small_image_network() if kind == "images" else text_network("bert", words_given)
+    )
+    ours, theirs = (
+        network.attribute(inputs, TARGETS.numpy(), one)
+        for one in ("hirescam", "LayerGradientXActivation")
+    )
+    assert theirs == pytest.approx(ours, abs=1e-5) and np.abs(ours).max() > 1e-4
+
+
+@pytest.mark.parametrize("kind", ["images", "texts"])
+def test_every_method_of_captum_repeats_itself_and_leaves_the_model_alone(kind):
+    network, inputs = (
+        small_image_network() if kind == "images" else text_network("lstm", ["a b", "c", "d e f"])
+    )
+    before, refused = network.logits(inputs), []
+    for name in set(methods()) - {"ShapleyValueSampling"}:  # which only takes long
+        try:
+            first, second = (network.attribute(inputs, TARGETS.numpy(), name) for _ in range(2))
+            assert len(first) == 3 and np.array_equal(first, second), name
+        except NoLayerError:
+            refused.append(name)
+        assert torch.equal(network.logits(inputs), before), name
+    assert sorted(refused) == ["LRP", "LayerLRP"]  # it has no rule for some of these layers

@@ -1,1 +1,0 @@
-"""The hull of frozen pretrained models, in photos at 224 pixels."""
