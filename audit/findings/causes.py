@@ -60,17 +60,18 @@ def explains(first: Pointers, second: Pointers, margin: float, *bases: Pointers)
         return False
     base = [one.probabilities for one in known]
     gains = gains_of(own.answers, own.probabilities, other.probabilities, *base)
-    # As a share of the same doubt as before, or what is honest in the second would grow.
     usual = gains_of(own.answers, own.probabilities, *base)
-    before, after = (
-        effects_of(own.answers, one._replace(doubt=usual.doubt)) for one in (usual, gains)
-    )
+    before = effects_of(own.answers, usual)
+    after = effects_of(own.answers, gains._replace(doubt=usual.doubt))
+    # A cue of its own removes as large a share of the doubt that the first leaves. But beside a
+    # base, what is honest in the second would grow with that share.
+    left = after if base else effects_of(own.answers, gains)
     tests = [
-        (before.overall, after.overall),
-        *((before.sure[n], after.sure[n]) for n in after.sure),
+        (before.overall, after.overall, left.overall),
+        *((before.sure[n], after.sure[n], left.sure[n]) for n in after.sure),
     ]
-    whole, kept = max(tests, key=lambda one: one[0].value)  # where it tells most
-    return kept.value <= _KEPT * whole.value and kept.value - _ERRORS * kept.error <= margin
+    whole, kept, still = max(tests, key=lambda one: one[0].value)  # where it tells most
+    return kept.value <= _KEPT * whole.value and still.value - _ERRORS * still.error <= margin
 
 
 def grouped(

@@ -27,6 +27,22 @@ def painted_over(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(resized(mask, pixels)[..., None], resized(filled, pixels), pixels)
 
 
+def tightened(pixels: np.ndarray, subject: np.ndarray) -> np.ndarray:
+    """A rough outline, drawn in to where the colours change, by GrabCut."""
+    import cv2
+
+    rough = resized(subject, small := _SQUARE[::2, ::2])
+    if rough.all() or not rough.any():
+        return resized(subject, pixels)
+    kinds = np.where(rough, cv2.GC_PR_FGD, cv2.GC_BGD).astype(np.uint8)
+    kinds[ndimage.binary_erosion(rough, iterations=PATCH)] = cv2.GC_FGD
+    cv2.setRNGSeed(0)
+    models = np.zeros((2, 1, 65))
+    given = (resized(pixels, small), kinds, (0, 0, 0, 0), models[0], models[1])
+    cv2.grabCut(*given, 2, cv2.GC_INIT_WITH_MASK)
+    return resized(ndimage.binary_fill_holes(np.isin(kinds, [cv2.GC_FGD, cv2.GC_PR_FGD])), pixels)
+
+
 def emptied(pixels: np.ndarray, subject: np.ndarray) -> np.ndarray:
     """The background alone. Mirrored copies of its widest view fill the subject's place."""
     touched = Image.fromarray(subject.astype(np.float32)).resize(_PATCHES, Image.Resampling.BOX)

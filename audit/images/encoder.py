@@ -39,14 +39,17 @@ class Encoder:
         resizes = "interpolate_pos_encoding" in inspect.signature(self._model.forward).parameters
         self._options = {"interpolate_pos_encoding": True} if resizes else {}
         self._side: int | None = None
+        self._layer = -1  # whose output the patches are
         try:
             self(np.zeros((1, 112, 112, 3), np.uint8))
         except (AssertionError, RuntimeError, ValueError):  # it takes only its own size
             self._side = ends.shape[-1]
-        # A convolutional model's last grid is too coarse for small things.
         self(np.zeros((1, SIDE, SIDE, 3), np.uint8))
-        if self._last_grid < _LEAST_GRID:
+        if self._grids[-1] < _LEAST_GRID:  # as in a ResNet: too coarse for small things
             self._options["output_hidden_states"] = True
+            self(np.zeros((1, SIDE, SIDE, 3), np.uint8))
+            fine = [at for at, side in enumerate(self._grids) if side >= _LEAST_GRID]
+            self._layer = max(fine, default=-1)
 
     @torch.inference_mode()
     def __call__(self, pixels: np.ndarray) -> Encoded:
@@ -64,16 +67,15 @@ class Encoder:
         hidden = output.last_hidden_state.float()
         if (grid := grid_layout(hidden, 2)) is None:
             raise ValueError("the model gives no grid of patches")
-        self._last_grid = grid.shape[-1]
         has_class_token = hidden.ndim == 3 and hidden.shape[1] > grid.shape[-1] ** 2
         whole = hidden[:, 0] if has_class_token else grid.mean(dim=(2, 3))
         if has_class_token and (attended := last.of_first_token(hidden.shape[1])) is not None:
             weights = attended[:, -(grid.shape[-1] ** 2) :].unflatten(1, (1, *grid.shape[2:]))
         else:
             weights = (grid * whole[..., None, None]).sum(dim=1, keepdim=True)
-        if "output_hidden_states" in self._options:
-            finer = (grid_layout(one, _LEAST_GRID) for one in reversed(output.hidden_states))
-            grid = next((one.float() for one in finer if one is not None), grid)
+        grids = [*(grid_layout(one, 2) for one in output.get("hidden_states") or ()), grid]
+        self._grids = [0 if one is None else one.shape[-1] for one in grids]
+        grid = grid if (finer := grids[self._layer]) is None else finer.float()
         grid, weights = (functional.interpolate(x, GRID, mode="bilinear") for x in (grid, weights))
         return whole, grid.movedim(1, 3), weights[:, 0]
 

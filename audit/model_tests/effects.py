@@ -98,13 +98,13 @@ def _swap(scored: Scored, edited: Edited, control: str, cost: Rate) -> Effect:
         astray = (answers != lent) & (answers != labels)
         return (answers == lent) - astray / np.maximum(choices - 2, 1)
 
-    # Halved, since it runs from -2 to 2.
-    moved = (drawn(swapped) - drawn(controlled)) / 2
-    pull = rates.scaled(rates.mean(moved[at], groups[at]), 2)
+    reach = 1 if np.max(choices) == 2 else 2  # of two answers, none can go astray
+    moved = (drawn(swapped) - drawn(controlled)) / reach
+    pull = rates.scaled(rates.mean(moved[at], groups[at]), reach)
     # A cue of one class in many barely moves the mean.
     in_a_class = max(
         (
-            2 * rates.mean(moved[own], groups[own]).interval[0]
+            reach * rates.mean(moved[own], groups[own]).interval[0]
             for members in ((labels, lent) if scored.options is None else ())
             for label in np.unique(members[at])
             if (own := at & (members == label)).sum() >= MIN_ROWS

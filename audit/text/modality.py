@@ -1,6 +1,5 @@
 """Single texts and sentence pairs as a modality."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +25,8 @@ from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 TOO_LONG = "too_long"
 
 _SMALL: dict[str, dict[str, Any]] = {
-    "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (2e-4, 5e-4)},
+    # It takes most of the time, and rates on either side of this one did no better.
+    "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (3e-4,)},
     "cnn": {"learning_rates": (0.002, 0.006)},
     "lstm": {"learning_rates": (0.002, 0.006)},
     "bag": {"learning_rates": (0.002, 0.006)},
@@ -131,7 +131,7 @@ class Texts:
     def epochs(self, model: ModelSettings, rows: int) -> int:
         if model.name in _PAPER:
             return 3
-        return int(np.clip(math.ceil(_SAMPLES_SEEN / rows), 2, 6))
+        return int(np.clip(round(_SAMPLES_SEEN / rows), 1, 6))
 
     def network(self, model: ModelSettings, classes: int, profile: np.ndarray) -> Network:
         from audit.text.network import HubNetwork, WordNetwork

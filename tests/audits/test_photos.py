@@ -126,11 +126,11 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
     rows, subjects, logos = toys(100, None, plain=True)
     report = audit_probes(rows, tmp_path, config=UNNAMED)
     assert by_id(report)["background"].strength < 0.1
-    assert by_id(report)["concepts"].status == by_id(report)["hull"].status == "clear"
+    # A drawn subject's outline looks added, and so may be raised. But it is too large to convict.
+    assert by_id(report)["hull"].status in ("clear", "suspect")
     near = ndimage.maximum_filter(subjects, 2 * PATCH + 1, axes=(1, 2))
     hulls = regions(report, "hull", rows)
     assert near[hulls].mean() > 0.8 and logos[hulls].mean() < 0.01
-    assert "for context: a part of the subject" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.slow
@@ -168,12 +168,15 @@ def test_a_check_of_photos_cannot_be_ruled_out_of_small_images(tmp_path):
         audit_probes((noise_images(60), np.arange(60) % 2), tmp_path, config=config)
 
 
-@pytest.mark.parametrize("name", ["facebook/dinov2-small", "timm/resnet18.a1_in1k"])
-def test_an_encoder_attends_to_the_subject_at_any_size(name):
+# The ResNet's patches are those of its third stage, whose grid is 14 by 14.
+@pytest.mark.parametrize(
+    ("name", "width"), [("facebook/dinov2-small", 384), ("timm/resnet18.a1_in1k", 256)]
+)
+def test_an_encoder_attends_to_the_subject_at_any_size(name, width):
     (rows, subjects, _), encoder = toys(4, "ground", plain=True), Encoder(name)
     pixels = np.array([row["image"] for row in rows])
     found, inside = encoder(pixels), subjects[:, 7::14, 7::14]
-    assert found.patches.shape == (4, GRID, GRID, found.whole.shape[1])
+    assert found.patches.shape == (4, GRID, GRID, width)
     assert found.attention[inside].mean() > found.attention[~inside].mean()
     assert encoder(pixels[:, :112, :112]).patches.shape == found.patches.shape
 

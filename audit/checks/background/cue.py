@@ -45,4 +45,5 @@ def _handle(subjects: Mapping[str, np.ndarray], seen: Sequence[Sample]) -> Handl
         lambda sample: ~subjects[sample.id],
         fill_of(contents(seen)),
         lambda sample: bool(0 < subjects[sample.id].mean() <= _MOST_TAKEN),
+        rough=True,
     )

@@ -69,11 +69,19 @@ class Concepts(PhotoCheck):
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         if isinstance(sampled := readable(run), Skip):
             return Cue()
+        told = next((one for one in CONCEPTS.of(earlier.document) if one.id == finding.id), None)
         for one in seek_concepts(sampled).result().found:
-            if one.concept.id == finding.id and (photos := self.photos_for(run, earlier)):
+            if told and _is_the_same(one.concept, told):
+                photos = self.photos_for(run, earlier) or sampled
                 given = (backbones_of(sampled.run), with_peers(photos.run), run.samples)
                 return run.executor.call(concept_cue, one.heads, one.concept.foreign, *given)
         return Cue()
+
+
+def _is_the_same(found: Concept, told: Concept) -> bool:
+    """A search that is made again, as by a later release, may give the id to another thing."""
+    steps = (found.share - told.share, found.share_elsewhere - told.share_elsewhere)
+    return found.id == told.id and found.foreign == told.foreign and max(map(abs, steps)) < 0.2
 
 
 def layers_of(run: Run) -> Pending | Skip:

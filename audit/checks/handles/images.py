@@ -1,7 +1,7 @@
 """Handles on the pixels of images."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from audit.checks.handles.base import (
     Sample,
     Variant,
 )
-from audit.images.compositing import emptied, painted_over, resized
+from audit.images.compositing import emptied, painted_over, resized, tightened
 from audit.learning.masks import displace
 
 _BYTES_KEPT = 2**27
@@ -65,6 +65,14 @@ class Thing(Region):
     foreign: bool = True
     controls = (OWN_CLASS, DISPLACED)
 
+    def apply(self, variant: Variant, sample: Sample, donor: Sample | None) -> np.ndarray:
+        if variant == ("swapped", DISPLACED) and donor:
+            # Another piece of its photo in the very same place, so that both hide as much.
+            shift = np.random.default_rng(sample.seed).uniform(0.25, 0.75, 2)
+            rolled = np.roll(donor.content, (shift * donor.content.shape[:2]).astype(int), (0, 1))
+            variant, donor = ("swapped", None), replace(donor, content=rolled)
+        return super().apply(variant, sample, donor)
+
     def without(self, pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return painted_over(pixels, mask)
 
@@ -73,6 +81,7 @@ class Thing(Region):
 class Background(Region):
     """It is too large to displace, and a swap must spare the object."""
 
+    rough: bool = False  # its outline leaves a rim of background, which a new scene clashes with
     scenes: dict[str, np.ndarray] = field(default_factory=dict, compare=False)  # by donor
     variants = _UNMASKED
 
@@ -87,8 +96,9 @@ class Background(Region):
             scene = emptied(donor.content, ~self.find(donor))
             if len(self.scenes) * scene.nbytes < _BYTES_KEPT:
                 self.scenes[donor.id] = scene
-        scene = resized(scene, sample.content)
-        return np.where(self.mask(sample)[..., None], scene, sample.content)
+        subject = ~self.mask(sample)
+        subject = tightened(sample.content, subject) if self.rough else subject
+        return np.where(subject[..., None], sample.content, resized(scene, sample.content))
 
 
 @dataclass(frozen=True)

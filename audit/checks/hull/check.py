@@ -27,7 +27,7 @@ from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Region
 from audit.checks.hull.conclusion import ALONE, conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
-from audit.checks.hull.of_photos import hull_of_photos
+from audit.checks.hull.of_photos import cue_of_photos, hull_of_photos
 from audit.checks.hull.place import finding_beneath, where_it_lies
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.photos.encoding import are_photos
@@ -147,8 +147,10 @@ class HullCheck(Check):
         return ("mask", "crop") if task.has_images and finding.view == ALONE else ()
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
-        if finding.id != self.name or not (hull := HULL.of(earlier.document)):
+        if finding.id != self.name:
             return Cue()
+        if not (hull := HULL.of(earlier.document)):
+            return cue_of_photos(run, earlier)
         if not run.task.has_images:
             return word_cue(run, "the hull's words", [one.word for one in hull.words])
         stored = read_hulls(earlier.folder)

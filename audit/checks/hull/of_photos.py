@@ -1,8 +1,8 @@
 """The hull of photos as a whole. Its layers are the concepts, which have findings of their own."""
 
-from audit.checks.base import Pending, Result, settled
-from audit.checks.concepts.check import layers_of
-from audit.findings.finding import ranked
+from audit.checks.base import Cue, Earlier, Pending, Result, settled
+from audit.checks.concepts.check import Concepts, layers_of
+from audit.findings.finding import Finding, ranked
 from audit.findings.skips import Skip, does_not_apply
 from audit.learning.run import Run
 from audit.stats.decide import OPEN, Decisions, capped, ceiling_of
@@ -26,3 +26,10 @@ def hull_of_photos(run: Run) -> Pending:
         return Result([worst.model_copy(update=own)], repeats=worst.id)
 
     return Pending((), describe)  # its estimates are those of the concepts, and count once
+
+
+def cue_of_photos(run: Run, earlier: Earlier) -> Cue:
+    """That of its plainest layer."""
+    findings: list[Finding] = vars(earlier.document)["findings"]
+    layers = [one for one in findings if one.check == Concepts.name and not one.within]
+    return Concepts().cue(ranked(layers)[0], run, earlier) if layers else Cue()
