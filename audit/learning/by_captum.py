@@ -20,7 +20,7 @@ _UNSUITED = ("Neuron", "Attribution", "LimeBase", "ShapleyValues", "LayerFeature
 _SURROGATE_SAMPLES = 128
 
 
-def methods() -> dict[str, type]:
+def methods() -> dict[str, Any]:
     kinds = {one: getattr(attr, one) for one in attr.__all__}
     return {
         one: kind
@@ -30,7 +30,7 @@ def methods() -> dict[str, type]:
     }
 
 
-def method_named(name: str) -> type:
+def method_named(name: str) -> Any:
     if name not in (known := methods()):
         raise InputError(
             f"hull.method: no method {name!r}. Use integrated_gradients, hirescam, or one of "

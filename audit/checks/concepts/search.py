@@ -17,6 +17,7 @@ _WIDENING = (0.1, 0.25, 0.5)  # the share of the class's photos that a start is 
 _LEAST_GAP = 0.2  # between a layer's rate in the class and elsewhere
 _MARKED, _FITTED = 0.5, 0.7  # of a photo's best score
 _NEAR = 2  # patches
+_PRESENT = 0.6  # of its usual score, from which a thing is there whatever the class
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def layers(own: np.ndarray, others: np.ndarray, ends: Sequence[int], seed: int) 
         weights = _of_the_best_photos(weights, own, round(share * len(own)))
     scores, elsewhere = _scores(weights, own), _scores(weights, others).max(axis=2)
     gaps, limits = _best_limits(scores.max(axis=2), elsewhere)
+    both = np.concatenate([own, others])
     hidden, found = np.zeros(own.shape[:2], bool), []
     # By its clearer photos, so that a thing in only some of them is not passed over.
     plainness = np.quantile(scores.max(axis=2), 0.75, axis=1) - elsewhere.mean(axis=1)
@@ -71,7 +73,7 @@ def layers(own: np.ndarray, others: np.ndarray, ends: Sequence[int], seed: int) 
         on_hidden = hidden[np.arange(len(own)), scores[at].argmax(axis=1)]
         if gaps[at] < _LEAST_GAP or on_hidden[has].mean() > 0.5:
             continue
-        head = _refitted(Head(weights[at], limits[at], ends), own, others, hidden)
+        head = _refitted(Head(weights[at], limits[at], ends), both, hidden)
         for one in (scores[at], head.scores(own)):
             hidden |= _near_the_best(one, _FITTED) & has[:, None]
         found.append(head)
@@ -97,16 +99,23 @@ def _of_the_best_photos(weights: np.ndarray, patches: np.ndarray, count: int) ->
     return unit(patches[photos, best].sum(axis=1))
 
 
-def _refitted(head: Head, own: np.ndarray, others: np.ndarray, hidden: np.ndarray) -> Head:
-    """To all that it marks in each photo, but for what earlier layers took."""
-    for _ in range(_REFITS):
-        scores = np.where(hidden, 0, head.scores(own))
+def _refitted(head: Head, patches: np.ndarray, hidden: np.ndarray) -> Head:
+    """To all that it marks, but for what earlier layers took. The class's photos come first.
+
+    A thing takes on some of its photo's look. A head fitted in one class alone, with a limit made
+    to part the classes, would therefore tell them apart by a thing that all of them have.
+    """
+    own = len(hidden)
+    for turn in range(_REFITS + 1):
+        best = (scores := head.scores(patches)).max(axis=1)
+        parting = _best_limits(best[None, :own], best[None, own:])[1][0]
+        usual = np.median(best[best >= parting])
+        head = Head(head.weights, float(min(parting, _PRESENT * usual)), head.ends)
+        scores[:own][hidden] = 0
         marked = _near_the_best(scores, _FITTED) & (scores.max(axis=1) > head.limit)[:, None]
-        if not marked.any():
-            break
-        weights = unit((1 / marked.sum(axis=1)[np.nonzero(marked)[0]]) @ own[marked])
-        best = (_scores(weights[None], one).max(axis=2) for one in (own, others))
-        head = Head(weights, float(_best_limits(*best)[1][0]), head.ends)
+        if turn < _REFITS and marked.any():
+            shares = 1 / marked.sum(axis=1)[np.nonzero(marked)[0]]
+            head = Head(unit(shares @ patches[marked]), head.limit, head.ends)
     return head
 
 

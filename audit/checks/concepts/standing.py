@@ -13,7 +13,7 @@ _OF_THE_SUBJECT = 0.55  # a rank among a photo's patches, by their likeness to i
 # object resemble each other, so they stay under the second.
 _STANDS_OUT, _GLARING = 0.4, 0.55
 # How far the mean of the patches nearby may be from that of the whole photo, or of that place.
-_LIKE_THE_PHOTO, _LIKE_THE_PLACE = 0.11, 0.025
+_LIKE_THE_PHOTO, _LIKE_THE_PLACE = 0.11, 0.04
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,13 @@ class Seen:
         patches = patches - _means(patches, ~grown(hulls))[:, None, None]
         if _distance(_means(patches, rings)) <= _LIKE_THE_PHOTO:
             return Standing(False, True, extent)
+        if contrast < _GLARING:
+            return Standing(False)
         # A credit line keeps to the edge, so its ring is like that place in any photo. So is the
         # ring of a centred subject's part, but that lies on the subject.
         alone = _distance(_means(patches - patches.mean(axis=0), rings)) <= _LIKE_THE_PLACE
         beside = self.subjects[has][rings].mean() <= self.subjects.mean()
-        return Standing(False, alone or contrast >= _GLARING, extent if alone and beside else None)
+        return Standing(False, True, extent if alone and beside else None)
 
 
 def _rings(hulls: np.ndarray) -> np.ndarray:

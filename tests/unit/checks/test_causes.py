@@ -44,6 +44,12 @@ def test_a_cue_explains_its_echo_but_not_an_independent_cue(classes):
     assert not explains(cue, other, 0.1) and not explains(other, cue, 0.1)
 
 
+def test_a_strong_cue_does_not_hide_an_independent_one_with_a_wide_margin():
+    samples = table(2)
+    first, second = (pointing(samples, noisy(samples.labels, 0.9, 2, seed)) for seed in (1, 2))
+    assert not explains(first, second, 0.5) and explains(first, first, 0.5)
+
+
 def test_things_on_different_classes_never_explain_each_other():
     samples, random = table(10), np.random.default_rng(0)
     things = [

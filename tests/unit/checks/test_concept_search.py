@@ -44,13 +44,14 @@ def test_a_weaker_cue_is_found_behind_the_first():
     assert not any(one.hulls(others).any() for one in heads)
 
 
-def test_what_every_class_has_is_no_layer():
+def test_a_thing_that_every_class_has_is_seen_in_all_though_it_takes_on_their_look():
     everywhere = squares(ANYWHERE)
-    own, others = (by_two_models((THING, everywhere, everywhere), seed=seed) for seed in (0, 1))
-    fresh = [by_two_models((THING, everywhere, everywhere), seed=seed) for seed in (2, 3)]
-    for head in layers(own, others, [WIDTH, 2 * WIDTH], seed=0):
-        rates = [head.hulls(one).any(axis=(1, 2)).mean() for one in fresh]
-        assert abs(rates[0] - rates[1]) < 0.3
+    own, others = (
+        by_two_models((THING + 0.6 * look, everywhere, everywhere), seed=seed)
+        for seed, look in enumerate([SUBJECT, OTHER])
+    )
+    head = layers(own, others, [WIDTH, 2 * WIDTH], seed=0)[0]
+    assert all(overlap(head.hulls(one), everywhere) > 0.95 for one in (own, others))
 
 
 @pytest.mark.parametrize(("shift", "agreement"), [(0, 1), (8, 0)])

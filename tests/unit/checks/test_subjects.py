@@ -1,12 +1,11 @@
-"""Subjects, mosaics and concepts, in made-up patches whose answer is known."""
+"""Subjects and mosaics, in made-up patches whose answer is known."""
 
 import numpy as np
 
-from audit.checks.concepts.search import candidates
 from audit.images.patches import GRID, PATCH, SIDE, in_pixels, packed, unit, unpacked
 from audit.images.subjects import Subjects, mosaic, widest_view
 
-SUBJECT, GROUND, THING, PART = np.eye(64, dtype=np.float32)[:4]
+SUBJECT, GROUND = np.eye(64, dtype=np.float32)[:2]
 
 
 def scene(count, seed=0, at_edge=False):
@@ -45,16 +44,3 @@ def test_nothing_of_the_subject_gets_into_a_mosaic_or_a_view():
 def test_stored_patches_keep_their_direction():
     patches = scene(3)[0]
     assert (unpacked(packed(patches)) * unit(patches)).sum(axis=-1).min() > 0.999
-
-
-def test_a_thing_is_a_candidate_and_a_part_of_the_subject_is_not():
-    (own, masks), (others, _) = scene(60), scene(60, seed=1)
-    places, wholes = np.zeros(masks.shape, bool), np.tile(SUBJECT + 0.3 * GROUND, (60, 1))
-    for row, (top, left) in enumerate(np.random.default_rng(2).integers(15, size=(54, 2))):
-        own[row, *np.argwhere(masks[row])[24]] += PART
-        places[row, top : top + 2, left : left + 2] = True
-    own[places] += THING - np.where(masks[places][:, None], SUBJECT, GROUND)
-    (found,) = candidates(0, unit(own), wholes, masks, unit(others))
-    marked = found.detector.excess(unit(own)) > 0
-    assert found.foreign and marked[places].mean() > 0.98 and places[marked].mean() > 0.9
-    assert candidates(0, unit(own), wholes, masks, unit(own)) == []

@@ -11,7 +11,7 @@ from torch import nn
 
 from audit import InputError
 from audit.checks.handles.base import DISPLACED, Sample
-from audit.checks.handles.images import Background, Region
+from audit.checks.handles.images import Background, Region, Thing
 from audit.checks.handles.texts import Words
 from audit.data.task import TASKS
 from audit.findings.finding import Finding
@@ -147,6 +147,30 @@ def test_a_swapped_background_spares_the_object_and_leaves_the_donors_out():
     own, handle = scene(10, 0, 16), Background("", lambda one: ~one.inside, (0, 0, 0))
     swapped = handle.apply(("swapped", None), own, scene(90, 8, 16))
     assert np.array_equal(swapped, scene(90, 0, 16).content)
+
+
+def test_a_rough_outline_leaves_no_rim_of_the_old_background():
+    def scene(ground):
+        pixels = np.random.default_rng(0).integers(-9, 9, (224, 224, 3)) + ground
+        pixels[70:150, 70:150] += np.subtract((200, 40, 40), ground)
+        return Sample(str(ground), pixels.astype(np.uint8))
+
+    rough = np.pad(np.ones((8, 8), bool), 4)
+    handle = Background("", lambda _: ~rough, (0, 0, 0), rough=True)
+    own, donor = scene((30, 160, 30)), scene((30, 30, 160))
+    swapped = handle.apply(("swapped", None), own, donor)
+    assert (swapped[..., 1] > 120).mean() < 0.01  # the rough outline holds 12% of green
+    assert np.array_equal(swapped[72:148, 72:148], own.content[72:148, 72:148])
+
+
+def test_a_things_control_hides_the_same_pixels_without_the_thing():
+    place = np.pad(np.ones((2, 2), bool), 7)
+    own = Sample("own", np.zeros((16, 16, 3), np.uint8))
+    donor = Sample("donor", np.dstack([np.where(place, 255, 9).astype(np.uint8)] * 3))
+    handle = Thing("", lambda one: place & (one.id == "donor"), (0, 0, 0))
+    swapped, control = (handle.apply(("swapped", one), own, donor) for one in (None, DISPLACED))
+    assert np.array_equal(swapped[..., 0], 255 * place)
+    assert np.array_equal(control[..., 0], 9 * place)
 
 
 def answer(model, classes=4, marked=4, test_has_cue=True, rows=600):
