@@ -14,6 +14,7 @@ _OF_THE_SUBJECT = 0.55  # a rank among a photo's patches, by their likeness to i
 _STANDS_OUT, _GLARING = 0.4, 0.55
 # How far the mean of the patches nearby may be from that of the whole photo, or of that place.
 _LIKE_THE_PHOTO, _LIKE_THE_PLACE = 0.11, 0.04
+_SCATTERED = 3.2  # patches of deviation. A small thing that falls anywhere has about 4
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,17 @@ class Seen:
         # The patches at its rim are only partly covered.
         extent = ((np.sqrt(np.median(hulls.sum(axis=(1, 2)))) - 0.5) / GRID) ** 2
         patches = patches - _means(patches, ~grown(hulls))[:, None, None]
-        if _distance(_means(patches, rings)) <= _LIKE_THE_PHOTO:
+        like_the_photo = _distance(_means(patches, rings)) <= _LIKE_THE_PHOTO
+        # Where all photos are laid out alike, a ring can only be like that place in any of them.
+        like_the_place = _distance(_means(patches - patches.mean(axis=0), rings)) <= _LIKE_THE_PLACE
+        middles = np.array([np.argwhere(one).mean(axis=0) for one in hulls])
+        if like_the_photo or (like_the_place and middles.std(axis=0).min() >= _SCATTERED):
             return Standing(False, True, extent)
         if contrast < _GLARING:
             return Standing(False)
-        # A credit line keeps to the edge, so its ring is like that place in any photo. So is the
-        # ring of a centred subject's part, but that lies on the subject.
-        alone = _distance(_means(patches - patches.mean(axis=0), rings)) <= _LIKE_THE_PLACE
+        # A credit line keeps to one place. So does a centred subject's part, but on the subject.
         beside = self.subjects[has][rings].mean() <= self.subjects.mean()
-        return Standing(False, True, extent if alone and beside else None)
+        return Standing(False, True, extent if like_the_place and beside else None)
 
 
 def _rings(hulls: np.ndarray) -> np.ndarray:
