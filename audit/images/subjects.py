@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import ndimage
 
-from audit.images.patches import GRID, PATCH, grown, ranks
+from audit.images.patches import GRID, PATCH, grown, ranks, unit
 
 _EDGE = np.pad(np.zeros((GRID - 2, GRID - 2), bool), 1, constant_values=True)
 _EXAMPLES = 20_000
 # Patches at the frame's edge belong to a subject at most this often, against patches anywhere.
 _EDGE_SHARE = 0.7
+_ALIKE = 0.4  # the cosine of a patch with its photo's subject, from which it shows the same
 _TILES, _LEAST_TILES = 4, 6  # along a mosaic's side; that a photo must offer
 
 
@@ -21,6 +22,7 @@ class Subjects(BaseModel):
     core: list[float]  # a probe's weights, then its offset
     outline: list[float]  # it was also told that edges are surroundings, so it marks more
     at_edge: float
+    usual: list[float]  # the mean patch
 
     @classmethod
     def fitted(cls, patches: np.ndarray, attention: np.ndarray) -> "Subjects":
@@ -30,7 +32,8 @@ class Subjects(BaseModel):
         masks = _marked(patches, core)
         at_edge = masks[:, _EDGE].mean(axis=1) / np.maximum(masks.mean(axis=(1, 2)), 1e-9)
         at_edge[~masks.any(axis=(1, 2))] = 1
-        return cls(core=core, outline=outline, at_edge=np.median(at_edge))
+        usual = patches.mean(axis=(0, 1, 2)).tolist()
+        return cls(core=core, outline=outline, at_edge=np.median(at_edge), usual=usual)
 
     @property
     def exist(self) -> bool:
@@ -44,6 +47,12 @@ class Subjects(BaseModel):
         """Too large rather than too small, or the subject would get into the background."""
         either = self.cores(patches) | _marked(patches, self.outline)
         return np.array([ndimage.binary_fill_holes(one) for one in either])
+
+    def with_their_like(self, patches: np.ndarray) -> np.ndarray:
+        """Attention keeps to one flower of a bed, and the others are no background."""
+        own = unit(patches - np.array(self.usual, np.float32))
+        subject = unit(np.einsum("nyx,nyxd->nd", self.cores(patches), own))
+        return self.masks(patches) | (np.einsum("nyxd,nd->nyx", own, subject) > _ALIKE)
 
 
 def attended(attention: np.ndarray) -> np.ndarray:

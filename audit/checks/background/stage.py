@@ -30,7 +30,7 @@ def surroundings(photos: Photos) -> Run:
     run, samples = photos.run, photos.run.samples
     if run.base:
         return run.relabelled(surroundings(replace(photos, run=run.base)))
-    stage = run.stage("surroundings", 1, type(None))
+    stage = run.stage("surroundings", 2, type(None))
     derived = dict.fromkeys([SUBJECT, SURROUNDINGS, VISIBLE], stage.folder)
     samples, index = replace(samples, derived=derived), stage.folder / "index.parquet"
     if not stage.done():
@@ -44,7 +44,10 @@ def surroundings(photos: Photos) -> Run:
 
 def _encode(encoder: "Encoder", samples: Samples, shard: int, subjects: Subjects | None) -> None:
     rows = samples.in_shard(shard)
-    masks = subjects.masks(patches_of(samples, rows)) if subjects else subjects_of(samples, rows)
+    if subjects:
+        masks = subjects.with_their_like(patches_of(samples, rows))
+    else:
+        masks = subjects_of(samples, rows)
     made = list(map(mosaic, photos_at(samples, rows), masks, samples.digests[rows].tolist()))
     blank = np.zeros((8 * PATCH, 8 * PATCH, 3), np.uint8)
     found = encoder(np.array([blank if one is None else one for one in made]))

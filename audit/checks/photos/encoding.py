@@ -127,7 +127,7 @@ def _encoded_rows(run: Run, rows: np.ndarray, chosen_by: int) -> Photos:
     encode = partial(with_encoder, run, _encode, title="Encoding photos", read=read)
     own = encoded_sample(run, stage, lambda: rows, _SHARD_ROWS, encode)
     fit = partial(run.executor.call, _subjects, own.samples, run.settings.seed)
-    return Photos(own, own.stage("subjects", 1, Subjects).once(fit))
+    return Photos(own, own.stage("subjects", 2, Subjects).once(fit))
 
 
 def _decoded(

@@ -27,6 +27,16 @@ def test_spotty_attention_gives_whole_subjects():
     assert subjects.exist and (subjects.masks(unit(patches)) == masks).mean() > 0.97
 
 
+def test_more_of_the_subject_elsewhere_in_the_photo_is_no_background():
+    patches, masks = scene(40)
+    subjects, scattered = Subjects.fitted(unit(patches), spotty(masks)), np.zeros_like(masks)
+    scattered[:, 0, ::3] = scattered[:, -1, 1::3] = True
+    patches[scattered] = SUBJECT
+    assert not subjects.masks(unit(patches))[scattered].any()
+    found = subjects.with_their_like(unit(patches))
+    assert found[scattered].all() and (found == masks | scattered).mean() > 0.97
+
+
 def test_what_runs_out_of_the_frame_is_no_subject():
     patches, masks = scene(40, at_edge=True)
     assert not Subjects.fitted(unit(patches), spotty(masks)).exist
