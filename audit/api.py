@@ -161,6 +161,7 @@ def run(
     columns: Sequence[str] | None = None,
     image: str | None = None,
     group: str | None = None,
+    metadata: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
     config: Config = None,
     seed: int | None = None,
@@ -190,6 +191,7 @@ def run(
         seed=seed,
         label=_listed(label),
         group=group,
+        metadata_file=metadata and os.fspath(metadata),
         encoding=encoding,
         context=_listed(context),
         choices=_listed(choices),
@@ -204,6 +206,8 @@ def run(
     with opened_beside_ray((source, validation, test), settings, shown, address) as opened:
         earlier = None if baseline is None else read_baseline(baseline, folder, opened.task.kind)
         run_audit(opened, folder, settings, shown, address, earlier)
+        for log in opened.logs:
+            stress(out, predictions=log, address=address, progress=progress)
     return load_report(out)
 
 

@@ -55,10 +55,13 @@ ChoicesColumn = Annotated[
 Answers = Annotated[
     str | None, _option("HOW", "How to read answers: from_0, from_1, letter, name or text.")
 ]
-Target = Annotated[str | None, _option("classes", "The label's numbers stand for classes.")]
+Target = Annotated[str | None, _option("KIND", "What the label's numbers are: classes or number.")]
 Columns = Annotated[str | None, _option("A,B,C", "The columns of a file without a header.")]
 ImageColumn = Annotated[str | None, _option("COL", "The column of images or their paths.")]
 GroupColumn = Annotated[str | None, _option("COL", "Rows that share it stay in one split.")]
+Metadata = Annotated[
+    str | None, _option("FILE", "A table of facts about the rows, joined by id or file name.")
+]
 ConfigFile = Annotated[str | None, _option("FILE.toml", "Settings; flags win over them.")]
 Encoding = Annotated[str | None, _option("NAME", "Of text files, such as cp1252 (default UTF-8).")]
 Validation = Annotated[str | None, _option("SOURCE", "A validation split to score too.")]
@@ -110,6 +113,7 @@ def run(
     columns: Columns = None,
     image: ImageColumn = None,
     group: GroupColumn = None,
+    metadata: Metadata = None,
     encoding: Encoding = None,
     config: ConfigFile = None,
     seed: Annotated[int | None, _option("N", "Seed of splits and models (default 0).")] = None,
@@ -147,6 +151,7 @@ def run(
         target=target,
         **_text_flags(text, context, choices, answers, columns),
         group=group,
+        metadata_file=metadata,
         encoding=encoding,
         seed=seed,
         slices=slices or None,
@@ -189,6 +194,7 @@ def inspect(
     columns: Columns = None,
     image: ImageColumn = None,
     group: GroupColumn = None,
+    metadata: Metadata = None,
     encoding: Encoding = None,
     config: ConfigFile = None,
 ) -> None:
@@ -196,7 +202,7 @@ def inspect(
     from audit.settings import resolve_settings
 
     inputs = {"premise": premise, "hypothesis": hypothesis, "image": image, "target": target}
-    inputs |= _text_flags(text, context, choices, answers, columns)
+    inputs |= _text_flags(text, context, choices, answers, columns) | {"metadata_file": metadata}
     settings = resolve_settings(config, label=label, group=group, encoding=encoding, **inputs)
     from audit.commands.inspection import describe, inspect_source, settings_file
     from audit.data.sources import open_source

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -30,6 +31,11 @@ Uri = Annotated[str, PlainSerializer(without_credentials, when_used="json")]
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
+def _from_anywhere(path: str) -> str:
+    """`stress` and `repair` may be started in another folder."""
+    return path if "://" in path else os.path.abspath(os.path.expanduser(path))
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -39,7 +45,8 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 class DataSettings(Section):
     label: str | None = None
-    target: Literal["classes"] | None = None  # settles a label that could be a measurement
+    target: Literal["classes", "number"] | None = None  # settles a label that could be either
+    scale_by: str | None = None  # a column whose values each have their own scale of numbers
     label_columns: tuple[str, ...] = ()  # one of 0 and 1 for each label
     separator: str | None = None  # between the labels in a cell
     one_label: str | None = None  # of several, to audit against its absence
@@ -53,10 +60,12 @@ class DataSettings(Section):
     image: str | None = None
     image_folder: str | None = None
     pixel_range: tuple[float, float] | None = None
+    split: str | None = None  # the column, if it has no usual name
     splits: dict[str, Literal["train", "validation", "test"]] = {}
     group: str | None = None
     group_pattern: str | None = None
     metadata: tuple[str, ...] = ()
+    metadata_file: Annotated[Uri, AfterValidator(_from_anywhere)] | None = None
     slices: tuple[str, ...] = ()
     object_mask: str | None = None
     mask_background: tuple[int | Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")], ...] = ()
@@ -71,6 +80,12 @@ class DataSettings(Section):
     @property
     def texts(self) -> tuple[str, ...]:
         return (self.text,) if isinstance(self.text, str) and self.text else tuple(self.text or ())
+
+    @property
+    def named_columns(self) -> list[str]:
+        single = (self.label, self.premise, self.hypothesis, self.image, self.group, self.split)
+        several = (*self.label_columns, *self.texts, *self.context, *self.choices, *self.metadata)
+        return list(filter(None, (*single, *several)))
 
     @property
     def has_objects(self) -> bool:
@@ -90,11 +105,10 @@ class DataSettings(Section):
 
     @model_validator(mode="after")
     def _one_kind_of_input(self) -> Self:
-        kinds = (self.premise or self.hypothesis, self.text, self.choices, self.image)
-        if sum(map(bool, kinds)) > 1:
-            raise ValueError("name either premise and hypothesis, or text, or choices, or image")
-        if self.context and (self.premise or self.image):
-            raise ValueError("context goes with text or choices")
+        if sum(map(bool, (self.premise or self.hypothesis, self.text, self.choices))) > 1:
+            raise ValueError("name either premise and hypothesis, or text, or choices")
+        if self.context and self.premise:
+            raise ValueError("context goes with text, choices or image")
         if bool(self.premise) != bool(self.hypothesis):
             raise ValueError("name both premise and hypothesis, or use text for a single column")
         return self

@@ -69,6 +69,24 @@ def ordered_words(data: Path, folder: Path) -> Arguments:
     return [file]
 
 
+def scans_with_questions(data: Path, folder: Path) -> Arguments:
+    (config := folder / "audit.toml").write_text(
+        '[data]\nsplit = "phrase_type"\nsplits = { freeform = "train", para = "train" }'
+    )
+    return [data / "vqa_rad", "--config", config]
+
+
+def drawings_with_sentences(data: Path, folder: Path) -> Arguments:
+    """NLVR's table leaves its images' paths to be put together."""
+    home = (data / "nlvr" / "dev").resolve()
+    with open(file := folder / "nlvr.jsonl", "w", encoding="utf-8") as lines:
+        for one in map(json.loads, (home / "dev.json").read_text().splitlines()):
+            image = home / "images" / one["directory"] / f"dev-{one['identifier']}-0.png"
+            row = {"image": str(image), "sentence": one["sentence"], "label": one["label"]}
+            print(json.dumps(row), file=lines)
+    return [file, "--image", "image", "--text", "sentence"]
+
+
 def banking(data: Path, folder: Path) -> Arguments:
     return [data / "banking77" / "train.csv", "--test", data / "banking77" / "test.csv"]
 
@@ -108,6 +126,32 @@ REAL = [
     Case(
         "mt_bench", "The longer answer wins", as_it_lies("mt_bench", *_OUTPUTS), ("choice_length",)
     ),
+    Case("vqa_rad", "The question alone", scans_with_questions, ("partial_input",)),
+    Case(
+        "sugarcrepe",
+        "The false caption is longer",
+        as_it_lies("sugarcrepe/add_obj.json"),
+        ("choice_length",),
+    ),
+    Case(
+        "asap",
+        "Longer essays score higher",
+        as_it_lies("asap", "--text", "essay", "--label", "domain1_score"),
+        ("surface",),
+    ),
+    Case(
+        "stsb",
+        "Word overlap",
+        as_it_lies("stsb", "--columns", "sentence1,sentence2,label"),
+        ("surface",),
+    ),
+    Case("nlvr", "Ordinary", drawings_with_sentences),
+    Case(
+        "sf_hotels",
+        "Ordinary",
+        as_it_lies("sf_hotels", "--text", "system_output", "--label", "scores.overall"),
+    ),
+    Case("commonsense_qa", "Ordinary", as_it_lies("eval_logs/commonsense_qa.eval")),
     Case("intel_scenes", "Ordinary", as_it_lies("intel_scenes")),
     Case("imagenette", "Ordinary", as_it_lies("imagenette")),
     Case("mnist", "Ordinary", as_it_lies(f"mnist/{_IDX}")),

@@ -118,9 +118,10 @@ class Loaded:
         self.run = ingest(self.source, folder, self.settings, Executor(Progress(False)), Budget())
         self.modality, self.samples = self.run.modality, self.run.samples
         self.index = build_index(
-            index_rows(self.samples.shards),
+            index_rows(self.samples.shards, self.settings.data),
             self.settings.seed,
             self.source.label_settings(self.settings.data),
+            task=self.source.task,
         )
         self.ids = self.index.table["id"].to_pylist()
         self.labels = [self.index.classes[label] for label in self.samples.labels]

@@ -11,6 +11,7 @@ from audit.checks.choices.position import ChoicePosition
 from audit.checks.common.custom import CustomViews
 from audit.checks.common.duplicates import Duplicates
 from audit.checks.common.groups import Groups
+from audit.checks.common.inputs import EachInput
 from audit.checks.common.metadata import Metadata
 from audit.checks.common.splits import Splits
 from audit.checks.concepts.check import Concepts
@@ -25,7 +26,7 @@ from audit.checks.image.templates import TemplateCheck
 from audit.checks.marks.check import Marks
 from audit.checks.near_duplicates.check import NearDuplicates
 from audit.checks.nli_study.check import NliStudy
-from audit.checks.text.partial_input import ChoicesOnly, EachColumn, OneSentence
+from audit.checks.text.partial_input import ChoicesOnly, OneSentence
 from audit.checks.text.surface import Surface
 from audit.checks.text.tokens import Tokens
 from audit.data.task import Task
@@ -58,7 +59,7 @@ CHECKS: list[Check] = [
     NliStudy(),  # before the hull, whose actors then find the models imported
     OneSentence("hypothesis", repair_rank=4),
     OneSentence("premise", repair_rank=5),
-    EachColumn(),
+    EachInput(),
     ChoicesOnly(),
     HullCheck(),
     Splits(FileMetadata(), *statistics.CHECKS, Border(), Surface()),
@@ -102,7 +103,8 @@ def evidence_of(
 def require_known_checks(settings: Settings, task: Task | None = None) -> None:
     """With a task, also refuses to rule out what cannot run, which would pass in silence."""
     known = sorted(check.name for check in CHECKS if check.gives_findings)
-    usable = [one.name for one in active(task, settings)] if task else known
+    sides = [task, task.other_side] if task and task.beside else filter(None, [task])
+    usable = [one.name for side in sides for one in active(side, settings)] or known
     named = {"intent.rule_out": settings.intent.rule_out, "gate.require": settings.gate.require}
     for setting, names in (named | {"intent.allow": settings.intent.allow}).items():
         # One concept can be allowed by its finding's id.

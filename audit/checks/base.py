@@ -198,7 +198,7 @@ def least_extent(task: Task, intent: Intent) -> float | None:
     """
     return (
         None
-        if task.has_context
+        if task.has_parts and not task.has_images
         else intent.min_extent or (LEAST_EXTENT if task.has_images else None)
     )
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from audit import engine
+from audit.data.formats.logs import Log
 from audit.data.task import TASKS
 from audit.errors import InputError
 from audit.model_tests.labels import Matching
+from audit.model_tests.logged import answers_in
 from audit.model_tests.predictions import read_predictions
 from audit.model_tests.request import Request
 from audit.model_tests.testing import ModelTest
@@ -27,8 +29,10 @@ def stress_model(
     require_own_pages(run)
     task = TASKS[document.dataset.kind]
     settings = stored_settings(run, document.dataset.image_size, "small")
-    matching = Matching(list(document.dataset.classes), request.labels)
-    if (origin := request.origin) and origin.outputs and not (request.weights or task.has_options):
+    matching = Matching(list(document.dataset.classes), request.labels, document.dataset.cuts)
+    free = task.has_options or document.dataset.measured or document.dataset.about_images
+    names_classes = not (request.weights or free)
+    if (origin := request.origin) and origin.outputs and names_classes:
         matching.of_outputs(len(origin.outputs), origin.outputs)
     if origin and origin.library == "timm" and not task.has_images:
         raise InputError(f"{request.name} is a model of images, but the run's data is text.")
@@ -37,12 +41,16 @@ def stress_model(
     given = request.predictions and read_predictions(
         request.predictions, matching, settings.data.encoding
     )
+    if isinstance(given, Log) and not task.has_options:
+        raise InputError(f"{given} is a log of multiple choice, but the run has no options.")
     source, folder = reopened(run, sources, settings), RunFolder(run)
     with folder.claimed(), engine.on_ray(address, settings, progress) as executor:
         document = read_document(run, whole=True)  # another may have added to it meanwhile
         weights = [Location.parse(request.weights)] if request.weights else []
         executor.check_workers([folder.lock.file, *source.first_files, *weights], [])
         again = ingest_again(source, folder, settings, executor, document.dataset)
+        if isinstance(given, Log):
+            given = executor.call(answers_in, given, again.samples)
         scratch = again.stage("scratch", 1, type(None)).folder
         stressing = ModelTest(again, document, request, scratch)
         try:

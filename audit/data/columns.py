@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from audit.data.choices.layouts import choice_task, key_column, option_columns
 from audit.data.headers import Lookup
+from audit.data.nested import paths_among
 from audit.data.task import FIELDS, IMAGES, PAIRS, TEXTS, Field, Task
 from audit.errors import InputError, some_of
 from audit.settings import DataSettings
@@ -25,6 +26,7 @@ _USUAL_PAIRS = [
     ("#1 string", "#2 string"),
     ("text1", "text2"),
     ("text_a", "text_b"),
+    ("evidence_sentence", "claim"),
 ]
 _USUAL = {
     "label": (
@@ -40,11 +42,16 @@ _USUAL = {
         "sentiment",
     ),
     "image": ("image", "img", "image_path", "file_name", "filepath", "path", "file"),
+    # Beside a question or options, these can hardly be anything else.
+    "shown": ("image", "img", "image_path", "image_name", "image_file"),
     "text": ("text", "sentence", "review", "tweet", "content", "comment"),
+    # Only where no name above is found.
+    "other text": ("messages", "conversations", "conversation", "claim"),
     "id": ("id", "pair_id", "sentence_pair_id", "uid", "idx", "index"),
     "prediction": ("prediction", "predictions", "predicted", "predicted_label", "pred", "y_pred"),
     "split": ("split", "semeval_set"),
 }
+_NOT_AUDITED = {"audio": ("audio", "wav", "speech"), "video": ("video", "video_path", "clip")}
 # Any of these is the label or the input only if it has no rival.
 _VAGUE = {
     "class",
@@ -75,9 +82,9 @@ class Columns:
         parts = ", ".join(f"{part} = {name!r}" for part, name in self.names.items())
         return f"Columns: {parts}." + f" Not used: {some_of(self.others, 8)}." * bool(self.others)
 
-    @property
-    def likely_groups(self) -> list[str]:
-        return [name for name in self.others if _GROUP_COLUMN.fullmatch(name.strip())]
+
+def is_a_group_name(column: str) -> bool:
+    return bool(_GROUP_COLUMN.fullmatch(column.strip()))
 
 
 def keys_of(field: Field) -> dict[str, str]:
@@ -92,8 +99,9 @@ def find_columns(
 ) -> Columns:
     """Groups and metadata are required of training files only: outside sets often lack them."""
     lookup = Lookup(header, file)
-    task = _find_inputs(lookup, given, option_columns(lookup, given))
-    names = {key: name for one in task.fields for key, name in keys_of(one).items()}
+    task = _find_task(lookup, given)
+    fields = filter(None, (*task.fields, task.beside))
+    names = {key: name for one in fields for key, name in keys_of(one).items()}
     if task.has_options:
         label = key_column(lookup, given, list(task.examined.columns))
     else:
@@ -124,6 +132,8 @@ def find_columns(
     for part in ("id", "split"):
         if (column := lookup.first(_USUAL[part])) and column not in names.values():
             names[part] = column
+    if given.split and (training or lookup.find(given.split)):
+        names["split"] = lookup.named(given.split, "data.split")
     if given.group and (training or lookup.find(given.group)):
         names["group"] = lookup.named(given.group, "--group")
     for column in given.metadata:
@@ -159,12 +169,14 @@ def prediction_columns(
 
 def header_score(cells: Sequence[str], given: DataSettings) -> int:
     """One point if these cells name a label's column, and one if they name an input's."""
-    lookup = Lookup(cells, "")
+    lookup = Lookup([*cells, *paths_among(cells, given.named_columns)], "")
     named = [given.image, given.premise, given.hypothesis, *given.texts, *given.choices]
     inputs = [
         *filter(None, named),
         *_USUAL["image"],
+        *_USUAL["shown"],
         *_USUAL["text"],
+        *_USUAL["other text"],
         *(b for _, b in _USUAL_PAIRS),
     ]
     options = option_columns(lookup, given.model_copy(update={"choices": ()}))
@@ -176,9 +188,10 @@ def header_score(cells: Sequence[str], given: DataSettings) -> int:
 def _find_label(header: Lookup, given: DataSettings) -> str | None:
     if named := given.label or next(iter(given.label_columns), None):
         return header.find(named)
-    return header.first(_USUAL["label"]) or (
-        header.find("quality") if header.find("#1 string") else None
-    )
+    about = header.first(filter(None, ["passage", given.image, *_USUAL["shown"]]))
+    others = ["answer"] * bool(about and (header.find("question") or given.image))
+    others += ["quality"] * bool(header.find("#1 string"))
+    return header.first([*_USUAL["label"], *others])
 
 
 def is_usual_label(name: str) -> bool:
@@ -190,6 +203,25 @@ def _refuse_rivals(header: Lookup, part: str, taken: Sequence[str | None]) -> No
     if len(found) > 1 and found[0] in _VAGUE:
         first, second = map(header.find, found[:2])
         raise header.error(f"{first!r} or {second!r} could be the {part}", f"Give --{part}")
+
+
+def _find_task(header: Lookup, given: DataSettings) -> Task:
+    """Text goes with an image if flags name both, or if none is given and it is a question."""
+    options, named = option_columns(header, given), given.texts or given.choices or given.premise
+    if given.image and (named or given.context):
+        image, plain = header.named(given.image, "--image"), dict[str, object](image=None)
+        if not named:
+            plain |= {"text": given.context, "context": ()}
+        return _find_inputs(header, given.model_copy(update=plain), options).with_images(image)
+    unnamed = not (given.image or named or given.context)
+    question, captions = header.find("question"), header.find("negative_caption")
+    shown = header.first([*_USUAL["shown"], *("filename", "file_name") * bool(captions)])
+    if unnamed and shown and options and (question or captions):
+        key = key_column(header, given, options)
+        return choice_task(header, given, options, key).with_images(shown)
+    if unnamed and shown and question:
+        return TEXTS.read_from({"text": [question]}).with_images(shown)
+    return _find_inputs(header, given, options)
 
 
 def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Task:
@@ -210,7 +242,7 @@ def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Tas
         return choice_task(header, given, options, key_column(header, given, options))
     if image and texts:
         raise header.error(
-            f"{image!r} or {texts[0]!r} could be the input", "Give --image or --text"
+            f"{image!r} or {texts[0]!r} could be the input", "Give --image, --text or both"
         )
     if image:
         return IMAGES.read_from({"image": [image]})
@@ -218,8 +250,19 @@ def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Tas
         if guessed:
             _refuse_rivals(header, "text", [*context, header.find(given.label or "")])
         return (FIELDS if context else TEXTS).read_from({"context": context, "text": texts})
+    if (passage := header.find("passage")) and (question := header.find("question")):  # BoolQ
+        return PAIRS.read_from({"premise": [passage], "hypothesis": [question]})
+    if text := header.first(_USUAL["other text"]):
+        return (FIELDS if context else TEXTS).read_from({"context": context, "text": [text]})
+    for kind, usual in _NOT_AUDITED.items():
+        if header.first(usual):
+            raise header.error(
+                f"it seems to hold {kind}, and only images and text can be audited",
+                "If a column has text, name it with --text",
+            )
     raise header.error(
         "no input column was recognised",
         "Give --text, --choices, --image, or --premise and --hypothesis. If the file has no "
-        "header, name its columns with --columns, such as label,title,text",
+        "header, name its columns with --columns, such as label,title,text. A plain table of "
+        "numbers and categories cannot be audited",
     )

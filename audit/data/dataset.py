@@ -32,6 +32,13 @@ class Dataset(Record):
     crossings: Shared[list[Crossing]] = []
     unlabelled: Shared[tuple[str, ...] | None] = None  # the labels that stood for none
     inputs: Shared[dict[str, str]] = {}  # by role, where the user's columns name them
+    about_images: bool = False  # rows of text that each have an image
+    measured: bool = False  # the label is a number, and `classes` are its thirds
+    cuts: Shared[list[float]] = []  # between those, unless it has several scales
+
+    @property
+    def has_parts(self) -> bool:
+        return TASKS[self.kind].has_context or self.about_images
 
     @property
     def scale(self) -> Scale | None:

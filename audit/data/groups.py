@@ -15,6 +15,7 @@ from audit.records import Record, Shared
 NAME_IN_FILE = "name"  # an image's path, or else the row's own id
 PATIENT = "patient"  # a hash of a scan's patient id
 MIN_GROUPS = 10
+THE_IMAGES = "the images"  # that rows of text are about
 
 _NAME_PATTERNS = (
     r"(?i)(?:^|[^a-z])((?:patient|person|participant|subject|sub|case|pid|video)[-_ ]?\d+)",
@@ -49,11 +50,12 @@ class Crossing(Record):
 
 
 def crossings_of(
-    named: np.ndarray, likely: list[LikelyGroups], roles: np.ndarray
+    named: np.ndarray, likely: list[LikelyGroups], roles: np.ndarray, images: np.ndarray
 ) -> list[Crossing]:
     kinds = [(one.codes, one.origin, one.as_setting) for one in likely]
+    kinds = [*(kinds or [(named, "your groups", "")]), (images, THE_IMAGES, "")]
     found = []
-    for codes, origin, setting in kinds or [(named, "your groups", "")] * bool(named.max() >= 0):
+    for codes, origin, setting in (one for one in kinds if one[0].max() >= 0):
         for role in (one for one in (Role.VALIDATION, Role.TEST) if one in roles):
             own, earlier = codes[roles == role], codes[(roles < role) & (codes >= 0)]
             counts = {"rows": len(own), "crossed": int(np.isin(own, earlier).sum())}

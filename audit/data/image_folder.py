@@ -2,6 +2,7 @@
 
 import posixpath
 import unicodedata
+from collections.abc import Sequence
 
 from audit.data.listing import list_files
 from audit.data.names import is_image, may_be_a_scan
@@ -33,6 +34,14 @@ class ImageFolder:
                 "data.image_folder one of those folders, or write whole paths in the table."
             )
         return posixpath.join(self._folder, first)
+
+
+def folder_of_images(root: Location, cells: Sequence[object]) -> str | None:
+    """`images`, if that lies beside a table whose bare names lead to no file."""
+    names = [one for one in cells if isinstance(one, str) and one.strip()]
+    if not names or any("/" in one or root.listed(one).exists() for one in names):
+        return None
+    return "images" if (root / "images").is_folder() else None
 
 
 def _plain(name: str) -> str:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from audit.data import notes
 from audit.data.choices.keys import READINGS
 from audit.data.columns import OTHER_PREFIX
+from audit.data.facts import UNMATCHED
 from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined, with_first
 from audit.data.groups import (
     MIN_GROUPS,
@@ -19,15 +20,19 @@ from audit.data.groups import (
     PATIENT,
     Crossing,
     LikelyGroups,
+    codes_of,
     crossings_of,
     likely_groups,
     named_groups,
 )
 from audit.data.label_sets import single_labels
 from audit.data.labels import NOT_FOUND, answered, classified, objects
+from audit.data.measurements import RANK, Graded, Scaling, scale_columns
 from audit.data.notes import Lopsided
 from audit.data.samples import to_vectors
+from audit.data.shown import IMAGE_KEY
 from audit.data.splits import Role, deal_folds, link_groups, roles_of
+from audit.data.task import Task
 from audit.errors import InputError
 from audit.settings import DataSettings
 from audit.storage import Location
@@ -57,6 +62,7 @@ class Index:
     labels: list[str]  # if rows have several. `classes` then only serve to deal the rows evenly
     unlabelled: tuple[str, ...] | None
     crossings: list[Crossing]
+    graded: Graded | None
 
 
 def digest(content: bytes) -> int:
@@ -68,13 +74,14 @@ def index_columns(names: list[str]) -> list[str]:
     return fixed + [
         one
         for one in names
-        if one == READING
-        or one.startswith((SENTENCE_PREFIX, OTHER_PREFIX, READINGS, PATIENT, WARNING))
+        if one in (READING, IMAGE_KEY)
+        or one.startswith((SENTENCE_PREFIX, OTHER_PREFIX, READINGS, PATIENT, WARNING, UNMATCHED))
     ]
 
 
-def index_rows(shards: Sequence[Location]) -> pa.Table:
-    names = index_columns(pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names)
+def index_rows(shards: Sequence[Location], settings: DataSettings) -> pa.Table:
+    stored = pq.read_schema(shards[0].path, filesystem=shards[0].filesystem).names
+    names = index_columns(stored) + scale_columns(stored, settings)
     tables = []
     for number, shard in enumerate(shards):
         table = shard.read_table(names)
@@ -90,29 +97,42 @@ def build_index(
     seed: int,
     settings: DataSettings,
     edited: np.ndarray = NO_PAIRS,
-    options: Sequence[str] = (),
+    task: Task | None = None,
 ) -> Index:
     """`rows` holds the `index_columns` of every row read, and its `shard` and `position`.
 
     `edited` are pairs of copies, by their places among the rows that are used, the surest first.
-    `options` are the columns of an item's options.
     """
-    ids = _unique_ids(rows)
+    rows, ids = _with_images(rows), _unique_ids(rows)
+    options, is_a_side = task.examined.columns if task else (), bool(task and task.beside)
     splits, reasons = objects(rows["split"]), objects(rows[PROBLEM].fill_null(""))
     paths = pc.if_else(pa.array(reasons == NOT_FOUND), rows[LISTED_PATH], None)
     sets, readings, told = None, notes.on_reading(rows[WARNING]), list[str]()
     if READINGS in rows.column_names:
         found = answered(rows[READINGS], rows["label"], ids, splits, reasons, settings, options)
     else:
-        written, sets, guessed = single_labels(rows["label"], splits, settings)
+        # An answer such as "left, upper lobe" is one answer.
+        whole = settings.model_copy(update={"separator": settings.separator or ""})
+        written, sets, guessed = single_labels(
+            rows["label"], splits, whole if is_a_side else settings
+        )
+        if sets and is_a_side:
+            raise InputError("Rows with an image and text take one label each. Set data.one_label.")
         readings += guessed
-        found = classified(written, pc.coalesce(paths, ids), splits, reasons, settings)
+        scales = {one: rows[one] for one in scale_columns(rows.column_names, settings)}
+        cited, scaling = pc.coalesce(paths, ids), Scaling(scales, _numbers(rows[DIGEST]))
+        found = classified(written, cited, splits, reasons, settings, scaling, is_a_side)
     classes, labels, used = found.classes, found.labels, reasons == ""
     told += [] if sets else found.notes
-    readings += [] if sets else found.readings
+    if task and task.always_right is not None:
+        readings.append(f"The option {options[task.always_right]!r} was taken to be always right.")
+    elif not sets:
+        readings += found.readings
     if READING in rows.column_names:
         guesses = rows[READING].cast(pa.string()).filter(used).drop_null().unique().to_pylist()
         readings += sorted({line for one in guesses for line in one.splitlines()})[:_MOST_GUESSES]
+    if UNMATCHED in rows.column_names:
+        readings.append(notes.on_the_join(rows[UNMATCHED].filter(used)))
     if not (sets or READINGS in rows.column_names):
         told += notes.on_spellings(labels[used], rows["place"].filter(used), classes)
     why = pa.array(reasons[~used], pa.string())
@@ -138,6 +158,7 @@ def build_index(
 
     table = rows.select(["shard", "position", DIGEST, "id"])
     columns = {"label": labels, "group": groups, "fold": folds, "role": roles}
+    columns |= {RANK: found.graded.ranks[used]} if found.graded else {}
     columns["options"] = found.options[used]
     columns["copy"] = _copies(digests ^ (labels.astype(np.int64) << 3 | roles))
     columns["family"] = families.astype(np.int32)
@@ -172,7 +193,8 @@ def build_index(
         lopsided,
         names,
         marks,
-        crossings_of(named, likely, roles),
+        crossings_of(named, likely, roles, _images(rows)),
+        found.graded,
     )
 
 
@@ -226,4 +248,24 @@ def _refuse_thin_roles(roles: np.ndarray, labels: np.ndarray) -> None:
 def _groups(rows: pa.Table, members: np.ndarray, named: np.ndarray) -> np.ndarray:
     sentences = [name for name in rows.column_names if name.startswith(SENTENCE_PREFIX)]
     digests, *others = (rows[name].to_numpy()[members] for name in (DIGEST, *sentences))
-    return link_groups([digests, named[members]], others)
+    return link_groups([digests, named[members], _images(rows)[members]], others)
+
+
+def _numbers(digests: pa.ChunkedArray) -> np.ndarray:
+    """A shard without a usable row has none."""
+    return digests.cast(pa.int64()).fill_null(0).to_numpy()
+
+
+def _images(rows: pa.Table) -> np.ndarray:
+    """A number for the image that each row of text is about, or -1."""
+    return codes_of(rows[IMAGE_KEY]) if IMAGE_KEY in rows.column_names else np.full(len(rows), -1)
+
+
+def _with_images(rows: pa.Table) -> pa.Table:
+    """The same question about another image is no copy, but stays in the same fold if it can."""
+    if IMAGE_KEY not in rows.column_names:
+        return rows
+    texts = _numbers(rows[DIGEST])
+    keys = [digest((one or "").encode()) for one in rows[IMAGE_KEY].to_pylist()]
+    rows = rows.drop_columns([DIGEST]).append_column(SENTENCE_PREFIX + DIGEST, pa.array(texts))
+    return rows.append_column(DIGEST, pa.array(texts ^ np.array(keys)))

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from audit.data import notes
 from audit.data.choices.keys import UNANSWERED, UNREADABLE, answers_of, on_answers, option_names
-from audit.data.columns import is_usual_label
 from audit.data.formats.base import Fault
+from audit.data.measurements import THIRDS, Graded, Scaling, are_measured, graded, numbers_of
 from audit.data.notes import Lopsided
 from audit.data.remarks import Quoting
 from audit.errors import InputError, some_of
@@ -21,9 +21,11 @@ from audit.settings import DataSettings
 
 UNLABELLED, EMPTY, NOT_FOUND = "unlabelled", "empty text", "image file not found"
 MIN_CLASS_ROWS = 5
-_COMMON, _MOST_GRADES = 0.2, 12
+_COMMON = 0.2
+_TAIL, _FREQUENT = 0.05, 0.2  # of the rows; of the commonest answer's rows
 # As R, pandas, SQL and Excel write a missing value.
 _NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"}
+RARE_ANSWER, NO_NUMBER = "rare answer", "label that is no number"
 RARE_CLASS = f"class with under {MIN_CLASS_ROWS} training rows"
 
 
@@ -36,6 +38,7 @@ class Labelled:
     notes: list[str] = field(default_factory=list)
     lopsided: list[Lopsided] = field(default_factory=list)
     unlabelled: tuple[str, ...] | None = None
+    graded: Graded | None = None  # if the label is a number
 
 
 def classified(
@@ -44,11 +47,23 @@ def classified(
     splits: np.ndarray,
     reasons: np.ndarray,
     settings: DataSettings,
+    scaling: Scaling,
+    written_freely: bool = False,
 ) -> Labelled:
     """Adds to the `reasons` for skipping rows. `ids` name them in a message."""
     training = splits == "train"
     names, readings = labelled(written, training, settings.unlabelled)
     reasons[(names == "") & ~np.isin(reasons, list(Fault))] = UNLABELLED
+    marks = tuple(sorted(set(class_names(written, ())[names == ""]) - {""}))
+    measured, doubts = are_measured(names[training & (names != "")], settings)
+    thirds = graded(numbers_of(names), training, scaling, settings) if measured else None
+    if thirds:
+        reasons[(thirds.names == "") & (reasons == "")] = NO_NUMBER
+        names, doubts = thirds.names, [thirds.told]
+    elif written_freely:
+        frequent, told = _frequent(names, training)
+        reasons[~frequent], doubts = RARE_ANSWER, told or doubts
+        names = np.where(frequent, names, "")
     sizes = Counter(names[training & (names != "")])
     common = training & np.fromiter((sizes[one] >= MIN_CLASS_ROWS for one in names), bool)
     lopsided = notes.lopsided(names[common], reasons[common])
@@ -56,7 +71,7 @@ def classified(
     excused = [one.reason for one in lopsided if one.reason == EMPTY and one.rate < 0.9]
     _refuse_too_many_unreadable(ids, reasons, settings.max_unreadable, excused)
     classes = _classes(names[(reasons == "") & training])
-    readings += _on_numbers(classes, settings)
+    classes, readings = sorted(classes, key=THIRDS.index) if thirds else classes, readings + doubts
     known = {name: number for number, name in enumerate(classes)}
     labels = np.fromiter((known.get(name, -1) for name in names), np.int32, len(names))
     for split in ("validation", "test"):
@@ -64,9 +79,8 @@ def classified(
     told = notes.on_labels(names[reasons == ""], splits[reasons == ""], classes)
     reasons[(reasons == "") & (labels < 0)] = RARE_CLASS
     told += map(str, lopsided)
-    marks = tuple(sorted(set(class_names(written, ())[names == ""]) - {""}))
     options = np.zeros(len(labels), np.int8)
-    return Labelled(classes, labels, options, readings, told, lopsided, marks)
+    return Labelled(classes, labels, options, readings, told, lopsided, marks, thirds)
 
 
 def answered(
@@ -193,28 +207,24 @@ def _classes(names: np.ndarray) -> list[str]:
     if len(usable) < 2 or sum(counts[name] for name in usable) < len(names) / 2:
         raise InputError(
             f"{len(names)} training rows have {len(counts)} different labels: too few rows for "
-            "each class. Check that --label names classes, not a measurement or an id."
+            "each class. Check that --label names classes or a number, and not an id."
         )
     return in_order(usable)
 
 
-def _on_numbers(classes: list[str], settings: DataSettings) -> list[str]:
-    """Many numbers may be codes for classes, or a measurement such as an age."""
-    numbers = [one for one in classes if re.fullmatch(r"-?\d*[.,]?\d+", one)]
-    if len(numbers) <= _MOST_GRADES or len(numbers) < len(classes) / 2 or settings.target:
-        return []
-    whole = sorted(int(one) for one in map(folded_label, numbers) if one.isdecimal())
-    counted = len(whole) == len(numbers) and whole[0] <= 1 and whole[-1] <= 1.2 * len(whole)
-    if len(whole) < len(numbers) / 2 or not (counted or is_usual_label(settings.label or "label")):
-        raise InputError(
-            f"The label looks like a measurement, with {len(numbers)} values such as "
-            f"{some_of(numbers, 3)}. Cut it into a few classes, or if these numbers do stand for "
-            "classes, give --target classes."
-        )
-    return [
-        f"The {len(numbers)} numbers in the label were read as classes, without an order. If they "
-        "measure something, cut them into a few classes first."
-    ]
+def _frequent(names: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Of answers that were written freely. If they have a long tail, only the head is audited."""
+    counts = Counter(names[training & (names != "")])
+    if sum(one for one in counts.values() if one < MIN_CLASS_ROWS) <= _TAIL * counts.total():
+        return np.ones(len(names), bool), []
+    (_, most), (_, second) = [*counts.most_common(2), ("", 0)][:2]
+    least = max(min(_FREQUENT * most, second), MIN_CLASS_ROWS)
+    kept = [name for name, count in counts.most_common() if count >= least]
+    told = (
+        f"Of {len(counts):,} different answers only the {len(kept):,} frequent ones were audited, "
+        f"which {sum(map(counts.__getitem__, kept)) / counts.total():.0%} of the training rows have"
+    )
+    return np.isin(names, ["", *kept]), [Quoting.of(told, kept)]
 
 
 def in_order(classes: Iterable[str]) -> list[str]:
@@ -224,7 +234,7 @@ def in_order(classes: Iterable[str]) -> list[str]:
 def _refuse_too_many_unreadable(
     ids: pa.ChunkedArray, reasons: np.ndarray, limit: float, excused: Sequence[str] = ()
 ) -> None:
-    labelled = ~np.isin(reasons, [UNLABELLED, *excused])
+    labelled = ~np.isin(reasons, [UNLABELLED, RARE_ANSWER, *excused])
     bad = np.flatnonzero(labelled & (reasons != ""))
     if len(bad) > limit * labelled.sum():
         folder = " If a table's images lie in another folder, set data.image_folder."

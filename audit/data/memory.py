@@ -52,7 +52,7 @@ def with_one_scale(source: Source, settings: DataSettings) -> Source:
         for part in source.parts
         if isinstance(part, TablePart)
         and isinstance(part.table, MemoryTable | Npz)
-        and part.columns.task.has_images
+        and "image" in part.columns.names
     ]
     images = (image for table, column in tables for image in table.arrays(column))
     if (first := next(images, None)) is None:

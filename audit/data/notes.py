@@ -114,6 +114,13 @@ def on_reading(warnings: pa.ChunkedArray) -> list[str]:
     return [Quoting.instead(one, private) for one in told[:3].to_pylist()] + more
 
 
+def on_the_join(unmatched: pa.ChunkedArray) -> str:
+    if not len(ids := unmatched.drop_null()):
+        return f"All {len(unmatched):,} rows have a line in the table of metadata."
+    start = f"{len(ids):,} of {len(unmatched):,} rows have no line in the table of metadata"
+    return Quoting.instead(f"{start}, such as {ids[0].as_py()!r}.", f"{start}.")
+
+
 def on_paths(paths: pa.ChunkedArray) -> list[str]:
     counts = Counter(paths.drop_null().to_pylist())
     twice = [posixpath.basename(path) for path, count in counts.items() if count > 1]

@@ -1,14 +1,18 @@
 """A source is a list of parts, each of which one task can read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from audit.data.choices.layouts import require_the_question
-from audit.data.columns import Columns, find_columns
-from audit.data.formats.base import HEADER_RECORDS, Header, Table
+from audit.data.columns import Columns, find_columns, is_a_group_name
+from audit.data.facts import Facts
+from audit.data.formats.base import HEADER_RECORDS, Header, Record, Table
+from audit.data.formats.logs import Log
 from audit.data.formats.text_files import SampleFile, TextFiles
+from audit.data.image_folder import folder_of_images
+from audit.data.nested import Nested, nested_in, value_at
 from audit.data.tables import explained
 from audit.data.task import Task
 from audit.errors import InputError
@@ -24,6 +28,7 @@ class FolderPart:
     prefix: str
     files: tuple[SampleFile, ...]
     masks: str | None = None  # a folder laid out like the root
+    facts: Facts | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,17 @@ class TablePart:
     split: str  # of the rows that do not name their own
     settings: DataSettings
     constants: Mapping[str, str | None]  # columns that its path holds, and not the table
+    nested: Nested = field(default_factory=dict)
     rows_before: int = 0  # if it is a piece of a table
+    facts: Facts | None = None
+
+    def records(self, columns: Iterable[str]) -> Iterator[Record]:
+        stored = {self.nested.get(one, [one])[0] for one in columns} - self.constants.keys()
+        with explained(self.table):
+            for record in self.table.records(sorted(stored)):
+                record.update(self.constants)
+                record.update({name: value_at(record, at) for name, at in self.nested.items()})
+                yield record
 
 
 Part = FolderPart | TablePart
@@ -78,6 +93,12 @@ class Source:
     def folders(self) -> list[Location]:
         return [one.root for one in self.origins if one.whole or one.files]
 
+    @property
+    def logs(self) -> list[str]:
+        """Its files that also hold a model's answers."""
+        tables = (part.table for part in self.parts if isinstance(part, TablePart))
+        return [str(one.file) for one in tables if isinstance(one, Log)]
+
     def joined(self, other: "Source", called: str) -> "Source":
         require_same_task(self.task, other.task, called)
         names = ("parts", "passed_over", "notes", "origins", "first_files")
@@ -99,15 +120,20 @@ def implied_by(part: Part) -> dict[str, Any]:
 
 
 def likely_group_columns(source: Source) -> list[str]:
-    tables = [part for part in source.parts if isinstance(part, TablePart)]
-    return sorted({column for part in tables for column in part.columns.likely_groups})
+    return sorted(filter(is_a_group_name, _other_columns(source)))
 
 
 def unnamed_columns(source: Source) -> list[str]:
     """Those that play no part. Any of them might give the label away."""
+    return _other_columns(source)[:_MOST_UNNAMED]
+
+
+def _other_columns(source: Source) -> list[str]:
     tables = [part for part in source.parts if isinstance(part, TablePart)]
-    names = dict.fromkeys(column for part in tables for column in part.columns.others)
-    return list(names)[:_MOST_UNNAMED]
+    own = [column for part in tables for column in part.columns.others]
+    for facts in filter(None, (part.facts for part in source.parts[:1])):
+        own += [one for one in facts.columns if one not in dict(facts.parts).values()]
+    return list(dict.fromkeys(own))
 
 
 def table_part(
@@ -123,28 +149,38 @@ def table_part(
     """`own` is the split that its name gives, and `forced` the one that a flag does."""
     with explained(table):
         header = table.header()
+        nested = nested_in(table, header.names, settings.named_columns)
     if not header.names:
         raise InputError(f"{table} is empty. Give a table with a header and rows.")
     constants = {name: one for name, one in (constants or {}).items() if name not in header.names}
-    header, split = replace(header, names=[*header.names, *constants]), forced or own
+    opened = {path[0] for path in nested.values()} - set(settings.named_columns)
+    names = [*(one for one in header.names if one not in opened), *nested, *constants]
+    header, split = replace(header, names=names), forced or own
     # Public benchmarks ship test files without labels. One given by a flag must have them.
     labelled = labelled and (split == "train" or bool(forced))
     columns = find_columns(header.names, settings, str(table), split == "train", labelled)
     if forced:
         columns.names.pop("split", None)
-    if columns.task.has_options and not (columns.task.fields[0].columns or settings.context):
-        with explained(table):
-            own_columns = [one for one in header.names if one not in constants]
-            first = list(islice(table.records(own_columns), HEADER_RECORDS))
-        require_the_question(first, columns.task, columns.others, str(table))
     prefix = f"{forced}/" if forced else ""
-    return TablePart(table, root, name, prefix, header, columns, split, settings, constants)
+    part = TablePart(table, root, name, prefix, header, columns, split, settings, constants, nested)
+    if columns.task.beside and settings.image_folder is None:
+        first = list(islice(part.records([columns.names["image"]]), HEADER_RECORDS))
+        folder = folder_of_images(root, [one.get(columns.names["image"]) for one in first])
+        part = replace(part, settings=settings.model_copy(update={"image_folder": folder}))
+    asked = columns.task.fields[0].columns or settings.context or columns.task.beside
+    if columns.task.has_options and not asked:
+        first = list(islice(part.records(names), HEADER_RECORDS))
+        require_the_question(first, columns.task, columns.others, str(table))
+    return part
 
 
 def on_tables(parts: Sequence[TablePart]) -> list[str]:
     """What was taken for what."""
     told = [note for part in parts for note in part.header.notes]
-    return list(dict.fromkeys(told + [part.columns.told for part in parts]))
+    told += [part.columns.told for part in parts]
+    folders = (part.settings.image_folder for part in parts if part.columns.task.beside)
+    told += [f"The images were taken from the folder {one!r}." for one in folders if one]
+    return list(dict.fromkeys(told))
 
 
 def without_rows(source: Source) -> InputError:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from audit.data.chats import as_text
 from audit.data.choices.items import item_of
 from audit.data.choices.keys import READINGS, readings_of
 from audit.data.columns import (
@@ -19,6 +20,7 @@ from audit.data.columns import (
     OTHER_PREFIX,
     keys_of,
 )
+from audit.data.facts import UNMATCHED, Facts
 from audit.data.formats.base import DOUBT, FAULT, Fault, Record
 from audit.data.formats.text_files import SampleFile
 from audit.data.groups import NAME_IN_FILE
@@ -28,7 +30,7 @@ from audit.data.label_sets import as_list, ticked
 from audit.data.labels import EMPTY, told_apart
 from audit.data.names import split_in_name
 from audit.data.parts import FolderPart, Part, TablePart
-from audit.data.tables import explained
+from audit.data.shown import IMAGE_KEY, key_of_image
 from audit.data.task import Task, joined
 from audit.errors import InputError
 from audit.storage import Location
@@ -48,10 +50,12 @@ def raw_shards(
 ) -> Iterator[pa.Table]:
     """Likely `groups` and `unnamed` columns are taken along where they hold plain values."""
     texts = ["id", "place", NAME_IN_FILE, LISTED_PATH, "split", "label", "group", PROBLEM, WARNING]
+    texts += [UNMATCHED] * bool(part.facts)
     unnamed = [column for column in unnamed if column not in metadata]
     texts += [METADATA_PREFIX + column for column in (*metadata, *unnamed)]
     texts += [OTHER_PREFIX + column for column in groups] + [READINGS] * task.has_options
     texts += ["image_path", MASK_PATH, BOX] if task.has_images else task.inputs
+    texts += ["image_path", IMAGE_KEY] if task.beside and not task.has_images else []
     fields = [(name, pa.string()) for name in texts]
     schema = pa.schema(
         fields + [(name, pa.large_binary()) for name in ("image", MASK) if task.has_images]
@@ -99,20 +103,39 @@ def _file_stamp(root: Location, path: str) -> bytes:
 
 def raw_rows(part: Part, others: Sequence[str] = ()) -> Iterator[tuple[Record, Record]]:
     """Each row, and the record that it came from."""
+    for row, record in _own_rows(part, others):
+        yield row | _joined(part, row, part.facts) if part.facts else row, record
+
+
+def _own_rows(part: Part, others: Sequence[str]) -> Iterator[tuple[Record, Record]]:
     if isinstance(part, FolderPart):
         yield from ((_folder_row(part, file), {}) for file in part.files)
         return
     others = [column for column in others if column in part.header.names]
-    columns = {*part.columns.names.values(), *others} - part.constants.keys()
     class_names = part.header.class_names.get(part.columns.names.get("label", ""), [])
     numbered = dict(enumerate(told_apart(class_names)))
-    folder = part.settings.image_folder if part.columns.task.has_images else None
+    folder = part.settings.image_folder if "image" in part.columns.names else None
     images = ImageFolder(part.root, folder) if folder else None
-    with explained(part.table):
-        for number, record in enumerate(part.table.records(sorted(columns)), part.rows_before + 1):
-            place = f"{part.prefix}{part.name}:{number}"
-            record.update(part.constants)
-            yield _table_row(part, record, place, others, numbered, images), record
+    records = part.records([*part.columns.names.values(), *others])
+    for number, record in enumerate(records, part.rows_before + 1):
+        place = f"{part.prefix}{part.name}:{number}"
+        yield _table_row(part, record, place, others, numbered, images), record
+
+
+def names_of(part: Part, row: Record) -> list[str | None]:
+    """By which another table may know the row."""
+    return [row["id"], row["id"].removeprefix(part.prefix), row.get(NAME_IN_FILE)]
+
+
+def _joined(part: Part, row: Record, facts: Facts) -> Record:
+    if (line := facts.about(names_of(part, row))) is None:
+        return {UNMATCHED: row["id"]}
+    columns = {OTHER_PREFIX + one: one for one in facts.columns} | dict(facts.parts)
+    return {
+        name: text_of(line.get(column), column, str(facts.table))
+        for name, column in columns.items()
+        if not isinstance(line.get(column), list | tuple | dict | bytes)
+    }
 
 
 def _folder_row(part: FolderPart, file: SampleFile) -> Record:
@@ -142,14 +165,19 @@ def _table_row(
         return {"id": place, "place": place, "split": part.split, PROBLEM: str(fault)}
     values = {name: record.get(column) for name, column in names.items()}
     task = part.columns.task
+    if images and not isinstance(values["image"], bytes | dict | None):
+        values["image"] = images.path_of(text_of(values["image"], names["image"], place) or "")
     if task.has_images:
-        if images and not isinstance(values["image"], bytes | dict | None):
-            values["image"] = images.path_of(text_of(values["image"], names["image"], place) or "")
         row = _image_fields(values, place, part.root)
     elif task.has_options:
         row = _item_fields(values, place, task, bool(class_names))
     else:
         row = _text_fields(values, place, task)
+    if task.beside:
+        row |= {LISTED_PATH: None}  # an image is meant to have several rows
+    if "image" in values:
+        shown = _image("image", values.pop("image"), place)
+        row |= shown | {IMAGE_KEY: key_of_image(shown, part.root)}
     row |= _several_labels(values, place, part, class_names) | {WARNING: record.get(DOUBT)}
     row |= {name: text_of(value, names[name], place) for name, value in values.items()}
     for column in others:
@@ -197,7 +225,8 @@ def _text_fields(values: Record, place: str, task: Task) -> Record:
     """Takes the texts out of `values`."""
     row: Record = {}
     for field in task.fields:
-        texts = [text_of(values.pop(key), one, place) or "" for key, one in keys_of(field).items()]
+        cells = {column: as_text(values.pop(key)) for key, column in keys_of(field).items()}
+        texts = [text_of(cell, column, place) or "" for column, cell in cells.items()]
         row[field.name] = joined(texts) if field.is_joined else texts[0]
         if not any(map(str.strip, texts)):
             row[PROBLEM] = EMPTY
@@ -233,7 +262,7 @@ def text_of(value: Any, column: str, place: str) -> str | None:
     if isinstance(value, list | tuple | dict | bytes):
         raise InputError(
             f"{place}: column {column!r} holds a {type(value).__name__}, where one text or number "
-            "belongs. Name another column, or flatten this one."
+            f"belongs. Name another column, or a field of this one, as in {column}.NAME."
         )
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None

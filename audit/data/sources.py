@@ -12,6 +12,7 @@ from audit.data.class_folders import classified, empty_classes, folder_parts, on
 from audit.data.detection_layouts import refuse_detection
 from audit.data.formats.arrays import IDX_LABELS
 from audit.data.hub import SCHEME, downloaded
+from audit.data.joining import Joining
 from audit.data.listing import Listing, list_files
 from audit.data.manifest import MANIFEST, Manifest, manifest_in
 from audit.data.mask_files import masks_among
@@ -19,7 +20,7 @@ from audit.data.memory import open_in_memory, with_one_scale
 from audit.data.names import is_image, may_be_a_scan
 from audit.data.parts import FolderPart, Origin, Part, Source, TablePart, implied_by, on_tables
 from audit.data.remarks import Quoting
-from audit.data.table_folders import data_tables, has_columns, on_paths, table_parts
+from audit.data.table_folders import data_tables, has_columns, labels_beside, on_paths, table_parts
 from audit.data.tables import READERS, suffix_of
 from audit.data.task import IMAGES
 from audit.errors import InputError, without_credentials
@@ -28,6 +29,7 @@ from audit.storage import Location
 
 _ABOUT_THE_DATA = re.compile(r"(?i)(.*/)?(readme|licen[cs]e|citation)[^/]*")
 _MANY_FILES = 10
+_NOT_AUDITED = {"audio": "wav mp3 flac ogg m4a opus", "video": "mp4 avi mov mkv webm"}
 _COLUMN_SETTINGS = {
     "label",
     "label_columns",
@@ -46,11 +48,14 @@ _COLUMN_SETTINGS = {
 
 
 def open_source(source: Any, validation: Any, test: Any, settings: DataSettings) -> Source:
+    joining = Joining(settings.metadata_file, settings) if settings.metadata_file else None
+    settings = joining.for_the_source if joining else settings
     opened = _open(source, None, settings, alone=validation is None and test is None)
     for split, where in (("validation", validation), ("test", test)):
         if where is not None:
             opened = opened.joined(_open(where, split, settings), f"--{split}")
     opened = with_one_scale(opened, settings)
+    opened = joining.joined(opened) if joining else opened
     given = [one for one in (source, validation, test) if one is not None]
     if all(isinstance(one, str | os.PathLike | Location) for one in given):
         return replace(opened, given=tuple(map(_to_find_again, (source, validation, test))))
@@ -119,14 +124,15 @@ def _listed(
     first = parts[0]
     if any(IDX_LABELS.search(name) for name in listing.files):
         used = [*used, *filter(IDX_LABELS.search, listing.files)]
-    stamps = [(name, listing.files[name].size, listing.files[name].mtime_ns) for name in used]
+    infos = ((name, listing.files.get(name) or (listing.root / name).info()) for name in used)
+    stamps = [(name, info.size, info.mtime_ns) for name, info in infos]
     passed_over = sorted(listing.files.keys() - set(used))
     stored = {}
     if isinstance(first, TablePart):
         stored = first.header.stored_settings
         # A manifest's images are samples, although they are not read as files of the source.
         passed_over = [
-            n for n in passed_over if not first.columns.task.has_images or not is_image(n)
+            n for n in passed_over if not ("image" in first.columns.names and is_image(n))
         ]
     files = tuple(listing.files) if listing.whole else ()
     masks = tuple(filter(is_image, passed_over)) if isinstance(first, FolderPart) else ()
@@ -152,6 +158,7 @@ def _parts(
         files = classified(listing.root, texts, split)
         return list(text_parts(listing.root, files, split, settings)), texts, on_folders(files)
     images, tables = list(filter(is_image, listing.files)), data_tables(listing, settings)
+    tables = [one for one in tables if (listing.root / one).path != settings.metadata_file]
     if not images and len(scans := list(filter(may_be_a_scan, listing.files))) >= _MANY_FILES:
         images = scans
     named = sorted(settings.model_dump(exclude_defaults=True, include=_COLUMN_SETTINGS))
@@ -168,7 +175,11 @@ def _parts(
     if tables and (unlabelled or (usable and (named or described))):
         tables = described or tables
         found = table_parts(listing, tables, split, settings)
-        return list(found), tables, on_tables(found) + on_paths(found)
+        used = [*tables, *(one for name in tables for one in labels_beside(listing, name))]
+        return list(found), used, on_tables(found) + on_paths(found)
+    for kind, endings in _NOT_AUDITED.items():
+        if not images and any(suffix_of(name) in endings.split() for name in listing.files):
+            raise InputError(f"{given} holds {kind}, and only images and text can be audited.")
     if not images or not (listing.whole or len(images) > 1):
         raise InputError(
             f"{given} holds no images and no tables. Check the path."

@@ -8,11 +8,13 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 
 from audit.data.columns import header_score
+from audit.data.formats.base import TableFile
+from audit.data.formats.parallel import Lines, Parallel, names_of_labels
 from audit.data.listing import Listing
 from audit.data.names import split_in_name
 from audit.data.parts import TablePart, require_same_task, table_part
 from audit.data.remarks import Quoting
-from audit.data.tables import explained, reader_of, suffix_of
+from audit.data.tables import explained, reader_of, suffix_of, table_at
 from audit.errors import InputError, some_of
 from audit.settings import DataSettings
 
@@ -21,6 +23,7 @@ _NO_DATA = re.compile(
     r"(?i)(dataset_(infos?|dict)|state|.*-metadata)\.json|sample_?submission\..*|dev_ids\.tsv"
     r"|cache-.*\.arrow"
 )
+_FILES_LOOKED_BESIDE = 10  # each takes a dozen requests to a bucket
 
 
 def data_tables(listing: Listing, settings: DataSettings) -> list[str]:
@@ -28,6 +31,8 @@ def data_tables(listing: Listing, settings: DataSettings) -> list[str]:
     if not listing.whole:
         return names
     names = [name for name in names if not _NO_DATA.fullmatch(PurePosixPath(name).name)]
+    if paired := [name for name in names if labels_beside(listing, name)]:
+        return paired + [one for one in names if one not in paired and suffix_of(one) != "txt"]
     # Beside other tables, a .txt file is a licence or a second copy.
     if others := [name for name in names if suffix_of(name) != "txt"]:
         names = others
@@ -39,13 +44,30 @@ def data_tables(listing: Listing, settings: DataSettings) -> list[str]:
     return names
 
 
+def labels_beside(listing: Listing, name: str) -> list[str]:
+    """The file that holds this one's labels, if there is one."""
+    named = names_of_labels(name)
+    if listing.whole or len(listing.files) > _FILES_LOOKED_BESIDE:
+        return [one for one in named if one in listing.files][:1]
+    return [one for one in named if (listing.root / one).exists()][:1]
+
+
+def _table(listing: Listing, name: str, settings: DataSettings) -> TableFile:
+    table = table_at(listing.root / name, settings)
+    for labels in labels_beside(listing, name):
+        with explained(table):
+            if suffix_of(name) == "txt":
+                table = Lines(table.file, settings)
+            elif header_score(table.header().names, settings) == 2:
+                continue
+        table = Parallel(table, listing.root / labels)
+    return table
+
+
 def has_columns(listing: Listing, name: str, settings: DataSettings) -> bool:
     """Whether its label and its input are recognised."""
-    reader = reader_of(name)
-    assert reader
-    table = reader(listing.root / name, settings)
     try:
-        with explained(table):
+        with explained(table := _table(listing, name, settings)):
             return header_score(table.header().names, settings) == 2
     except InputError:
         return False
@@ -68,11 +90,10 @@ def table_parts(
     def parts_of(labelled: bool, labels: Mapping[str, str]) -> list[TablePart]:
         parts: list[TablePart] = []
         for name in names:
-            file, reader = listing.root / name, reader_of(name)
-            assert reader
+            file = listing.root / name
             constants = _partitions(name) | ({"label": labels[name]} if labels else {})
             given = (file.parent, name, splits[name] or "train", split, settings, labelled)
-            parts.append(table_part(reader(file, settings), *given, constants))
+            parts.append(table_part(_table(listing, name, settings), *given, constants))
             require_same_task(parts[0].columns.task, parts[-1].columns.task, str(file))
         return parts
 

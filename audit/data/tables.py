@@ -13,11 +13,14 @@ from audit.data.formats.arrays import IDX_IMAGES, Idx
 from audit.data.formats.base import Table, TableFile
 from audit.data.formats.delimited import Delimited
 from audit.data.formats.json_rows import JsonRows
+from audit.data.formats.logs import InspectLog, as_a_log
 from audit.data.formats.npz import Npz
 from audit.data.formats.parquet import Arrow, Parquet
 from audit.data.formats.webdataset import WebDataset
 from audit.data.formats.workbook import Workbook
 from audit.errors import InputError
+from audit.settings import DataSettings
+from audit.storage import Location
 
 READERS: dict[str, type[TableFile]] = {
     **dict.fromkeys(("csv", "tsv", "txt"), Delimited),
@@ -27,6 +30,7 @@ READERS: dict[str, type[TableFile]] = {
     "xlsx": Workbook,
     "npz": Npz,
     "tar": WebDataset,
+    "eval": InspectLog,
 }
 _BROKEN_FILE = (
     OSError, EOFError, KeyError, SyntaxError, ValueError,
@@ -40,6 +44,14 @@ def suffix_of(name: str) -> str:
 
 def reader_of(name: str) -> type[TableFile] | None:
     return Idx if IDX_IMAGES.search(name) else READERS.get(suffix_of(name))
+
+
+def table_at(file: Location, settings: DataSettings) -> TableFile:
+    """For a file that has a reader."""
+    reader = reader_of(file.name)
+    assert reader
+    with explained(table := reader(file, settings)):
+        return as_a_log(table) if isinstance(table, JsonRows) else table
 
 
 @contextmanager

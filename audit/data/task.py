@@ -29,6 +29,8 @@ class Task:
     fields: tuple[Field, ...]
     # The option that is right in every item, as `chosen` is. Their order then means nothing.
     always_right: int | None = field(default=None, compare=False)
+    # Where rows have an image and text, a task is one side. This is the other's examined field.
+    beside: Field | None = None
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -49,6 +51,21 @@ class Task:
     @property
     def has_options(self) -> bool:
         return self.kind == "choice"
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether the label is meant to need more than the examined field."""
+        return self.has_context or bool(self.beside)
+
+    @property
+    def other_side(self) -> "Task":
+        """The images of a task of text that has them."""
+        assert self.beside
+        return replace(IMAGES, fields=(self.beside,), beside=self.examined)
+
+    def with_images(self, column: str) -> "Task":
+        noun = f"{self.noun.removeprefix('single ')} about images"
+        return replace(self, noun=noun, beside=replace(IMAGES.examined, columns=(column,)))
 
     def read_from(self, columns: Mapping[str, Sequence[str]]) -> "Task":
         fields = (replace(one, columns=tuple(columns[one.name])) for one in self.fields)

@@ -49,6 +49,7 @@ class Finding(Record):
     rows: int | None = None
     groups: int | None = None  # that those rows form
     added: float | None = None  # the share of its base's doubt that the cue removes
+    correlation: float | None = None  # of its guesses with a label that is a number
     margin: float | None = None  # that its effect, the square root of `added`, is tested against
     ruled_out: float | None = None  # the effect above which a clear finding's is
     smallest_cue: float | None = None  # how often a cue must be right for a clear check to see it

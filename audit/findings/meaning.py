@@ -15,6 +15,7 @@ def meaning_of(finding: Finding, reference: Figure | None, items: bool) -> str:
         f"This cue alone gives {share(finding.accuracy)} {accuracy}, where guessing gives "
         f"{share(finding.chance)}."
     ]
+    sentences += filter(None, [on_correlation(finding)])
     for one in finding.classes[:1]:
         if one.status and one.strength > 2 * (finding.strength or 0):
             sentences.append(f"For {one.name!r} against the rest it gives {share(one.accuracy)}.")
@@ -23,6 +24,12 @@ def meaning_of(finding: Finding, reference: Figure | None, items: bool) -> str:
             f"The audit's best model of the whole input has {share(reference.accuracy)}."
         )
     return " ".join([*sentences, _for_a_test(finding)])
+
+
+def on_correlation(finding: Finding) -> str:
+    if finding.correlation is None:
+        return ""
+    return f"Its guesses have a rank correlation of {finding.correlation:.2f} with the label."
 
 
 def _for_a_test(finding: Finding) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from audit.checks.nli_study.splits import ENTAILMENT, NON_ENTAILMENT
 from audit.data.labels import folded_label
+from audit.data.measurements import numbers_of
 from audit.errors import InputError, some_of
 
 Labels = str | Sequence[str] | Mapping[str, str] | None
@@ -17,8 +18,9 @@ _HOW = "Give --labels the classes in the order of the outputs, or pairs such as 
 
 
 class Matching:
-    def __init__(self, classes: Sequence[str], given: Labels) -> None:
-        self.classes = list(classes)
+    def __init__(self, classes: Sequence[str], given: Labels, cuts: Sequence[float] = ()) -> None:
+        """`cuts` part the classes of a label that is a number."""
+        self.classes, self.cuts = list(classes), cuts
         self._known = {_key(name): name for name in classes}
         if ENTAILMENT in self._known:
             # A three-way model can answer a two-way task, and HANS asks one of every run.
@@ -79,6 +81,8 @@ class Matching:
         return [str(matched[usable[best]]) for best in scores[:, usable].argmax(axis=1)]
 
     def _answered(self, answer: str) -> str | None:
+        if self.cuts and np.isfinite(value := numbers_of(np.array([answer], object))[0]):
+            return self.classes[np.searchsorted(self.cuts, value)]
         number = re.fullmatch(r"(?:label )?(\d+)", _key(answer))
         if number and self.order:
             return self._class(self.order[at]) if (at := int(number[1])) < len(self.order) else None

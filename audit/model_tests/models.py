@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from audit.data.task import Task, as_given, parts_of
 from audit.errors import InputError
 from audit.learning.devices import device, freeze
-from audit.model_tests.choosers import LanguageModel, place_of
+from audit.model_tests.choosers import LanguageModel, place_of, reads_images
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Origin, Request
 
@@ -33,7 +33,8 @@ class UserModel:
             "huggingface": self._huggingface,
             "code": _own,
         }
-        if task.has_options:
+        sees = bool(task.beside) and origin.library == "huggingface" and reads_images(origin.name)
+        if task.has_options or sees:
             loaders["huggingface"] = lambda origin, _: LanguageModel(origin.name)
         self.function = loaders[origin.library](origin, count if request.weights else None)
         self.module = self.function if isinstance(self.function, nn.Module) else None
@@ -42,6 +43,8 @@ class UserModel:
         if self.module is not None:
             freeze(self.module)
             self.prepare = self.prepare or (_plain_tensor if self.task.has_images else None)
+        # A function is always shown the image. A Hugging Face model of text cannot be.
+        self.sees = sees or (bool(task.beside) and origin.library == "code")
         named = getattr(getattr(self.module, "config", None), "id2label", None)
         own = origin.outputs or (named and [named[number] for number in sorted(named)])
         self._outputs = None if request.weights else own
@@ -62,6 +65,24 @@ class UserModel:
                 batch = torch.stack(list(alike))
                 answers += self._read(self.forward(batch), len(batch))
             return answers
+
+    def answer_about(self, image: Image.Image | None, content: Any) -> str:
+        """For a row of text with its image, with another, or with none."""
+        sample, classes = self.sample_of(content), self._matching.classes
+        texts = (sample,) if isinstance(sample, str) else sample
+        with torch.no_grad():
+            if isinstance(self.function, LanguageModel) and self.task.has_options:
+                said: Any = self.function.scores(sample[0], sample[1], image)
+            elif isinstance(self.function, LanguageModel):
+                replies = [one[:1].upper() + one[1:] for one in classes]
+                return classes[np.argmax(self.function.scores("\n".join(texts), replies, image))]
+            elif self.task.has_options:
+                (said,) = self.function([(image, *texts)])
+            else:
+                rows = [(image, *texts)]
+                output = self.forward(self.prepare(rows)) if self.prepare else self.function(rows)
+                return self._read(output, 1)[0]
+        return classes[place_of(said, sample[1])]
 
     def sample_of(self, content: Any) -> Any:
         if self.task.has_images:
@@ -90,6 +111,8 @@ class UserModel:
         if isinstance(first, Mapping | str) or isinstance(np.ravel(first)[0], Mapping):
             return self._matching.of_names(map(_best, output))
         scores = np.asarray(output)
+        if self._matching.cuts and scores.size == count:
+            return self._matching.of_names(map(str, scores.ravel()))
         if scores.ndim == 1 and scores.dtype.kind in "iub":
             return self._matching.of_names(map(str, scores))
         if scores.ndim != 2 or scores.shape[1] < 2 or not np.isfinite(scores).all():

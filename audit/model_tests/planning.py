@@ -76,7 +76,8 @@ def plan_edits(
     handles, apart_from, pairings = run.executor.call(_handles, *given)
     donors = [row.ravel() for one in pairings.values() for row in (one.other, one.own)]
     needed = np.setdiff1d(np.concatenate([rows.scored, *donors]), [NO_DONOR])
-    originals = _originals(run, rows.samples, needed, scratch) if run.task.has_images else {}
+    shown = run.task.has_images or run.task.beside
+    originals = _originals(run, rows.samples, needed, scratch) if shown else {}
     return Material(
         run.task, rows.samples, needed, originals, run.dataset.scale, handles, apart_from
     ), pairings
@@ -127,9 +128,9 @@ def _files_of(part: Part, wanted: dict[str, int], scratch: Location) -> dict[int
     for record, _ in raw_rows(part):
         if (row := wanted.get(record["place"])) is None:
             continue
-        if "image" in record:
+        if record.get("image"):
             files[row] = scratch / f"{row}.image"
             files[row].write_bytes(record["image"])
-        else:
+        elif record.get("image_path") and part.root.listed(record["image_path"]).exists():
             files[row] = part.root.listed(record["image_path"])
     return files

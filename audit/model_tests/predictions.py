@@ -6,19 +6,26 @@ import numpy as np
 
 from audit.data.columns import prediction_columns
 from audit.data.formats.base import FAULT, Fault
+from audit.data.formats.logs import Log
 from audit.data.rows import text_of
-from audit.data.tables import explained, reader_of
+from audit.data.tables import explained, reader_of, table_at
 from audit.errors import InputError, some_of
 from audit.model_tests.labels import Matching
 from audit.settings import DataSettings
 from audit.storage import Location
 
 
-def read_predictions(where: str, matching: Matching, encoding: str) -> dict[str, str]:
+def read_predictions(where: str, matching: Matching, encoding: str) -> dict[str, str] | Log:
+    """By id. A log is matched later, by its items."""
     file = Location.parse(where)
-    if (reader := reader_of(file.name)) is None or not file.exists():
-        raise InputError(f"Cannot read {file}. Give a CSV, TSV, JSONL, Parquet or xlsx file.")
-    table = reader(file, DataSettings(encoding=encoding, label="prediction", text="id"))
+    if reader_of(file.name) is None or not file.exists():
+        raise InputError(
+            f"Cannot read {file}. Give a CSV, TSV, JSONL, Parquet or xlsx file, or an evaluation's "
+            "log."
+        )
+    table = table_at(file, DataSettings(encoding=encoding, label="prediction", text="id"))
+    if isinstance(table, Log):
+        return table
     ids, values = [], []
     with explained(table):
         key, columns = prediction_columns(table.header().names, matching.classes, str(file))

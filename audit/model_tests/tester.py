@@ -17,7 +17,7 @@ from audit.data.pixels import Scale
 from audit.data.samples import Samples
 from audit.data.task import Task, joined, parts_of
 from audit.errors import ExplainedError, InputError
-from audit.images.decoding import decode
+from audit.images.decoding import Decoded, decode
 from audit.model_tests.cases import NO_DONOR
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Request
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 Job = tuple[int, str | None, Variant | None, int]  # a row, a finding, an edit and a donor
 
 _BATCH = 32
+# As a job's edit: the row is asked without its image, or with the donor's.
+NO_IMAGE: Variant = ("removed", None)
+OTHER_IMAGE: Variant = ("swapped", None)
 
 
 @dataclass(frozen=True)
@@ -79,15 +82,41 @@ class Tester:
         edited, task = itertools.starmap(self._edited, jobs), self._material.task
         if task.has_images:
             return self.answer(edited)
+        ask = functools.partial(self._about, jobs) if self._model.sees else self._answer_by_length
         if not task.has_options:
-            return self._answer_by_length(list(edited))
+            return ask(list(edited))
         orders, classes = list(itertools.starmap(self._order, jobs)), self._material.samples.classes
         shown = [
             (question, joined(parts_of(options)[at] for at in order))
             for (question, options), order in zip(edited, orders, strict=True)
         ]
-        places = map(classes.index, self._answer_by_length(shown))
+        places = map(classes.index, ask(shown))
         return [classes[order[place]] for order, place in zip(orders, places, strict=True)]
+
+    def sees(self) -> bool:
+        return self._model.sees
+
+    def _about(self, jobs: Sequence[Job], texts: Sequence[tuple[str, ...]]) -> list[str]:
+        shown = [
+            row if finding or not variant else donor if variant == OTHER_IMAGE else None
+            for row, finding, variant, donor in jobs
+        ]
+        asked = list(zip(shown, texts, strict=True))
+        with _explained(self._failed):
+            answers = {
+                one: self._model.answer_about(self._image(one[0]), one[1])
+                for one in dict.fromkeys(asked)
+            }
+        return [answers[one] for one in asked]
+
+    def _image(self, row: int | None) -> Any:
+        file = None if row is None else self._material.originals.get(row)
+        return self._decoded(file).image if file else None
+
+    def _decoded(self, file: Location) -> Decoded:
+        if isinstance(decoded := decode(file.read_bytes(), self._material.scale), str):
+            raise InputError(f"{file} has changed since the audit ({decoded}). Audit again.")
+        return decoded
 
     def kept(self, file: Location, method: str, asked: Sequence[Any]) -> list[str]:
         """The method's answers, from the file if an interrupted test left them there."""
@@ -143,12 +172,10 @@ class Tester:
         return sample
 
     def _original(self, row: int) -> Sample:
-        if (file := self._material.originals.get(row)) is None:
-            return self._stored[row]
-        if isinstance(decoded := decode(file.read_bytes(), self._material.scale), str):
-            raise InputError(f"{file} has changed since the audit ({decoded}). Audit again.")
-        stored = self._stored[row]
-        return replace(stored, content=np.asarray(decoded.image), stored=stored.content)
+        stored, file = self._stored[row], self._material.originals.get(row)
+        if file is None or not self._material.task.has_images:
+            return stored
+        return replace(stored, content=np.asarray(self._decoded(file).image), stored=stored.content)
 
 
 def _key(content: Any) -> Any:

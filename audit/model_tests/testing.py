@@ -11,6 +11,7 @@ from audit.checks.nli_study.challenges import outside_splits
 from audit.checks.nli_study.splits import Split, describe, hits_of
 from audit.errors import InputError
 from audit.findings.causes import leaders_of
+from audit.findings.finding import Figure
 from audit.learning.run import Run
 from audit.model_tests.answers import all_tested
 from audit.model_tests.cases import TRAINING, training_sample
@@ -82,7 +83,7 @@ class ModelTest:
         sets: list[Split] = []
         if run.task.has_images:
             _ = run.profile  # before the actors take every CPU
-        elif not run.task.has_options:
+        elif not (run.task.has_options or run.task.beside):
             base = base_of(material, rows.scored, split)
             sets = [base, *run_splits(run, self._document, base)]
             sets += [*self._own_sets, *self._outside]
@@ -90,6 +91,8 @@ class ModelTest:
         with open_tryout(run, self._request, matching, material, rows.scored) as tryout:
             predicted, edited = tryout.on_rows(pairings, set(self._causes.values()))
             self._judge(split, rows, predicted, sides, edited)
+            if run.task.beside:
+                self._judge_sight(rows, predicted, tryout.without_their_images())
             gallery = tryout.attribute(result.findings, pairings, predicted)
             if sets:
                 names = [samples.classes[one] for one in predicted]
@@ -188,6 +191,23 @@ class ModelTest:
             result.summary += (
                 f" Its worst group is {result.worst_group}: {percent(result.worst)} of "
                 f"{result.worst.rows:,} rows."
+            )
+
+    def _judge_sight(self, rows: Rows, predicted: np.ndarray, blind: Sequence[np.ndarray]) -> None:
+        samples, result = rows.samples, self._result
+        if not blind:
+            result.notes.append("It was shown no images, so its accuracy is that of the text.")
+            return
+        labels, groups = samples.labels[rows.scored], samples.groups[rows.scored]
+        options = samples.options(rows.scored)
+        names = ("Without the image", "With another row's image")
+        for name, answers in zip(names, blind, strict=True):
+            own = Figure.of(name, score(labels, answers, groups, options=options))
+            result.blind.append(own)
+            result.summary += (
+                f" {name} it has {own.accuracy:.1%} ({own.interval[0]:.1%} to "
+                f"{own.interval[1]:.1%}), and {(answers == predicted).mean():.0%} of its answers "
+                "stay the same."
             )
 
     def _score(self, answered: Sequence[tuple[Split, list[str]]]) -> None:

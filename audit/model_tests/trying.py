@@ -16,7 +16,7 @@ from audit.model_tests.cases import NO_DONOR, Pairing
 from audit.model_tests.effects import Edited
 from audit.model_tests.labels import Matching
 from audit.model_tests.request import Request
-from audit.model_tests.tester import Job, Material, Tester
+from audit.model_tests.tester import NO_IMAGE, OTHER_IMAGE, Job, Material, Tester
 from audit.report.tested import Shown, Tested
 from audit.runs.executor import Pool
 from audit.runs.stages import is_written, key_of
@@ -66,6 +66,26 @@ class Tryout:
             for _, answers in own:
                 answers[at] = class_number(numbers, next(given))
         return plain, edited
+
+    def without_their_images(self) -> list[np.ndarray]:
+        """Each row's predicted class with no image, and with another's. Or none, if it is blind."""
+        if not (self._material.originals and self._pool.map("sees", [()])[0]):
+            return []
+        rows, samples = self._rows.tolist(), self._material.samples
+        lenders = np.intersect1d(rows, list(self._material.originals))
+        random, groups = np.random.default_rng(self._run.settings.seed), samples.groups
+        # The rows of one image are in one group.
+        others = (lenders[groups[lenders] != groups[row]] for row in rows)
+        donors = [int(random.choice(one if len(one) else lenders)) for one in others]
+        jobs = [
+            (row, None, variant, donor)
+            for variant in (NO_IMAGE, OTHER_IMAGE)
+            for row, donor in zip(rows, donors, strict=True)
+        ]
+        calls = [(jobs[at : at + _ROWS_A_CALL],) for at in range(0, len(jobs), _ROWS_A_CALL)]
+        numbers = {name: n for n, name in enumerate(samples.classes)}
+        answers = self._all("edit_and_answer", calls, "Trying it without the images")
+        return np.split(np.array([class_number(numbers, one) for one in answers]), 2)
 
     def on_texts(self, texts: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
         ordered = sorted(set(texts), key=lambda one: (sum(map(len, one)), one))

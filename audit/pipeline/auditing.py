@@ -12,6 +12,7 @@ from audit.pipeline.labels import audit_labels
 from audit.pipeline.measuring import Audit, Measured, decided, probes_of
 from audit.pipeline.outputs import outputs_of, own_outputs, remove_outputs, require_room
 from audit.pipeline.planning import needed_downloads
+from audit.pipeline.sides import audit_sides
 from audit.report.baseline import Baseline, gated
 from audit.report.document import Document, read_document
 from audit.report.publishing import REPORT_FILES, write_report
@@ -45,6 +46,8 @@ def audit_source(
         raise InputError("search.labels is for rows with several labels. Drop it.")
     if run.settings.search.models:
         _tell_early(probes_of(run, checks))
+    if task.beside:
+        return audit_sides(run, checks)
     measured = Measured(run, checks)
     return measured.audit(decided([measured]))
 

@@ -47,6 +47,7 @@ def stored_settings(run: Location, image_size: int | None, suite: str = "probes"
     # A run from before that search has folds that were dealt without it.
     kept["copies"] = stored.get("copies", {"seek": False})
     kept["intent"]["rule_out"] = [one for one in kept["intent"]["rule_out"] if one != "custom"]
+    kept["data"].setdefault("target", "classes")  # a run notes it if its label is a number
     kept["text"] = stored.get("text", {}) | {"outside": []}
     # Naming a size that would be chosen anyway would keep the run's samples from being reused.
     larger = image_size if (image_size or 0) > USUAL_SIDE else None
@@ -63,6 +64,8 @@ def ingest_again(
     source: Source, folder: RunFolder, settings: Settings, executor: Executor, audited: Dataset
 ) -> Run:
     run = ingest(source, folder, settings, executor, Budget())
+    if audited.about_images:  # only its text is read again
+        run.dataset.image_size, run.dataset.pixel_range = audited.image_size, audited.pixel_range
     if (run.dataset.fingerprint, run.dataset.image_size) != (
         audited.fingerprint,
         audited.image_size,

@@ -38,6 +38,7 @@ class _Indexed(BaseModel):
     dataset: Dataset
     classes: list[str]  # of the index
     unquoted: dict[str, str]  # what a private report says in place of some sentences
+    scale_by: str | None
     dealing: str  # a hash of each row's place, class, group and fold
     places: str  # a hash of which rows are used, and their classes
 
@@ -57,7 +58,7 @@ def ingest(
 
     def index_with(pairs: Location | None) -> tuple[_Indexed, Samples]:
         index = folder.stage(
-            "index", 7, _Indexed, stage.key, seed, data, listed, pairs and pairs.parent.name
+            "index", 8, _Indexed, stage.key, seed, data, listed, pairs and pairs.parent.name
         )
         made = index.once(
             partial(executor.call, _index, index.folder, shards, outline, seed, data, pairs)
@@ -67,7 +68,8 @@ def ingest(
 
     # Bad labels are refused before the search for copies, which then changes the groups.
     indexed, samples = index_with(None)
-    if settings.copies.seek:
+    # Many questions are put alike, each about an image of its own.
+    if settings.copies.seek and (source.task.has_images or not source.task.beside):
         found = folder.stage("pairs", VERSION, type(None), prepared.shards, indexed.places)
         find_copies(executor, samples, source.task, found)
         indexed, samples = index_with(found.folder / PAIRS_FILE)
@@ -94,6 +96,10 @@ def ingest(
         (dataset.notes if data.class_rows else budget.costs).append(told)
         data = settings.data.model_copy(update={"class_rows": class_rows})
         settings = settings.model_copy(update={"data": data})
+    if dataset.measured:  # a repair's fewer rows might look like classes
+        slices = dict.fromkeys(filter(None, [*settings.data.slices, indexed.scale_by]))
+        own = {"target": "number", "scale_by": indexed.scale_by or "", "slices": tuple(slices)}
+        settings = settings.model_copy(update={"data": settings.data.model_copy(update=own)})
     for note in dataset.notes:
         executor.progress.note(f"Warning: {note}")
     modality = modality_of(
@@ -121,7 +127,7 @@ def _index(
     if pairs:
         (folder / PAIRS_FILE).copy_from(pairs)
     edited = read_pairs(pairs)[0] if pairs else NO_PAIRS
-    index = build_index(index_rows(shards), seed, data, edited, source.task.examined.columns)
+    index = build_index(index_rows(shards, data), seed, data, edited, source.task)
     (folder / "index.parquet").write_table(index.table)
     write_rows(folder / ROWS_FILE, index)
     listed = [{k: one for k, one in row.items() if one} for row in index.skipped.to_pylist()]
@@ -152,6 +158,9 @@ def _index(
         crossings=index.crossings,
         unlabelled=index.unlabelled,
         inputs=names_of_inputs(source.task, index.classes),
+        about_images=bool(source.task.beside),
+        measured=bool(index.graded),
+        cuts=list(index.graded.cuts) if index.graded else [],
     )
     dealt = [
         digest(index.table[name].to_numpy().tobytes())
@@ -163,6 +172,7 @@ def _index(
         dataset=dataset,
         classes=index.classes,
         unquoted=unquoted,
+        scale_by=index.graded.scale_by if index.graded else None,
         dealing=key_of(dealt),
         places=key_of(dealt[:3]),
     )

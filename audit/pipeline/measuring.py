@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 
 from audit.checks import CHECKS
 from audit.checks.base import Check, Result
+from audit.checks.common.inputs import for_open_answers
 from audit.checks.reference import full_input_view, reference_model
+from audit.data.parts import TablePart
 from audit.data.rows_file import ROWS_FILE
+from audit.findings.correlations import correlations_of
 from audit.findings.finding import Finding, ranked, verdict_of
 from audit.findings.judge import estimates_of, with_share
+from audit.findings.meaning import on_correlation
 from audit.findings.probing import measure_views
 from audit.findings.skips import excused
 from audit.findings.slicing import judge_slices, weigh_slices
@@ -47,7 +51,7 @@ class Measured:
         self.estimates += estimates_of(
             one for _, parts in self._sliced for _, own in parts for one in own
         )
-        self.reference = None if is_a_split else reference_model(run)
+        self.reference = None if is_a_split or run.task.beside else reference_model(run)
         alone = [one for one in checks if one.reads_labels and one.in_each_split]
         splits = split_runs(run) if alone else {}
         self._splits = {name: Measured(own, alone, True) for name, own in splits.items()}
@@ -65,6 +69,10 @@ class Measured:
             if check.applies(task, settings) and (skip := check.skipped(task, settings))
         ]
         found += judge_slices(self._sliced, decisions, found, task.has_options)
+        if task.beside and not task.has_images and _has_open_answers(self.run):
+            for_open_answers(found, settings)
+        if self.run.dataset.measured:
+            _add_correlations(self.run, found)
         return ranked(excused(found, settings)), results
 
     def audit(self, decisions: Decisions) -> Audit:
@@ -80,9 +88,7 @@ class Measured:
         if device.warning and device.warning not in run.dataset.notes:
             run.dataset.notes.append(device.warning)
         document = Document(
-            verdict=verdict_of(
-                findings, learned=self.reference is not None or run.task.has_context
-            ),
+            verdict=verdict_of(findings, learned=bool(self.reference) or run.task.has_parts),
             dataset=run.dataset,
             causes=causes,
             findings=findings,
@@ -103,6 +109,21 @@ class Measured:
             files[EVIDENCE_FILE] = run.stage("causes", 1, type(None)).folder / EVIDENCE_FILE
             run.executor.call(write_evidence_file, files[EVIDENCE_FILE], stored)
         return Audit(document, run.settings, files | explaining.files(), run.source.given)
+
+
+def _has_open_answers(run: Run) -> bool:
+    part = run.source.parts[0]
+    column = part.columns.names.get("label", "") if isinstance(part, TablePart) else ""
+    several = len(run.dataset.classes) > 2 and not (run.task.has_options or run.dataset.measured)
+    return several and "answer" in column.casefold()
+
+
+def _add_correlations(run: Run, findings: Sequence[Finding]) -> None:
+    stored = stored_for(run, [one for one in findings if one.check != "splits" and not one.within])
+    found = run.executor.call(correlations_of, stored, run.samples)
+    for one in (one for one in findings if one.id in found):
+        one.correlation = found[one.id]
+        one.summary += f" {on_correlation(one)}"
 
 
 def decided(tasks: Sequence[Measured]) -> Decisions:

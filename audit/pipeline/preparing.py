@@ -33,7 +33,7 @@ from audit.storage import Location
 from audit.text.modality import TOO_LONG
 
 _USED_LATER = {"max_unreadable", "unlabelled", "answers", "group_pattern", "slices"}
-_USED_LATER |= {"separator", "one_label", "target"}
+_USED_LATER |= {"separator", "one_label", "target", "scale_by"}
 
 
 class Prepared(BaseModel):

@@ -109,7 +109,7 @@ def _pieces_of(part: Part, number: int) -> list[Piece]:
     if isinstance(part, FolderPart):
         return [Piece(part, f"{number:05}", len(part.files), not part.masks)]
     pieces, before = list[Piece](), 0
-    is_stamped = _is_a_file(part) and not (part.columns.task.has_images and _names_files(part))
+    is_stamped = _is_a_file(part) and not ("image" in part.columns.names and _names_files(part))
     with explained(part.table):
         for table, rows in part.table.pieces():
             own = replace(part, table=table, rows_before=before)

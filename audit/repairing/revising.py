@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audit.data.chats import with_whole_text
 from audit.data.choices.items import item_of, with_options
 from audit.data.choices.keys import WAYS, places_of, respelled
 from audit.data.columns import BOX, MASK, MASK_PATH, keys_of
@@ -65,7 +66,7 @@ def rewritten_cells(
                 new[key] = now.options[place]  # it holds its letter
     else:
         texts = zip(columns, cells, strict=True)
-        new = {column: edit.change(one) for column, one in texts if isinstance(one, str)}
+        new = {column: with_whole_text(one, edit.change) for column, one in texts}
     return {column: one for column, one in new.items() if one != record.get(column)}
 
 

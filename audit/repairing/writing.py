@@ -12,6 +12,7 @@ from audit.data.formats.base import ARRAY, Changes, Record, TableFile
 from audit.data.formats.npz import Npz
 from audit.data.formats.text_files import SampleFile, TextFile
 from audit.data.names import is_image
+from audit.data.nested import in_their_columns
 from audit.data.parts import FolderPart, Part, TablePart
 from audit.data.rows import raw_rows
 from audit.errors import InputError
@@ -115,8 +116,10 @@ def _changes(
         change: Record = {added: fate and round(fate.weight, 4)} if added else {}
         if part.columns.task.has_images:
             change |= _unused_pictures(part, copy, target, record, None if fate else row)
+        elif path := row.get("image_path"):
+            change |= _shown_image(part, copy, target, path, record)
         if fate is None:
-            yield change
+            yield in_their_columns(change, record, part.nested)
             continue
         if fate.split != row["split"] and names.get("split") in record.keys() - part.constants:
             spellings = spellings or {a["split"]: b.get(names["split"]) for a, b in raw_rows(part)}
@@ -124,10 +127,25 @@ def _changes(
                 change[names["split"]] = spellings.get(fate.split, fate.split)
         if isinstance(copy.edit, Rewrite):
             change |= rewritten_cells(part, record, row, copy.edit, fate[1:3], keys)
-        for column in filter(names.__contains__, PICTURES):
+        for column in filter(names.__contains__, PICTURES * part.columns.task.has_images):
             cell = _picture(part, copy, target, column, row, record, fate.id)
             change |= {} if cell is None else {names[column]: cell}
-        yield change
+        yield in_their_columns(change, record, part.nested)
+
+
+def _shown_image(
+    part: TablePart, copy: Copy, target: Location, path: str, record: Record
+) -> Record:
+    """Copies the image that a row of text is about."""
+    old, new = part.root.listed(path), beside(part, target, path)
+    if not old.info().is_file:
+        return {}
+    if not new.exists():
+        copy.journal.claim([new])
+        new.copy_from(old)
+    column = part.columns.names["image"]
+    moved = isinstance(record[column], str) and posixpath.isabs(record[column].strip())
+    return {column: posixpath.relpath(new.path, target.parent.path)} if moved else {}
 
 
 def _unused_pictures(

@@ -6,7 +6,6 @@ from pydantic import ValidationError
 
 from audit.checks.marks.check import MARKS
 from audit.checks.marks.mark import RecurringMark, has_new_stamp
-from audit.data.task import TASKS
 from audit.errors import InputError
 from audit.findings.comparison import compare
 from audit.findings.finding import Finding, Verdict
@@ -89,7 +88,7 @@ def gated(document: Document, baseline: Baseline | None, settings: Settings) -> 
     gate = gate_of(
         document.findings,
         document.verdict,
-        document.reference is not None or TASKS[document.dataset.kind].has_context,
+        document.reference is not None or document.dataset.has_parts,
         comparison.findings if comparison else None,
         settings,
     )

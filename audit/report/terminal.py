@@ -57,6 +57,10 @@ def print_report(document: Document, run: Location) -> None:
         console.print(f"  The linear probe has {', '.join(probes)}.")
         if warning := wording.ladder_warning(document):
             console.print(Text(f"Warning: {warning}", "yellow"))
+    for model in document.stress:
+        console.print(Text(printable(f"\n{model.name}: {wording.stress_line(model)}"), "bold"))
+        for told in (model.summary, *(f"{one.id}: {one.summary}" for one in model.by_cause())):
+            _indented(console, told)
     _print_gate(console, document)
     console.print(printable(f"Report: {run / REPORT_HTML}"), soft_wrap=True)
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from audit.checks.nli_study.splits import ChallengeSplit
+from audit.findings.finding import Figure
 from audit.records import Record, Shared
 from audit.stats.decide import Status
 
@@ -70,6 +71,7 @@ class StressedModel(Record):
     chance: float | None = None
     worst_group: Shared[str | None] = None
     worst: Rate | None = None
+    blind: Shared[list[Figure]] = []  # without each row's image, and with another's
     findings: Shared[list[Tested]] = []
     splits: Shared[list[ChallengeSplit]] = []
     gallery: list[Shown] = []

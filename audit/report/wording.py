@@ -41,7 +41,7 @@ def explanation(document: Document) -> str:
             "or a check could not be decided. Add rows that have those labels."
         )
     unlearned = document.reference is None
-    if unlearned and not TASKS[document.dataset.kind].has_context:
+    if unlearned and not document.dataset.has_parts:
         remedy = "add rows" if document.search else "add rows, or run --suite small"
         return (
             "No model of the full input clearly beat chance, so finding no shortcut means "
@@ -54,7 +54,9 @@ def explanation(document: Document) -> str:
         more = f" About {needed:,} more rows would decide that." * bool(needed)
         return f"Nothing was found, but these checks could not be decided: {named}.{more}"
     sentences = [f"Checked: {', '.join(ids_with(document, 'clear'))}.", _power(document)]
-    if unlearned:
+    if document.dataset.about_images:
+        sentences.append("No model read the image and the text together.")
+    elif unlearned:
         sentences.append(
             "No part of the input alone gives the answer. The audit's models did not learn the "
             "task from the whole input either, so this says nothing about the labels."
@@ -167,11 +169,14 @@ def reliance_answer(reliance: Reliance) -> str:
 def data_line(document: Document) -> str:
     dataset = document.dataset
     noun = TASKS[dataset.kind].noun.removeprefix("single ")
-    line = f"{dataset.rows:,} {noun} in {len(dataset.classes):,} classes"
+    about = " about images" * dataset.about_images
+    line = f"{dataset.rows:,} {noun}{about} in {len(dataset.classes):,} classes"
+    if dataset.measured:
+        line = f"{dataset.rows:,} {noun}{about}, each labelled with a number"
     if dataset.multi_label:
         line = f"{dataset.rows:,} {noun} with {len(dataset.classes):,} labels"
     if TASKS[dataset.kind].has_options:
-        line = f"{dataset.rows:,} items with up to {len(dataset.classes):,} options"
+        line = f"{dataset.rows:,} items{about} with up to {len(dataset.classes):,} options"
     reasons = [f"{count:,} skipped ({why})" for why, count in dataset.skipped_by_reason.items()]
     if dataset.other_files:
         reasons.append(f"{dataset.other_files:,} other files passed over")

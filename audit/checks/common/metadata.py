@@ -6,6 +6,7 @@ from functools import partial
 from audit.checks.base import Check, Pending, Result, judging, settled
 from audit.checks.common.unnamed import MAX_ROWS, repeats_the_label, telling_columns
 from audit.data.columns import METADATA_PREFIX
+from audit.data.measurements import is_a_score
 from audit.data.parts import unnamed_columns
 from audit.data.samples import Samples
 from audit.data.task import Task
@@ -71,7 +72,11 @@ def _telling(run: Run) -> _Telling:
     if not (columns := [one for one in unnamed_columns(run.source) if one not in named]):
         return {}
     stage = run.stage("unnamed", 2, _Telling, run.samples.shards[0].parent.name, least)
-    return stage.once(partial(run.executor.call, _scored, run.samples, columns, least))
+    found = stage.once(partial(run.executor.call, _scored, run.samples, columns, least))
+    return {
+        name: (score, again or (run.dataset.measured and is_a_score(name)))
+        for name, (score, again) in found.items()
+    }
 
 
 def _scored(samples: Samples, columns: list[str], least: float) -> _Telling:

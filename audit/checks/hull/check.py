@@ -201,7 +201,7 @@ def _without_a_hull(run: Run) -> Pending:
         scarce, remedy = what_is_scarce(score)
         finding = no_hull(f"There are too few {scarce} to choose models on.", remedy)
     failed = any(one.outcome.failure for one in suite.trained)
-    if suite.admitted or failed or not run.task.has_context:
+    if suite.admitted or failed or not run.task.has_parts:
         return settled(Result([finding, *_lost_models(run)]))
     # In sound pairs no model can learn from the hypothesis, and that bounds any hull in it.
     weighed = weigh_alone(run, field_view(run, run.task.examined, "hull"))

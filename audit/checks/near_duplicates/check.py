@@ -15,7 +15,7 @@ from audit.data.features import Feature
 from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.pointers import Pointers
-from audit.findings.skips import Skip, turned_off
+from audit.findings.skips import Skip, does_not_apply, turned_off
 from audit.findings.traits import Trait, share
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -41,6 +41,8 @@ class NearDuplicates(Check):
     breadth = 1
 
     def skipped(self, task: Task, settings: Settings) -> Skip | None:
+        if task.beside and not task.has_images:
+            return does_not_apply("Questions may recur. `groups:images` counts shared images.")
         off = turned_off("The search for copies is turned off.", "Set copies.seek = true.")
         return None if settings.copies.seek else off
 

@@ -88,7 +88,7 @@ class OneSentence(PartialInput):
         self.name, self._column, self.repair_rank = f"{column}_only", column, repair_rank
 
     def applies(self, task: Task, settings: Settings) -> bool:
-        return task.kind in ("pair", "text")
+        return task.kind == "pair" or (task.kind == "text" and not task.beside)
 
     def skipped(self, task: Task, settings: Settings) -> Skip | None:
         remedy = "If the label should need another column too, name that with --context."
@@ -170,8 +170,8 @@ def field_view(run: Run, field: Field, finding: str) -> View:
 
 def needs_context(run: Run) -> bool:
     """Items can lack a question, as when the task is to pick the grammatical sentence."""
-    if not run.task.has_options:
-        return run.task.has_context
+    if run.task.beside or not run.task.has_options:
+        return run.task.has_parts
     return run.shared("asked", partial(run.executor.call, _are_asked, run.samples))
 
 

@@ -101,6 +101,8 @@ class Surface(Check):
             self.name, name, "suspect", _STYLE, "forest", ("style",), vectors_in("style"), STYLE
         )
         if not run.task.has_context:
+            if run.dataset.measured:  # a topic has its own style, but a rating should not
+                return [replace(style, kind="incidental")]
             return [replace(style, kind="subject", base=_by_words)]
         context, text = map(run.dataset.called, ("context", "examined"))
 

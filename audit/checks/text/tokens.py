@@ -69,7 +69,10 @@ class Tokens(Check):
         return in_words(found.run, token_view(found.run)) or super().trait(found, pointers)
 
     def lies_on(self, found: Raised) -> str | None:
-        return "choices_only" if found.run.task.has_options else "hypothesis_only"
+        task = found.run.task
+        if task.kind in ("text", "fields"):
+            return f"partial_input:{'+'.join(task.examined.columns)}"
+        return "choices_only" if task.has_options else "hypothesis_only"
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         leading = _leading_words(CUES.of(earlier.document))

@@ -58,7 +58,7 @@ def inspect_source(source: Source, settings: Settings) -> Inspection:
         raise without_rows(source)
     rows = pa.concat_tables(shards)
     data = source.label_settings(settings.data)
-    index = build_index(rows, settings.seed, data, options=source.task.examined.columns)
+    index = build_index(rows, settings.seed, data, task=source.task)
     starts = np.cumsum([0, *map(len, shards)])
     places = starts[index.table["shard"].to_numpy()] + index.table["position"].to_numpy()
     training = np.flatnonzero(index.table["fold"].to_numpy() >= 0)

@@ -41,6 +41,7 @@ def settings_file(found: Inspection, settings: Settings) -> str:
     for field in found.source.task.fields if _columns(found) else ():
         several = field.is_joined or field.name == "context"
         data[field.name] = list(field.columns) if several else field.columns[0]
+    data |= {"image": _columns(found)["image"]} if found.source.task.beside else {}
     data |= given.pop("data", {})
     intent = given.pop("intent", {})
     plain = {name: given.pop(name, getattr(settings, name)) for name in ("suite", "seed")}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from audit.data.chats import as_text, is_chat, plain, said, unprinted, with_texts
 from audit.data.printed_lists import parsed_list, printed_like
 
 _LETTER = re.compile(r"^\(?([A-Za-z0-9])(?:\)|[.:](?!\d))\s*")
@@ -21,19 +22,18 @@ def item_of(context: Sequence[Any], cells: Sequence[Any]) -> Item:
     marks: list[str] = []
     if len(cells) == 1:
         cells, marks = _listed(cells[0])
-    options, shared = list(map(_unprinted, cells)), ""
-    if options and all(map(_is_chat, options)):
-        turns = [[_said(message) for message in one] for one in options]
+    options, shared = list(map(unprinted, cells)), ""
+    if options and all(map(is_chat, options)):
+        turns = [[said(message) for message in one] for one in options]
         count = min(_shared(turns), *(len(one) - 1 for one in turns))
         shared, options = "\n".join(turns[0][:count]), ["\n".join(one[count:]) for one in turns]
     elif options and all(isinstance(one, str) and _TURN in one for one in options):
         shared = "".join(options[0][: _shared(options)].rpartition(_TURN)[:2])
         options = [one[len(shared) :] for one in options]
-    asked = [[one] if _is_chat([one]) else one for one in map(_unprinted, context)]
-    asked = ["\n".join(map(_said, one)) if _is_chat(one) else one for one in asked]
+    asked = list(map(as_text, context))
     if shared:
         asked = [None if isinstance(one, str) and one in shared else one for one in asked]
-        asked = [*asked[:-1], "\n".join(filter(None, [*map(_plain, asked[-1:]), shared]))]
+        asked = [*asked[:-1], "\n".join(filter(None, [*map(plain, asked[-1:]), shared]))]
     return Item(asked, options, marks)
 
 
@@ -68,31 +68,19 @@ def _letters(options: Sequence[Any]) -> list[str]:
 
 def _changed(option: Any, change: Callable[[str], str]) -> Any:
     """Of a dialogue, only the last turn."""
-    if isinstance(option, str) and (chat := _unprinted(option)) is not option:
+    if isinstance(option, str) and (chat := unprinted(option)) is not option:
         return option if (new := _changed(chat, change)) == chat else printed_like(option, new)
     if isinstance(option, str):
-        _, turn, said = option.rpartition(_TURN)
-        said = said.lstrip() if turn else said
-        return option[: len(option) - len(said)] + change(said)
-    if _is_chat(option):
-        key = "content" if "content" in option[-1] else "value"
-        return [*option[:-1], {**option[-1], key: _changed(option[-1][key], change)}]
-    if isinstance(option, list):
-        return [
-            {**one, "text": _changed(one["text"], change)} if "text" in one else one
-            for one in option
-        ]
-    return option
+        _, turn, last = option.rpartition(_TURN)
+        last = last.lstrip() if turn else last
+        return option[: len(option) - len(last)] + change(last)
+    return [*option[:-1], with_texts(option[-1], change)] if is_chat(option) else option
 
 
 def _shared(sequences: Sequence[Sequence[Any]]) -> int:
     """The length of their common start."""
     steps = enumerate(zip(*sequences, strict=False))
     return next((at for at, step in steps if len(set(step)) > 1), min(map(len, sequences)))
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def _listed(cell: Any) -> tuple[Sequence[Any], list[str]]:
@@ -107,24 +95,3 @@ def _listed(cell: Any) -> tuple[Sequence[Any], list[str]]:
     if cell and all(isinstance(one, Mapping) and "text" in one for one in cell):
         return [one["text"] for one in cell], [str(one.get("label")) for one in cell]
     return cell, []
-
-
-def _unprinted(cell: Any) -> Any:
-    """A dialogue that a CSV file holds as text."""
-    printed = isinstance(cell, str) and cell.startswith("[{")
-    return chat if printed and _is_chat(chat := parsed_list(cell)) else cell
-
-
-def _is_chat(cell: Any) -> bool:
-    return (
-        isinstance(cell, list | tuple)
-        and len(cell) > 0
-        and all(isinstance(one, Mapping) and ("content" in one or "value" in one) for one in cell)
-    )
-
-
-def _said(message: Mapping[str, Any]) -> str:
-    content = message.get("content", message.get("value"))
-    if isinstance(content, list):
-        return "\n".join(_plain(one.get("text")) for one in content if isinstance(one, Mapping))
-    return _plain(content)

@@ -11,23 +11,25 @@ from audit.data.task import CHOICES, Task
 from audit.errors import InputError, some_of
 from audit.settings import DataSettings
 
-_LISTS = ("choices", "options", "endings")
+_LISTS = ("choices", "options", "endings", "question.choices")
 _NAMED = (
     ("chosen", "rejected"),
     ("chosen_response", "rejected_response"),
     ("response_chosen", "response_rejected"),
+    ("caption", "negative_caption"),
     ("correct_answer", "distractor1", "distractor2", "distractor3"),
 )
 _STEMS = ("choice", "option", "ending", "answer", "sol", "response", "output", "completion")
 _CONTEXTS = (
     "context", "ctx", "passage", "article", "premise", "startphrase", "sentence", "goal", "system",
     "instruction", "prompt", "input", "text", "query", "question", "question_stem",
+    "question.stem",
 )  # fmt: skip
 _KEYS = (
     "answer_key", "answer_idx", "answer_index", "gold_label", "label", "answer", "correct_answer",
     "correct", "gold", "winner", "preference", "preferred", "target",
 )  # fmt: skip
-_WRONG = re.compile("incorrect|wrong|distractor|rejected|false|worse|loser")
+_WRONG = re.compile("incorrect|wrong|distractor|rejected|false|worse|loser|negative")
 
 
 def option_columns(header: Lookup, given: DataSettings) -> list[str]:

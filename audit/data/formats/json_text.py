@@ -42,6 +42,10 @@ def patched(text: str, patch: Patch) -> str:
 
 
 def _written(new: Any, old: str) -> str:
+    if type(new) in (dict, list) and type(before := json.loads(old)) is type(new):
+        keys = [list(one if type(one) is dict else range(len(one))) for one in (new, before)]
+        if keys[0] == keys[1]:
+            new = Patch({key: new[key] for key in keys[0] if new[key] != before[key]})
     if isinstance(new, Patch):
         return patched(old, new) if new else old
     return json.dumps(new, ensure_ascii=old.isascii())
