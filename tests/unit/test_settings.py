@@ -26,7 +26,7 @@ def test_flags_win_over_the_file_and_the_file_over_defaults(tmp_path):
         ({"intent": {"allow": ["color"]}}, "'colour'"),
         ({"intent": {"allow": ["size"], "rule_out": ["size"]}}, "size is in both"),
         ({"data": {"premise": "a"}}, "name both"),
-        ({"data": {"text": "a", "image": "b"}}, "name either"),
+        ({"data": {"text": "a", "choices": ["b"]}}, "name either"),
         ({"thresholds": {"suspect": 0.9}}, "must not exceed"),
         ({"search": {"models": ["cnn", "cnn"]}}, "share a name"),
         ({"search": {"models": [{"name": "a", "learning_rates": [0]}]}}, "greater than 0"),

@@ -56,8 +56,8 @@ def test_a_mark_that_may_be_a_class_is_asked_about_however_rare(tmp_path, labels
 
 @pytest.mark.parametrize("labels", [[-2, -1, 0, 1, 2], [-1, 0], [-1, -0.5, 0, 0.5, 1]])
 def test_minus_one_is_a_class_on_a_signed_scale(tmp_path, labels):
-    dataset = labelled(labels, tmp_path)
-    assert (set(dataset.classes), dataset.skipped) == (set(map(str, labels)), 0)
+    assert labelled(labels, tmp_path).skipped == 0
+    assert set(labelled(labels, tmp_path, target="classes").classes) == set(map(str, labels))
 
 
 def test_labels_that_were_dropped_or_joined_are_named(tmp_path):
@@ -66,13 +66,14 @@ def test_labels_that_were_dropped_or_joined_are_named(tmp_path):
 
 
 def test_a_measurement_is_not_read_as_classes_in_silence(tmp_path):
-    rows = [{"text": f"row {n}", "age": 18 + n % 16, "grade": n % 16} for n in range(320)]
-    with pytest.raises(InputError, match=r"measurement.*--target classes"):
-        dataset_of(rows, tmp_path, label="age")
+    rows = [{"text": f"row {n}", "age": 18 + n % 16, "kind": n % 16} for n in range(320)]
+    assert "read as a number" in said(dataset_of(rows, tmp_path, label="age"))
     assert len(dataset_of(rows, tmp_path, label="age", target="classes").classes) == 16
     assert "16 numbers in the label were read as classes" in said(
-        dataset_of(rows, tmp_path, label="grade")
+        dataset_of(rows, tmp_path, label="kind")
     )
+    with pytest.raises(InputError, match="the labels are no numbers"):
+        labelled(["a", "b"], tmp_path, target="number")
 
 
 def test_namesakes_stay_apart(tmp_path):

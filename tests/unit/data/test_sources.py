@@ -160,11 +160,11 @@ def test_images_are_turned_upright_and_16_bits_are_scaled():
     [
         ("a.csv", "x,label\n1,a\n", "no input column .* 'x', 'label'"),
         ("a.csv", "text,y\nhello,a\n", "Name it with --label"),
-        ("a.csv", "text,image,label\na,b,c\n", "Give --image or --text"),
+        ("a.csv", "text,image,label\na,b,c\n", "Give --image, --text or both"),
         ("a.csv", "text,label\n" + "a,x\n" * 20, "Every training row has the class 'x'"),
         (
             "a.csv",
-            "text,label\n" + "".join(f"t{n},{n / 7}\n" for n in range(40)),
+            "text,label\n" + "".join(f"t{n},id{n}\n" for n in range(40)),
             "40 different labels",
         ),
         ("a.csv", "text,label\n" + "a,x\nb,y\n" * 20, "fall into 2 groups"),

@@ -91,14 +91,13 @@ def test_ragged_rows_are_skipped_by_reason(tmp_path):
     [
         ("a.csv", 'text,label\na,x\n"b,y\nc,x\n', "a.csv, line 3: a quote is not closed"),
         ("a.csv", "text,label,label\na,x,y\n", "two columns are called 'label'"),
-        ("a.csv", "text,label\n" + "".join(f"t{n},{n % 20}.5\n" for n in range(200)), "measure"),
         ("a.xlsx", workbook(GRID, GRID), "could both be the data"),
         ("a.xlsx", "text,label\n", "Cannot read"),
         ("a.json", json.dumps(ROWS, indent=1)[:70], "a.json, line 4: not a JSON"),
         ("a.jsonl", '{"text": ' + "[" * 10**5, "line 1: JSON nested"),
         ("a.csv.gz", gzip.compress(b"text,label\n" + b"a" * 2**26), "line 2: over the limit"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_an_ambiguous_or_oversized_file_is_refused(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):

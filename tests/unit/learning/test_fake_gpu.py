@@ -214,7 +214,7 @@ class Scanner(nn.Module):
 
 def explain_a_scanner():
     request = request_of(Scanner(), None, None, None, ["a", "b"], None, None, None)
-    task = SimpleNamespace(has_options=False, has_images=True)
+    task = SimpleNamespace(has_options=False, has_images=True, beside=None)
     model, (pixels, mean) = UserModel(request, task, Matching("ab", ["a", "b"])), noise_images(2, 4)
     return model.answers([pixels]), explain(model, pixels, [np.ones((4, 4), bool)], mean).shares
 
