@@ -34,7 +34,7 @@ class Dataset(Record):
     inputs: Shared[dict[str, str]] = {}  # by role, where the user's columns name them
     about_images: bool = False  # rows of text that each have an image
     measured: bool = False  # the label is a number, and `classes` are its thirds
-    cuts: Shared[list[float]] = []  # between those, unless it has several scales
+    cuts: list[float] = []  # between those, unless it has several scales
 
     @property
     def has_parts(self) -> bool:

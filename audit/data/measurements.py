@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from audit.data.columns import METADATA_PREFIX, is_usual_label
 from audit.data.groups import codes_of
+from audit.data.remarks import Quoting
 from audit.errors import InputError
 from audit.settings import DataSettings
 
@@ -113,7 +114,8 @@ def graded(
     parts = [numbers[training & (names == one)] for one in called]
     spans = [f"{a} ({b.min():g} to {b.max():g})" for a, b in zip(called, parts, strict=True)]
     cuts = tuple(float(a.max() + b.min()) / 2 for a, b in pairwise(parts))
-    return Graded(names, ranks, f"{told}{', '.join(spans[:-1])} and {spans[-1]} rows.{other}", cuts)
+    whole = f"{told}{', '.join(spans[:-1])} and {spans[-1]} rows.{other}"
+    return Graded(names, ranks, Quoting.instead(whole, f"{told}thirds.{other}"), cuts)
 
 
 def _scales(

@@ -78,9 +78,8 @@ def _merged(run: Run, texts: Audit, images: Audit) -> Audit:
         setattr(document, section.key, section.of(other))
     told, dataset = other.dataset, document.dataset
     dataset.image_size, dataset.pixel_range = told.image_size, told.pixel_range
-    dataset.readings += [
-        f"For the images: {one}" for one in told.readings if one not in dataset.readings
-    ]
+    for own, others in ((dataset.readings, told.readings), (dataset.notes, told.notes)):
+        own += [f"For the images: {one}" for one in others if one not in own]
     files = images.files | texts.files
     if EVIDENCE_FILE in texts.files and EVIDENCE_FILE in images.files:
         files[EVIDENCE_FILE] = run.stage("causes", 1, type(None)).folder / f"both-{EVIDENCE_FILE}"
