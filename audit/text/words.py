@@ -1,6 +1,8 @@
 """Words, the units of a text."""
 
 import bisect
+import functools
+import itertools
 import re
 import unicodedata
 
@@ -8,6 +10,7 @@ import regex
 
 # Models read this many words or word pieces of a text.
 MAX_LENGTH = 128
+_TEXTS_KEPT = 2048  # a hull masks each of its texts hundreds of times
 
 # Scripts that are written without spaces are cut into characters.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -64,11 +67,14 @@ def canonical(text: str) -> str:
 
 def only_words(text: str, kept: list[bool]) -> str:
     """The text less the words that are not kept. A short text repeats to fill the mask."""
-    found = spans(text)
-    chosen = [place % len(found) for place, keep in enumerate(kept) if keep and found]
-    if chosen == list(range(len(found))):
-        return text
-    # Punctuation is no unit, so it goes with the word before it.
-    ends = [start for start, _ in found[1:]] + [len(text)]
-    pieces = [text[found[place][0] : ends[place]] for place in chosen]
-    return " ".join(piece.strip() for piece in pieces)
+    pieces = _pieces(text)
+    chosen = [place % len(pieces) for place, keep in enumerate(kept) if keep and pieces]
+    is_whole = len(chosen) == len(pieces) and chosen == list(range(len(pieces)))
+    return text if is_whole else " ".join(pieces[place] for place in chosen)
+
+
+@functools.lru_cache(_TEXTS_KEPT)
+def _pieces(text: str) -> tuple[str, ...]:
+    """Punctuation is no unit, so it goes with the word before it."""
+    starts = [*(start for start, _ in spans(text)), len(text)]
+    return tuple(text[start:end].strip() for start, end in itertools.pairwise(starts))
