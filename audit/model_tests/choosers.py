@@ -1,8 +1,10 @@
 """Models that pick one of an item's options."""
 
-from collections.abc import Sequence
+import inspect
+import itertools
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +17,24 @@ Item = tuple[str, list[str]]  # a question and its options
 
 _MAX_TOKENS, _SCORES_KEPT = 2048, 4096
 _CAUSAL = ("ForCausalLM", "LMHeadModel")
+
+
+class _Tokens(NamedTuple):
+    prompt: str
+    asked: list[int]
+    said: list[list[int]]  # each option's
+
+    @property
+    def length(self) -> int:
+        return len(self.asked) + max(map(len, self.said))
+
+
+def _padded(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The ids, and their mask."""
+    gaps = [[0] * (max(map(len, rows)) - len(one)) for one in rows]
+    ids = [one + gap for one, gap in zip(rows, gaps, strict=True)]
+    mask = [[1] * len(one) + gap for one, gap in zip(rows, gaps, strict=True)]
+    return torch.tensor(ids, device=device()), torch.tensor(mask, device=device())
 
 
 def reads_images(name: str) -> bool:
@@ -52,6 +72,8 @@ class LanguageModel:
         self._model = load_frozen(kind, name, torch.float32)
         limit = getattr(config.get_text_config(), "max_position_embeddings", _MAX_TOKENS)
         self._limit = min(limit, _MAX_TOKENS)
+        takes = inspect.signature(self._model.forward).parameters  # transformers is renaming it
+        self._state = "cache" if "cache" in takes else "past_key_values"
         self._scores: dict[tuple[str, str], float] = {}
 
     def __call__(self, items: Sequence[Item]) -> list[list[float]]:
@@ -62,37 +84,54 @@ class LanguageModel:
         for question, options in items:
             own = new.setdefault(question, {})
             own |= {one: None for one in options if (question, one) not in self._scores}
-        for question, own in new.items():
-            scores = self.scores(question, list(own)) if own else []
+        asked = [(question, list(own)) for question, own in new.items() if own]
+        for (question, own), scores in zip(asked, self.scores(asked), strict=True):
             self._scores |= {(question, one): score for one, score in zip(own, scores, strict=True)}
         return [[self._scores[question, one] for one in options] for question, options in items]
 
-    def scores(
-        self, question: str, options: Sequence[str], image: Image.Image | None = None
-    ) -> list[float]:
-        """The question is read once, and all the options together after it."""
+    def scores(self, items: Sequence[Item], image: Image.Image | None = None) -> list[list[float]]:
+        """An `image` goes with one item."""
+        batches, places, rows = list[list[_Tokens]](), 0, 0
+        for one in (self._tokens(*item, image) for item in items):
+            places, rows = max(places, one.length), rows + len(one.said)
+            if not batches or places * rows > _MAX_TOKENS:
+                batches.append([])
+                places, rows = one.length, len(one.said)
+            batches[-1].append(one)
+        scores = (score for batch in batches for score in self._likelihoods(batch, image))
+        return [list(itertools.islice(scores, len(options))) for _, options in items]
+
+    def _tokens(self, question: str, options: list[str], image: Image.Image | None) -> _Tokens:
         prompt, replies = self._worded(question, options, image is not None)
         asked, *said = self._tokenizer([prompt, *replies], add_special_tokens=False)["input_ids"]
         said = [one[: self._limit - 1 - min(len(asked), self._limit // 4)] for one in said]
-        longest = max(map(len, said))
-        if image is not None:
-            given = self._prompter(text=prompt, images=[image], return_tensors="pt").to(device())
+        first = self._tokenizer.bos_token_id
+        start = [self._tokenizer.eos_token_id if first is None else first]
+        asked = asked[max(map(len, said)) + 1 - self._limit :]
+        return _Tokens(prompt, asked if self._prompter.chat_template else start + asked, said)
+
+    def _likelihoods(self, batch: list[_Tokens], image: Image.Image | None) -> Iterator[float]:
+        """Each question is read once, and its options go on from the model's state after it."""
+        if image is None:
+            ids, mask = (one.flip(1) for one in _padded([one.asked[::-1] for one in batch]))
+            places = (mask.cumsum(dim=1) - 1).clamp(min=0)
+            given = {"input_ids": ids, "attention_mask": mask, "position_ids": places}
         else:
-            first = self._tokenizer.bos_token_id
-            first = self._tokenizer.eos_token_id if first is None else first
-            ids = [first] * (not self._prompter.chat_template) + asked[longest + 1 - self._limit :]
-            given = {"input_ids": torch.tensor([ids], device=device())}
+            given = self._prompter(text=batch[0].prompt, images=[image], return_tensors="pt")
+            given = {name: one.to(device()) for name, one in given.items()}
         before = self._model(**given, use_cache=True, logits_to_keep=1)
-        before.past_key_values.batch_repeat_interleave(len(said))
-        # Padding comes last, where no token of an option can see it.
-        padded = torch.tensor([one + [0] * (longest - len(one)) for one in said], device=device())
-        after = self._model(input_ids=padded, past_key_values=before.past_key_values).logits
-        scores = []
-        for one, tokens, logits in zip(said, padded, after, strict=True):
-            logits = torch.cat([before.logits[0, -1:], logits[: len(one) - 1]])
+        owners = [at for at, one in enumerate(batch) for _ in one.said]
+        said, chosen = [one for own in batch for one in own.said], torch.tensor(owners).to(device())
+        (ids, own), mask = _padded(said), given["attention_mask"][chosen]
+        (state := before[self._state]).batch_select_indices(chosen)
+        going_on = {self._state: state, "attention_mask": torch.cat([mask, own], 1)}
+        if image is None:  # with one, some models count places their own way
+            going_on["position_ids"] = mask.sum(dim=1, keepdim=True) + own.cumsum(dim=1) - 1
+        after = self._model(input_ids=ids, **going_on).logits
+        for one, owner, tokens, logits in zip(said, owners, ids, after, strict=True):
+            logits = torch.cat([before.logits[owner, -1:], logits[: len(one) - 1]])
             loss = torch.nn.functional.cross_entropy(logits, tokens[: len(one)], reduction="sum")
-            scores.append(-loss.item() / len(self._tokenizer.decode(one)))
-        return scores
+            yield -loss.item() / len(self._tokenizer.decode(one))
 
     def _worded(self, question: str, options: Sequence[str], shown: bool) -> tuple[str, list[str]]:
         if not self._prompter.chat_template:

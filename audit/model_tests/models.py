@@ -72,10 +72,11 @@ class UserModel:
         texts = (sample,) if isinstance(sample, str) else sample
         with torch.no_grad():
             if isinstance(self.function, LanguageModel) and self.task.has_options:
-                said: Any = self.function.scores(sample[0], sample[1], image)
+                said: Any = self.function.scores([sample], image)[0]
             elif isinstance(self.function, LanguageModel):
                 replies = [one[:1].upper() + one[1:] for one in classes]
-                return classes[np.argmax(self.function.scores("\n".join(texts), replies, image))]
+                (scores,) = self.function.scores([("\n".join(texts), replies)], image)
+                return classes[np.argmax(scores)]
             elif self.task.has_options:
                 (said,) = self.function([(image, *texts)])
             else:

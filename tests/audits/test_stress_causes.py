@@ -70,6 +70,20 @@ def test_an_option_is_scored_by_its_likelihood():
     assert unlikely < likely == pytest.approx(-2 * loss / len(" much indeed"), rel=1e-3)
 
 
+def test_items_score_alike_together_and_alone_and_a_chat_model_gets_its_template():
+    name, asked = "HuggingFaceTB/SmolLM2-135M-Instruct", "What is the capital of France?"
+    listed = [(asked, ["Paris", "It must be a cat"]), (f"Think hard. {asked}", ["Rome"])]
+    model = LanguageModel(name)
+    with torch.no_grad():
+        together, alone = model.scores(listed), [model.scores([one])[0] for one in listed]
+        turn, tokenizer = [{"role": "user", "content": asked}], model._tokenizer
+        prompt = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        (reply,), start = tokenizer.encode("Paris"), torch.tensor([tokenizer.encode(prompt)])
+        expected = model._model(start).logits[0, -1].log_softmax(0)[reply].item() / len("Paris")
+    assert np.concatenate(together) == pytest.approx(np.concatenate(alone), rel=1e-3)
+    assert together[0][0] == pytest.approx(expected, rel=1e-3)
+
+
 def test_an_interrupted_test_resumes_unless_the_model_has_changed(tmp_path):
     source = write_rows(tmp_path / "a.csv", topics(600, "OSLO (Wire) - {}".format))
     audit_probes(source, tmp_path / "run")
