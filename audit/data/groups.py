@@ -50,18 +50,22 @@ class Crossing(Record):
 
 
 def crossings_of(
-    named: np.ndarray, likely: list[LikelyGroups], roles: np.ndarray, images: np.ndarray
+    named: np.ndarray, likely: list[LikelyGroups], roles: np.ndarray
 ) -> list[Crossing]:
     kinds = [(one.codes, one.origin, one.as_setting) for one in likely]
-    kinds = [*(kinds or [(named, "your groups", "")]), (images, THE_IMAGES, "")]
+    return [
+        one
+        for codes, origin, setting in kinds or [(named, "your groups", "")]
+        for one in crossed(codes, roles, origin, setting)
+    ]
+
+
+def crossed(codes: np.ndarray, roles: np.ndarray, origin: str, setting: str = "") -> list[Crossing]:
     found = []
-    for codes, origin, setting in (one for one in kinds if one[0].max() >= 0):
-        for role in (one for one in (Role.VALIDATION, Role.TEST) if one in roles):
-            own, earlier = codes[roles == role], codes[(roles < role) & (codes >= 0)]
-            counts = {"rows": len(own), "crossed": int(np.isin(own, earlier).sum())}
-            found.append(
-                Crossing(split=role.name.lower(), origin=origin, setting=setting, **counts)
-            )
+    for role in (one for one in (Role.VALIDATION, Role.TEST) if one in roles and codes.max() >= 0):
+        own, earlier = codes[roles == role], codes[(roles < role) & (codes >= 0)]
+        counts = {"rows": len(own), "crossed": int(np.isin(own, earlier).sum())}
+        found.append(Crossing(split=role.name.lower(), origin=origin, setting=setting, **counts))
     return found
 
 

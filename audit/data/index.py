@@ -18,9 +18,11 @@ from audit.data.groups import (
     MIN_GROUPS,
     NAME_IN_FILE,
     PATIENT,
+    THE_IMAGES,
     Crossing,
     LikelyGroups,
     codes_of,
+    crossed,
     crossings_of,
     likely_groups,
     named_groups,
@@ -106,6 +108,9 @@ def build_index(
     rows, ids = _with_images(rows), _unique_ids(rows)
     options, is_a_side = task.examined.columns if task else (), bool(task and task.beside)
     splits, reasons = objects(rows["split"]), objects(rows[PROBLEM].fill_null(""))
+    # A model is also trained on the rows that the audit skips.
+    supplied = np.select([splits == "test", splits == "validation"], [Role.TEST, Role.VALIDATION])
+    shared = crossed(_images(rows), supplied, THE_IMAGES)
     paths = pc.if_else(pa.array(reasons == NOT_FOUND), rows[LISTED_PATH], None)
     sets, readings, told = None, notes.on_reading(rows[WARNING]), list[str]()
     if READINGS in rows.column_names:
@@ -193,7 +198,7 @@ def build_index(
         lopsided,
         names,
         marks,
-        crossings_of(named, likely, roles, _images(rows)),
+        crossings_of(named, likely, roles) + shared,
         found.graded,
     )
 
