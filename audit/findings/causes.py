@@ -71,7 +71,10 @@ def explains(first: Pointers, second: Pointers, margin: float, *bases: Pointers)
         *((before.sure[n], after.sure[n], left.sure[n]) for n in after.sure),
     ]
     whole, kept, still = max(tests, key=lambda one: one[0].value)  # where it tells most
-    return kept.value <= _KEPT * whole.value and still.value - _ERRORS * still.error <= margin
+    least = still.value - _ERRORS * still.error
+    # So it is its own even where it lies too near a high margin to pass that again.
+    undiminished = still.value > _KEPT * whole.value and least > whole.value / 2
+    return kept.value <= _KEPT * whole.value and least <= margin and not undiminished
 
 
 def grouped(

@@ -48,6 +48,9 @@ def test_a_strong_cue_does_not_hide_an_independent_one_with_a_wide_margin():
     samples = table(2)
     first, second = (pointing(samples, noisy(samples.labels, 0.9, 2, seed)) for seed in (1, 2))
     assert not explains(first, second, 0.5) and explains(first, first, 0.5)
+    # With so few rows, what the second adds is not significantly above that margin.
+    few = [np.arange(ROWS) // 200 == part for part in range(10)]
+    assert sum(explains(first.where(at), second.where(at), 0.5) for at in few) <= 3
 
 
 def test_things_on_different_classes_never_explain_each_other():
