@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from audit.checks.background.stage import masks_at, surroundings
+from audit.checks.background.stage import SUBJECT, masks_at, surroundings
 from audit.checks.base import Cue
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Background
@@ -34,7 +34,7 @@ def _located(
     encoded: Samples, rest: Samples, whole: Samples
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     rows = np.arange(len(encoded.labels))
-    masks = masks_at(replace(rest, index_file=encoded.index_file), rows)
+    masks = masks_at(replace(rest, index_file=encoded.index_file), rows, SUBJECT)
     subjects = dict(zip(encoded.ids(rows), masks, strict=True))
     return subjects, encoded.rows_in(whole), rest.rows_in(encoded)
 

@@ -21,7 +21,7 @@ from audit.storage import Location
 if TYPE_CHECKING:
     from audit.images.encoder import Encoder
 
-SUBJECT, SURROUNDINGS, VISIBLE = "subject", "surroundings", "visible"
+SUBJECT, WITHHELD, SURROUNDINGS, VISIBLE = "subject", "withheld", "surroundings", "visible"
 REGIONS = "regions.parquet"
 
 
@@ -30,8 +30,8 @@ def surroundings(photos: Photos) -> Run:
     run, samples = photos.run, photos.run.samples
     if run.base:
         return run.relabelled(surroundings(replace(photos, run=run.base)))
-    stage = run.stage("surroundings", 2, type(None))
-    derived = dict.fromkeys([SUBJECT, SURROUNDINGS, VISIBLE], stage.folder)
+    stage = run.stage("surroundings", 3, type(None))
+    derived = dict.fromkeys([SUBJECT, WITHHELD, SURROUNDINGS, VISIBLE], stage.folder)
     samples, index = replace(samples, derived=derived), stage.folder / "index.parquet"
     if not stage.done():
         subjects = None if run.settings.data.has_objects else photos.subjects
@@ -45,14 +45,17 @@ def surroundings(photos: Photos) -> Run:
 def _encode(encoder: "Encoder", samples: Samples, shard: int, subjects: Subjects | None) -> None:
     rows = samples.in_shard(shard)
     if subjects:
-        masks = subjects.with_their_like(patches_of(samples, rows))
+        # A finding must see none of the subject, while an edit must leave little of the scene.
+        patches = patches_of(samples, rows)
+        outlines, masks = subjects.masks(patches), subjects.with_their_like(patches)
     else:
-        masks = subjects_of(samples, rows)
+        outlines = masks = subjects_of(samples, rows)
     made = list(map(mosaic, photos_at(samples, rows), masks, samples.digests[rows].tolist()))
     blank = np.zeros((8 * PATCH, 8 * PATCH, 3), np.uint8)
     found = encoder(np.array([blank if one is None else one for one in made]))
     columns = {
-        SUBJECT: to_vectors(masks),
+        SUBJECT: to_vectors(outlines),
+        WITHHELD: to_vectors(masks),
         SURROUNDINGS: to_vectors(np.hstack([found.whole, found.patches.mean(axis=(1, 2))])),
         VISIBLE: [one is not None for one in made],
     }
@@ -65,5 +68,5 @@ def _index(samples: Samples, file: Location) -> None:
     write_regions(file.parent / REGIONS, samples, {"background": (rows, ~masks_at(samples, rows))})
 
 
-def masks_at(samples: Samples, rows: np.ndarray) -> np.ndarray:
-    return from_vectors(samples.take(rows, [SUBJECT])[0]).reshape(-1, GRID, GRID)
+def masks_at(samples: Samples, rows: np.ndarray, column: str = WITHHELD) -> np.ndarray:
+    return from_vectors(samples.take(rows, [column])[0]).reshape(-1, GRID, GRID)
