@@ -123,7 +123,7 @@ class Check:
     """By default a check scores its views, and gives a finding for each of their ids."""
 
     name: str
-    reads: tuple[str, ...] = ("image", "text")  # the types of examined input that it is for
+    reads: tuple[str, ...] = ()  # the types of examined input that it is for, if not all
     section: Section | None = None
     gives_findings = True
     methods: tuple[Method, ...] = BY_ROWS  # that can repair it, the best first
@@ -136,7 +136,7 @@ class Check:
 
     def applies(self, task: Task, settings: Settings) -> bool:
         """If not, the report does not mention it."""
-        return task.examined.type in self.reads
+        return not self.reads or task.examined.type in self.reads
 
     def skipped(self, task: Task, settings: Settings) -> Skip | None:
         """Where the task and the settings tell. Otherwise `measure` gives the skipped finding."""

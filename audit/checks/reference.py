@@ -1,45 +1,40 @@
 """The models of the full input, which shares are measured against."""
 
-from audit.checks.image.content import DOWNLOAD, content_base
-from audit.checks.image.linear import linear_view
-from audit.checks.photos.encoding import HEAD, Photos, photos_of
-from audit.checks.text import meanings
-from audit.checks.text.terms import whole_view
+from audit.checks.field_types import type_of
+from audit.checks.field_types.base import Reader
 from audit.findings.finding import Figure
 from audit.findings.judge import reference_of
 from audit.findings.probing import measure_views
-from audit.findings.skips import Skip
 from audit.findings.views import View
 from audit.learning.run import Run
+from audit.stats.scoring import Score
 
 
 def full_input_view(run: Run) -> View:
-    return linear_view(run.modality) if run.task.has_images else whole_view(run.task)
+    return type_of(run.task).whole(run)
 
 
 def linear_name(run: Run) -> str:
-    return f"a linear model of the {'pixels' if run.task.has_images else 'words'}"
+    return f"a linear model of the {type_of(run.task).units}"
 
 
-def head_name(run: Run) -> str:
-    return f"a linear head on {run.settings.photos.encoder}"
+def head_name(model: str) -> str:
+    return f"a linear head on {model}"
 
 
 def reference_model(run: Run) -> Figure | None:
     (probe,) = measure_views(run, [full_input_view(run)])
-    scores = [(linear_name(run), probe.held_out.overall)]
-    if isinstance(photos := photos_of(run), Photos):
-        (head,) = measure_views(photos.run, [HEAD])
-        scores.append((head_name(run), head.held_out.overall))
-    if isinstance(encoded := meanings.meanings_of(run), Run):
-        (head,) = measure_views(encoded, [meanings.whole(run.task)])
-        scores.append((f"a linear head on {run.settings.text.encoder}", head.held_out.overall))
+    scores = [(linear_name(run), probe.held_out.overall), *_read(type_of(run.task).reader(run))]
     for best in (one.outcome for one in run.suite.best(run.full_part)[:1]):
         scores += [(best.model, best.held_out.overall)] if best.held_out else []
     alpha = run.settings.thresholds.alpha
-    # A sum of pixels often fails on a few small photos.
-    lacking = run.task.has_images and not reference_of(scores, alpha)
-    if lacking and not isinstance(content := content_base(run), Skip):
-        (head,) = measure_views(content[0], [content[1]])
-        scores.append((f"a linear head on {DOWNLOAD.repository}", head.held_out.overall))
+    if not reference_of(scores, alpha):
+        scores += _read(type_of(run.task).spare_reader(run))
     return reference_of(scores, alpha)
+
+
+def _read(reader: Reader | None) -> list[tuple[str, Score]]:
+    if not reader:
+        return []
+    (head,) = measure_views(reader.run, [reader.head])
+    return [(head_name(reader.model), head.held_out.overall)]

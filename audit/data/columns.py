@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from audit.data.choices.layouts import choice_task, key_column, option_columns
 from audit.data.headers import Lookup
 from audit.data.nested import paths_among
-from audit.data.task import FIELDS, IMAGES, PAIRS, TEXTS, Field, Task
+from audit.data.task import FIELDS, IMAGES, PAIRS, TASKS, TEXTS, Field, Task
 from audit.errors import InputError, some_of
 from audit.settings import DataSettings
 
@@ -254,6 +254,9 @@ def _find_inputs(header: Lookup, given: DataSettings, options: list[str]) -> Tas
         return PAIRS.read_from({"premise": [passage], "hypothesis": [question]})
     if text := header.first(_USUAL["other text"]):
         return (FIELDS if context else TEXTS).read_from({"context": context, "text": [text]})
+    for task in TASKS.values():
+        if not task.has_context and (column := header.find(task.examined.name)):
+            return task.read_from({task.examined.name: [column]})
     for kind, usual in _NOT_AUDITED.items():
         if header.first(usual):
             raise header.error(

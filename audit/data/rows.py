@@ -36,7 +36,6 @@ from audit.errors import InputError
 from audit.storage import Location
 
 MAX_TEXT = 1_000_000
-SHARD_ROWS = {"image": 512, "text": 8192}
 _SHARD_BYTES = 128 * 2**20
 _LONGEST_UNNAMED = 100
 
@@ -68,7 +67,7 @@ def raw_shards(
             row[METADATA_PREFIX + column] = value and value[:_LONGEST_UNNAMED]
         batch.append(row)
         size += sum(len(row.get(name) or "") for name in task.inputs)
-        if len(batch) == SHARD_ROWS[task.examined.type] or size > _SHARD_BYTES:
+        if len(batch) == task.examined.shard_rows or size > _SHARD_BYTES:
             yield pa.Table.from_pylist(batch, schema)
             batch, size = [], 0
     if batch:

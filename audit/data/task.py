@@ -10,9 +10,10 @@ _APART = " \u2016 "  # between the texts of one field
 @dataclass(frozen=True)
 class Field:
     name: str  # its column in the sample table
-    type: Literal["image", "text"]
+    type: str  # its key in `checks.field_types`
     role: Literal["context", "examined"]  # hulls and cues are sought in the examined one
     columns: tuple[str, ...] = field(default=(), compare=False)  # of the user's table
+    shard_rows: int = 8192
 
     @property
     def is_joined(self) -> bool:
@@ -88,7 +89,7 @@ def as_given(fields: Sequence[Field], texts: Sequence[str]) -> str | tuple[str, 
 
 
 _CONTEXT = Field("context", "text", "context")
-IMAGES = Task("image", "images", (Field("image", "image", "examined"),))
+IMAGES = Task("image", "images", (Field("image", "image", "examined", shard_rows=512),))
 PAIRS = Task(
     "pair",
     "sentence pairs",

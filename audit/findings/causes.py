@@ -16,13 +16,16 @@ _KEPT = 0.8  # of its effect, which is about two thirds of its gain
 _ABOUT_AS_STRONG = 0.75
 
 
-class Example(Record):
+class Shown(Record):
+    picture: str = ""  # a data URI
+    texts: list[list[str]] = []  # each cut so that every second piece is the cue
+
+
+class Example(Shown):
     id: str
     label: str
     points_to: str
     value: str = ""  # of the cue
-    picture: str = ""  # a data URI
-    texts: list[list[str]] = []  # each cut so that every second piece is the cue
 
 
 class Cause(Record):

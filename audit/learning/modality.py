@@ -1,4 +1,4 @@
-"""What images and text each provide. Everything else is shared.
+"""How one type of input is stored and given to networks. Only `open` and `stored` are required.
 
 A batch of `inputs` is an array whose first axis is the samples: pixels for images, strings for
 text. Its `part` says how much of a sample it holds.
@@ -69,9 +69,11 @@ class Modality(Protocol):
 
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         """With `evaluation`, also the models that only climb the ladder."""
+        return ()
 
     def suite_settings(self, name: str) -> dict[str, Any]:
         """Defaults that belong to the suite's recipe."""
+        return {}
 
     def complete(self, model: ModelSettings) -> ModelSettings:
         """Checks that the model can be built, and fills in its recipe's defaults."""

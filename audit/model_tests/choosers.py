@@ -85,8 +85,8 @@ class LanguageModel:
             own = new.setdefault(question, {})
             own |= {one: None for one in options if (question, one) not in self._scores}
         asked = [(question, list(own)) for question, own in new.items() if own]
-        for (question, own), scores in zip(asked, self.scores(asked), strict=True):
-            self._scores |= {(question, one): score for one, score in zip(own, scores, strict=True)}
+        for (question, texts), scores in zip(asked, self.scores(asked), strict=True):
+            self._scores.update(zip([(question, one) for one in texts], scores, strict=True))
         return [[self._scores[question, one] for one in options] for question, options in items]
 
     def scores(self, items: Sequence[Item], image: Image.Image | None = None) -> list[list[float]]:

@@ -1,6 +1,7 @@
 """A whole audit: the sample table, each check's figures, their statuses, and the report."""
 
 from audit.checks import active
+from audit.checks.field_types import type_of
 from audit.checks.photos.encoding import are_photos
 from audit.data.parts import Source
 from audit.data.task import Task
@@ -58,9 +59,8 @@ def _has_a_suite(run: Run) -> bool:
 
 
 def _heavy_modules(task: Task, settings: Settings) -> list[str]:
-    encodes = not task.has_images and bool(settings.text.encoder)
     trains = ["audit.learning.training", "torch._dynamo"] * bool(settings.search.models)
-    return ["audit.findings.probes", *["transformers.modeling_utils"] * encodes, *trains]
+    return ["audit.findings.probes", *type_of(task).heavy_modules(settings), *trains]
 
 
 def _tell_early(probes: Measured) -> None:

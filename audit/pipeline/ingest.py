@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
+from audit.checks.field_types.base import Storing
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, find_copies, read_pairs
 from audit.data.dataset import Dataset, names_of_inputs
 from audit.data.families import NO_PAIRS
@@ -102,14 +103,8 @@ def ingest(
         settings = settings.model_copy(update={"data": settings.data.model_copy(update=own)})
     for note in dataset.notes:
         executor.progress.note(f"Warning: {note}")
-    modality = modality_of(
-        source.task,
-        prepared.side,
-        prepared.few_colours,
-        data.has_objects,
-        prepared.pixel_range,
-        data.mask_background,
-    )
+    storing = Storing(data, prepared.side, prepared.pixel_range, prepared.few_colours)
+    modality = modality_of(source.task, storing)
     key = key_of(
         prepared.shards, prepared.derived[DIGEST], dataset.fingerprint, indexed.dealing, seed
     )

@@ -1,17 +1,15 @@
 """Completes and checks the settings for a source, before any work starts."""
 
 from audit.checks import active, require_known_checks
+from audit.checks.field_types import type_of
+from audit.checks.field_types.base import Storing
 from audit.data.parts import Source
-from audit.data.pixels import Scale
 from audit.data.task import Task
 from audit.downloads import Download, require
 from audit.errors import InputError
-from audit.images.modality import USUAL_SIDE, Images
 from audit.learning.modality import Modality
 from audit.runs.progress import Progress
 from audit.settings import ModelSettings, Settings, over_defaults, with_models
-from audit.text.choices import Choices
-from audit.text.modality import Texts
 
 
 def plan(
@@ -60,15 +58,5 @@ def _stored_settings(source: Source, settings: Settings) -> dict:
     return stored
 
 
-def modality_of(
-    task: Task,
-    side: int = USUAL_SIDE,
-    few_colours: bool = False,
-    has_objects: bool = False,
-    pixel_range: tuple[float, float] | None = None,
-    mask_background: tuple[int | str, ...] = (),
-) -> Modality:
-    if task.has_images:
-        scale = Scale(*pixel_range) if pixel_range else None
-        return Images(side, few_colours, has_objects, scale, mask_background=mask_background)
-    return (Choices if task.has_options else Texts)(task.fields)
+def modality_of(task: Task, storing: Storing | None = None) -> Modality:
+    return type_of(task).modality(task, storing or Storing())

@@ -1,7 +1,7 @@
 """The stage that reads a source into shards, and derives the features that they lack."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,6 +10,8 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from audit.checks import active
+from audit.checks.field_types import type_of
+from audit.checks.field_types.base import Storing, Survey
 from audit.data.columns import MASK
 from audit.data.features import Feature, Item, derive
 from audit.data.index import PROBLEM, index_columns
@@ -20,7 +22,7 @@ from audit.data.sampling import sampled
 from audit.data.task import Task
 from audit.errors import ExplainedError
 from audit.images.modality import USUAL_SIDE, Picture, natural_side, spans_in
-from audit.images.pixels import MAX_COLOURS, palette_of
+from audit.images.pixels import MAX_COLOURS
 from audit.learning.modality import Modality
 from audit.pipeline.planning import modality_of
 from audit.pipeline.reading import Reading, Shard
@@ -30,7 +32,6 @@ from audit.runs.folder import RunFolder
 from audit.runs.stages import Stage, is_written
 from audit.settings import Settings
 from audit.storage import Location
-from audit.text.modality import TOO_LONG
 
 _USED_LATER = {"max_unreadable", "unlabelled", "answers", "group_pattern", "slices"}
 _USED_LATER |= {"separator", "one_label", "target", "scale_by"}
@@ -50,8 +51,7 @@ class Prepared(BaseModel):
 class _Derived(NamedTuple):
     name: str | None  # None if none of the shard's rows were sampled
     rows: int  # before that
-    colours: Set[int] = frozenset()
-    too_long: int = 0  # texts that networks cannot read whole
+    survey: Survey = Survey()
 
 
 class _DeepImageError(ExplainedError):
@@ -86,12 +86,9 @@ class _Deriver:
             if one in stored.column_names
         }
         (self.folder / name).write_table(pa.table(listed))
-        derived = _Derived(name, len(shard.rows))
-        if not len(usable := stored.filter(stored[PROBLEM].is_null())):
-            return derived
-        if self.task.has_images:
-            return derived._replace(colours=palette_of(usable))
-        return derived._replace(too_long=int(usable[TOO_LONG].to_numpy().sum()))
+        usable = stored.filter(stored[PROBLEM].is_null())
+        survey = type_of(self.task).survey(usable) if len(usable) else Survey()
+        return _Derived(name, len(shard.rows), survey)
 
     def _in_range(self, item: Item | str) -> Item | str:
         if isinstance(item, Picture) and item.decoded.span and not self.has_range:
@@ -125,9 +122,7 @@ def prepare(
         side = reading.first(lambda one: natural_side(*one[1:], largest), "Sizing the images")
 
     def deriver_for(pixel_range: tuple[float, float] | None) -> _Deriver:
-        modality = modality_of(
-            task, side, False, data.has_objects, pixel_range, data.mask_background
-        )
+        modality = modality_of(task, Storing(data, side, pixel_range))
         features = _by_folder(
             folder, [modality.stored(), *wanted], pixel_range, data.mask_background
         )
@@ -151,14 +146,14 @@ def prepare(
         pixel_range = astuple(Scale.of_files([one for own in spans for one in own]))
         deriver = deriver_for(pixel_range)
         found = reading.each(replace(deriver, sample=sample), "Preparing samples")
-    colours = set[int]().union(*(one.colours for one in found))
+    colours = set[int]().union(*(one.survey.colours for one in found))
     prepared = Prepared(
         shards=[one.name for one in found if one.name],
         derived={column: at for at, one in deriver.features.items() for column in one.columns},
         side=side,
         pixel_range=pixel_range,
         few_colours=task.has_images and len(colours) <= MAX_COLOURS,
-        too_long=sum(one.too_long for one in found),
+        too_long=sum(one.survey.too_long for one in found),
         rows=sum(one.rows for one in found),
         class_rows=class_rows,
     )

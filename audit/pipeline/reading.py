@@ -18,7 +18,7 @@ from audit.data.parts import (
     unnamed_columns,
     without_rows,
 )
-from audit.data.rows import SHARD_ROWS, content_stamp, raw_rows, raw_shards
+from audit.data.rows import content_stamp, raw_rows, raw_shards
 from audit.data.sampling import Sizes, sizes_of
 from audit.data.tables import explained
 from audit.data.task import Task
@@ -94,7 +94,7 @@ class Reading:
     def _streamed(
         self, pieces: Sequence[Piece], work: Callable[[Shard], Returned], title: str
     ) -> list[Returned]:
-        size = SHARD_ROWS[self._source.task.examined.type]
+        size = self._source.task.examined.shard_rows
         counts = [-(-one.rows // size) for one in pieces if one.rows is not None]
         batches = sum(counts) if len(counts) == len(pieces) else None
         flow = Flow([one[:2] for one in pieces], work, self._read, batches=batches)

@@ -83,8 +83,8 @@ def _merged(run: Run, texts: Audit, images: Audit) -> Audit:
     files = images.files | texts.files
     if EVIDENCE_FILE in texts.files and EVIDENCE_FILE in images.files:
         files[EVIDENCE_FILE] = run.stage("causes", 1, type(None)).folder / f"both-{EVIDENCE_FILE}"
-        own = (one.files[EVIDENCE_FILE] for one in (texts, images))
-        run.executor.call(_write_evidence, files[EVIDENCE_FILE], *own, ids)
+        both = (one.files[EVIDENCE_FILE] for one in (texts, images))
+        run.executor.call(_write_evidence, files[EVIDENCE_FILE], *both, ids)
     findings = [one.model_copy(update={"id": ids[one.id], "within": IMAGES}) for one in kept]
     return _with(replace(texts, files=files), findings)
 

@@ -51,8 +51,8 @@ def print_report(document: Document, run: Location) -> None:
         console.print(printable(f"Failed trials: {named}"))
     if ladder := document.ladder:
         console.print(Text("\nHighest level learned", "bold"))
-        for model in ladder.highest:
-            console.print(printable(f"  {model}: {wording.highest_level(ladder, model)}"))
+        for name in ladder.highest:
+            console.print(printable(f"  {name}: {wording.highest_level(ladder, name)}"))
         probes = [f"{rung.linear.accuracy:.1%} at level {rung.level}" for rung in ladder.rungs]
         console.print(f"  The linear probe has {', '.join(probes)}.")
         if warning := wording.ladder_warning(document):

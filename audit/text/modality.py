@@ -16,7 +16,7 @@ from audit.data.task import Field, as_given, joined
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download
 from audit.errors import InputError
 from audit.findings.views import values_in
-from audit.learning.modality import Network, Part
+from audit.learning.modality import Modality, Network, Part
 from audit.learning.origins import built_in, with_defaults
 from audit.settings import ModelSettings
 from audit.storage import Location
@@ -56,7 +56,7 @@ class Writing:
 
 
 @dataclass(frozen=True)
-class Texts:
+class Texts(Modality):
     fields: tuple[Field, ...]  # the last is the examined one
 
     @property
@@ -110,9 +110,6 @@ class Texts:
 
     def suite(self, name: str, evaluation: bool) -> Sequence[ModelSettings]:
         return [ModelSettings(name=model) for model in (_PAPER if name == "paper" else _SMALL)]
-
-    def suite_settings(self, name: str) -> dict[str, Any]:
-        return {}
 
     def complete(self, model: ModelSettings) -> ModelSettings:
         if model.timm or model.augment:

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from audit.checks.base import Cue, Earlier, Pending, Raised, Result, judging
-from audit.checks.image.content import content_base
-from audit.checks.photos.encoding import HEAD, Photos, photos_of
+from audit.checks.field_types import type_of
 from audit.checks.reference import full_input_view
-from audit.checks.text import meanings
 from audit.checks.text.partial_input import EachColumn, Look, field_view, weigh_alone
 from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.judge import Weighed, weigh
 from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
-from audit.findings.skips import Skip
 from audit.findings.traits import Trait
 from audit.findings.views import Measurement, View
 from audit.learning.run import Run
@@ -77,15 +74,9 @@ class EachInput(EachColumn):
 
 def _by_each_model(run: Run, view: View) -> list[Weighed]:
     """The pretrained ones read few rows, so they can only raise a finding."""
-    readers: list[tuple[Run, View, str]] = []
-    if isinstance(photos := photos_of(run), Photos):
-        readers.append((photos.run, HEAD, run.settings.photos.encoder))
-    elif run.task.has_images and not isinstance(content := content_base(run), Skip):
-        readers.append((*content, "a ResNet"))
-    elif isinstance(encoded := meanings.meanings_of(run), Run):
-        readers.append((encoded, meanings.whole(run.task), run.settings.text.encoder))
-    weighed = weigh_views(run, [view])
-    for own, read, model in readers:
+    weighed, kind = weigh_views(run, [view]), type_of(run.task)
+    if reader := kind.reader(run) or kind.spare_reader(run):
+        own, read, model = reader
         named = replace(view, name=f"{view.name}, read by {model}", aside=True)
         named = replace(named, probe=read.probe, columns=read.columns, encode=read.encode)
         weighed += weigh_views(own, [named])

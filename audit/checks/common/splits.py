@@ -136,7 +136,7 @@ def _write(samples: Samples, split: str, seed: int, file: Location) -> bool:
 
 def _drops(run: Run) -> list[tuple[Estimate, str, Score, Score]]:
     """How much strength the words lose in each split. Other cues are judged in training already."""
-    if run.task.has_images or (view := token_view(run)).ceiling != "clear":
+    if run.task.examined.type != "text" or (view := token_view(run)).ceiling != "clear":
         return []
     (measured,), settings = measure_views(run, [view]), run.settings
     bars = bars_of(

@@ -23,6 +23,7 @@ from audit.checks.base import (
     pointers_in,
     settled,
 )
+from audit.checks.field_types import type_of
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Region
 from audit.checks.hull.conclusion import ALONE, conclude, no_hull
@@ -79,7 +80,7 @@ HULL = Section[Hull | None](
 
 
 class HullCheck(Check):
-    name, section, repair_rank = "hull", HULL, 3
+    name, reads, section, repair_rank = "hull", ("image", "text"), HULL, 3
     breadth, needs_networks, in_each_split = 5, True, False
 
     def plan(self, source: Source, settings: Settings, progress: Progress) -> None:
@@ -131,8 +132,7 @@ class HullCheck(Check):
         return pointers_in(found.run, evidence_of_view(found.run, view) if view else None)
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        units = "pixels" if found.run.task.has_images else "words"
-        cue = f"the few {units} that different models all rely on"
+        cue = f"the few {type_of(found.run.task).units} that different models all rely on"
         return probe_trait(cue, found.run.samples.classes, pointers) if pointers else None
 
     def lies_on(self, found: Raised) -> str | None:

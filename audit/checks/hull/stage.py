@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from audit.checks.base import least_extent
+from audit.checks.field_types import type_of
 from audit.checks.hull.actors import open_panel
 from audit.checks.hull.confirmation import Claim, Confirmation
 from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose
@@ -62,7 +63,7 @@ def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult | None,
 
 def claim_of(run: Run) -> Claim:
     intent, task = run.settings.intent, run.task
-    extent, units = least_extent(task, intent), "pixels" if task.has_images else "words"
+    extent, units = least_extent(task, intent), type_of(task).units
     # A single text's label may rest on its words.
     ceiling = ceiling_of("hull", "shortcut" if extent or needs_context(run) else "clear", intent)
     return Claim(ceiling, extent, units, _REMEDIES[units])

@@ -37,7 +37,7 @@ COPIES = Section[Copies | None](
 
 class NearDuplicates(Check):
     name, section, repair_rank = "near_duplicates", COPIES, 0
-    reads_labels = False
+    reads, reads_labels = ("image", "text"), False
     breadth = 1
 
     def skipped(self, task: Task, settings: Settings) -> Skip | None:
@@ -118,7 +118,7 @@ def _inflation(run: Run, split: str, training_rows: int) -> Inflation | None:
     # A sample of the photos would leave most copies out.
     photos = photos_of(run)
     if isinstance(photos, Photos) and (photos.run.samples.folds >= 0).sum() == training_rows:
-        name, view, samples = head_name(run), HEAD, photos.run.samples
+        name, view, samples = head_name(run.settings.photos.encoder), HEAD, photos.run.samples
     return run.executor.call(inflation_of, name, view, samples, split, run.settings.seed)
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.near_duplicates.images import image_pairs
+from audit.checks.field_types import type_of
 from audit.checks.near_duplicates.pairs import columns_of
-from audit.checks.near_duplicates.texts import text_pairs
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.runs.executor import Executor
@@ -19,11 +18,7 @@ VERSION = 1
 def find_copies(executor: Executor, samples: Samples, task: Task, stage: Stage[None]) -> None:
     if not stage.done():
         scratch = stage.folder / "scratch"
-        pairs, similarities = (
-            image_pairs(executor, samples, scratch)
-            if task.has_images
-            else text_pairs(executor, samples, task.inputs, scratch)
-        )
+        pairs, similarities = type_of(task).copies(executor, samples, task, scratch)
         executor.call(write_pairs, samples, pairs, similarities, stage.folder / PAIRS_FILE)
         stage.commit(None)
         scratch.remove()

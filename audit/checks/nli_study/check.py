@@ -55,7 +55,7 @@ class NliStudy(Check):
 
     def applies(self, task: Task, settings: Settings) -> bool:
         # With outside sets it also applies to images, so that it can refuse them.
-        classifies_text = not (task.has_images or task.has_options)
+        classifies_text = task.examined.type == "text" and not task.has_options
         return bool(settings.text.outside or (settings.search.models and classifies_text))
 
     def plan(self, source: Source, settings: Settings, progress: Progress) -> None:
