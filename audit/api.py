@@ -126,7 +126,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
-        page = html.escape(render_html(self._folder, self._document))
+        page = html.escape(render_html(self._folder, self._document, "framed"))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
 
     @cached_property

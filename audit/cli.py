@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import traceback
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -220,6 +221,16 @@ def inspect(
 
 
 @generators.command()
+def digits(out: Annotated[str, _option("DIR", "A new folder for the images.")]) -> None:
+    """Odd and even digits with a stamp on most odd ones, for a first audit."""
+    from audit.commands.digits import write_digits
+    from audit.storage import Location
+
+    folder = Location.parse(out)
+    print(printable(f"{write_digits(folder):,} images are in {folder}"))
+
+
+@generators.command()
 def topology(
     level: Annotated[int, _option("N", "Difficulty: 7 + 2N nodes a side.")],
     out: Annotated[str, _option("DIR", "A folder for the Parquet files.")],
@@ -413,9 +424,22 @@ def fetch(
 
 
 @app.command()
-def report(run: Run) -> None:
+def report(
+    run: Run,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Show every row, on this machine.")
+    ] = False,
+    port: Annotated[int, _option("N", "For --serve. By default, any that is free.")] = 0,
+) -> None:
     """Draw a run's report again."""
-    _show(run, redraw=True)
+    if not serve:
+        return _show(run, redraw=True)
+    from audit.commands.serving import serving
+    from audit.storage import Location
+
+    with serving(Location.parse(run), port) as (server, address), suppress(KeyboardInterrupt):
+        print(f"Open {address} in a browser. Ctrl-C stops it.", flush=True)
+        server.serve_forever()
 
 
 def _show(run: str, redraw: bool = False) -> None:

@@ -17,7 +17,8 @@ from audit.findings.judge import Weighed, estimates_of, findings_of
 from audit.findings.pointers import Pointers, Stored
 from audit.findings.probing import weigh_views
 from audit.findings.skips import Skip
-from audit.findings.traits import Trait, trait_of
+from audit.findings.traits import Trait
+from audit.findings.values import trait_of
 from audit.findings.views import View, view_of
 from audit.images.editing import Edit, cropping
 from audit.learning.run import Run
@@ -167,8 +168,7 @@ class Check:
         run, view = found.run, view_of(found.finding, self.views(found.run))
         if not (view and pointers):
             return None
-        private, seed = run.settings.report.private, run.settings.seed
-        return run.executor.call(trait_of, view, run.samples, pointers, private, seed)
+        return run.executor.call(trait_of, view, run.samples, pointers, run.settings.report.private)
 
     def lies_on(self, found: Raised) -> str | None:
         """The id of a finding whose cue this one shows again."""

@@ -38,9 +38,12 @@ def read_regions(file: Location) -> dict[tuple[str, str], tuple[bytes, list[int]
     return {(row["finding"], row["id"]): (row["mask"], row["original"]) for row in rows}
 
 
+def square_of(stored: bytes) -> np.ndarray:
+    return np.frombuffer(stored, bool).reshape(-1, round(len(stored) ** 0.5))
+
+
 def over_the_original(stored: bytes, original: list[int]) -> np.ndarray:
-    side = round(len(stored) ** 0.5)
-    return enlarged(np.frombuffer(stored, bool).reshape(side, side), original)
+    return enlarged(square_of(stored), original)
 
 
 def enlarged(mask: np.ndarray, shape: list[int] | tuple[int, ...]) -> np.ndarray:

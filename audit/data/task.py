@@ -64,6 +64,12 @@ class Task:
         assert self.beside
         return replace(IMAGES, fields=(self.beside,), beside=self.examined)
 
+    def as_shown(self, texts: Sequence[str]) -> list[tuple[str, str]]:
+        """Each with its field's name. An item's options follow its question, which is one text."""
+        *contexts, (last, examined) = zip(self.fields, texts, strict=True)
+        shown = [(one.name, " ".join(one.parts(text))) for one, text in contexts]
+        return shown + [(last.name, text) for text in last.parts(examined)]
+
     def with_images(self, column: str) -> "Task":
         noun = f"{self.noun.removeprefix('single ')} about images"
         return replace(self, noun=noun, beside=replace(IMAGES.examined, columns=(column,)))

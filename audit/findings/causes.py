@@ -39,8 +39,11 @@ class Cause(Record):
     folder: Shared[str] = ""  # of its label's own run, where rows have several labels
     counted: Shared[str] = ""  # what the rates are of
     rates: Shared[dict[str, float]] = {}
+    counts: Shared[dict[str, tuple[int, int]]] = {}  # behind each rate that is a count
+    measure: Shared[str] = ""  # what the examples' values are of
     agreeing: list[Example] = []
     misleading: list[Example] = []
+    contrasting: list[Example] = []
 
     @classmethod
     def alone(cls, finding: Finding) -> "Cause":

@@ -6,10 +6,11 @@ import warnings
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, JpegImagePlugin
 
 from audit.data.index import PROBLEM
 from audit.data.labels import NOT_FOUND
@@ -17,6 +18,7 @@ from audit.data.names import image_formats
 from audit.data.pixels import MAX_PIXELS, Scale, Span
 from audit.images import tiff
 from audit.images.dicom import is_dicom, read_scan
+from audit.images.patches import jpeg
 from audit.images.rasters import TOO_LARGE, Raster, Reading, deep_png
 from audit.storage import Location
 
@@ -170,7 +172,7 @@ def _facts(image: Image.Image) -> dict[str, object]:
     values = (
         image.format,
         image.mode,
-        _checksum(getattr(image, "quantization", None), getattr(image, "layer", None)),
+        _jpeg_tables(image),
         " ".join(str(exif[tag]) for tag in (tags.Make, tags.Model) if tag in exif),
         exif.get(tags.Software) or image.info.get("Software") or image.info.get("comment"),
         image.info.get("dpi"),
@@ -178,6 +180,21 @@ def _facts(image: Image.Image) -> dict[str, object]:
         None,
     )
     return dict(zip(FILE_FACTS, values, strict=True))
+
+
+def _jpeg_tables(image: Image.Image) -> str | None:
+    """The quality and the colours' sampling, if the tables are the usual ones of a quality."""
+    tables, layers = getattr(image, "quantization", None), getattr(image, "layer", None)
+    if tables and layers and (quality := _qualities().get(tuple(tables.get(0, ())))):
+        return f"{quality}, sampled {layers[0][1]}x{layers[0][2]}"
+    return _checksum(tables, layers)
+
+
+@cache
+def _qualities() -> dict[tuple[int, ...], int]:
+    saved = (io.BytesIO(jpeg(Image.new("L", (8, 8)), one)) for one in range(1, 101))
+    tables = (JpegImagePlugin.JpegImageFile(one).quantization[0] for one in saved)
+    return {tuple(one): quality for quality, one in enumerate(tables, 1)}
 
 
 def _legible_facts(facts: Mapping[str, object]) -> dict[str, str]:

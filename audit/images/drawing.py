@@ -20,8 +20,18 @@ def png(image: Image.Image) -> bytes:
 
 
 def picture(pixels: np.ndarray | list) -> str:
-    content = png(Image.fromarray(np.asarray(pixels).astype(np.uint8)))
-    return "data:image/png;base64," + base64.b64encode(content).decode()
+    return data_uri(png(Image.fromarray(np.asarray(pixels).astype(np.uint8))), "png")
+
+
+def data_uri(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def overlay(mask: np.ndarray) -> str:
+    """To lay over a picture: a tint where the mask is, and clear elsewhere."""
+    image = Image.fromarray(mask.astype(np.uint8))
+    image.putpalette([0, 0, 0, 0, *_HIGHLIGHT.tolist(), 110], "RGBA")
+    return data_uri(png(image), "png")
 
 
 def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
@@ -35,7 +45,7 @@ def masked_picture(pixels: np.ndarray, mask: np.ndarray) -> str:
 
 def photo(pixels: np.ndarray) -> str:
     small = Image.fromarray(pixels).resize((_PHOTO_SIDE, _PHOTO_SIDE), Image.Resampling.LANCZOS)
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg(small, 80)).decode()
+    return data_uri(jpeg(small, 80), "jpeg")
 
 
 def outlined_photo(pixels: np.ndarray, mask: np.ndarray) -> str:

@@ -31,6 +31,7 @@ from audit.stats.scoring import score
 from audit.storage import Location
 
 _MODEL = "model"
+_IDS_KEPT = 20_000
 
 
 class ModelTest:
@@ -159,6 +160,9 @@ class ModelTest:
             f"({overall.interval[0]:.1%} to {overall.interval[1]:.1%}), where chance is "
             f"{overall.chance:.1%}."
         )
+        if len(labels) <= _IDS_KEPT:
+            hits = predicted == labels
+            result.right, result.wrong = (samples.ids(rows.scored[one]) for one in (hits, ~hits))
         mixed_up = (
             None if samples.has_options else likelier_order(labels, predicted, samples.classes)
         )

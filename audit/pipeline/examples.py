@@ -1,6 +1,4 @@
-"""Samples in which a cue agrees with the label, and in which it misleads."""
-
-from collections.abc import Sequence
+"""Samples that show the cue of a headline: where it agrees with the label, and misleads."""
 
 import numpy as np
 
@@ -11,10 +9,11 @@ from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.causes import Example
 from audit.findings.pointers import Pointers
-from audit.findings.traits import Trait, shown_value
+from audit.findings.tallies import Side
+from audit.findings.traits import Trait
+from audit.findings.values import shown_value
 from audit.findings.views import View
 from audit.storage import Location
-from audit.text.excerpts import pattern_of
 
 _SURE = 0.75  # the quantile from which examples are drawn: the very surest are often odd
 
@@ -27,53 +26,62 @@ def examples_of(
     regions: Location | None,
     samples: Samples,
     task: Task,
-) -> tuple[list[Example], list[Example]]:
-    pointers = pointers.training
-    labels, options = pointers.labels, pointers.options
-    even = 1 / (options if task.has_options else len(samples.classes))
-    hits, merit = pointers.best == labels, pointers.own - even
-    marked = samples.classes.index(trait.label) if trait.label in samples.classes else -1
-    counts = type_of(task).examples
-    read = next((one for one in task.inputs if view and one in view.columns), task.examined.name)
-    quoting = _quoting(samples, read, pointers.rows, trait.quoted)
-    agreeing, misleading = hits & (merit > 0), ~hits & pointers.sure & (merit < 0)
-    inside = labels == marked
-    own = _drawn(agreeing & inside, merit, quoting, -(-counts[0] // 2))
-    others = _drawn(agreeing & ~inside, merit, quoting & (marked < 0), counts[0] - len(own))
-    misled = _drawn(misleading, -merit, quoting | (pointers.best == marked), counts[1])
-    chosen = np.concatenate([own, others, misled])
-    if not len(chosen):
-        return [], []
-    rows = pointers.rows[chosen]
-    ids, stored = samples.ids(rows), read_regions(regions) if regions else {}
-    cue = Marked(read, trait.quoted, [stored.get((finding, one), (b"",))[0] for one in ids])
-    shown = type_of(task).show(samples, task, rows, cue)
-    made = [
-        Example(id=name, label=samples.classes[label], points_to=samples.classes[best], **dict(one))
-        for name, label, best, one in zip(
-            ids, labels[chosen], pointers.best[chosen], shown, strict=True
+) -> list[list[Example]]:
+    """Those that agree, mislead and contrast."""
+    assert trait.tally
+    pointers, kind = pointers.training, type_of(task)
+    _, counted, scored = np.intersect1d(trait.tally.rows, pointers.rows, return_indices=True)
+    pointers, sides = pointers.where(scored), trait.tally.sides[counted]
+    named = samples.classes.index(trait.label) if trait.label in samples.classes else -1
+    stored, found = read_regions(regions) if regions else {}, list[list[Example]]()
+    for side, wanted in zip(list(Side)[1:], kind.examples, strict=True):
+        merit = -pointers.own if side == Side.MISLEADS else pointers.own
+        first = (pointers.best if side == Side.MISLEADS else pointers.labels) == named
+        chosen = _drawn(np.flatnonzero(sides == side), merit, first, wanted)
+        if not len(chosen):
+            found.append([])
+            continue
+        rows, marks = pointers.rows[chosen], patterns_of([(trait, view)], task)
+        ids, outlined = samples.ids(rows), {} if side == Side.CONTRASTS else stored
+        cue = Marked(marks, [outlined.get((finding, one), (b"",))[0] for one in ids])
+        shown, values = kind.show(samples, task, rows, cue), values_at(samples, rows, trait, view)
+        labels, best = (
+            np.take(samples.classes, one[chosen]) for one in (pointers.labels, pointers.best)
         )
-    ]
-    if view and trait.feature is not None:
-        values = view.encode(samples.take(rows, view.columns))[:, trait.feature]
-        for one, value in zip(made, values, strict=True):
-            one.value = shown_value(value)[:40]
-    return made[: len(own) + len(others)], made[len(own) + len(others) :]
-
-
-def _drawn(allowed: np.ndarray, merit: np.ndarray, wanted: np.ndarray, count: int) -> np.ndarray:
-    """At random from the surer of those `allowed`, and first from those `wanted`."""
-    at = np.random.default_rng(0).permutation(np.flatnonzero(allowed))
-    if not len(at):
-        return at
-    return at[np.lexsort((merit[at] < np.quantile(merit[at], _SURE), ~wanted[at]))][:count]
-
-
-def _quoting(samples: Samples, field: str, rows: np.ndarray, quoted: Sequence[str]) -> np.ndarray:
-    """Whether each row holds what the headline quotes, of those that are looked at."""
-    found = np.zeros(len(rows), bool)
-    if quoted:
-        some = np.random.default_rng(0).permutation(len(rows))[:2000]
-        texts = samples.take(rows[some], [field])[0].to_pylist()
-        found[some] = [bool(pattern_of(quoted).search(one)) for one in texts]
+        found.append(
+            [
+                Example(id=name, label=label, points_to=to, value=value, **dict(one))
+                for name, label, to, value, one in zip(
+                    ids, labels, best, values, shown, strict=True
+                )
+            ]
+        )
     return found
+
+
+def patterns_of(cues: list[tuple[Trait, View | None]], task: Task) -> list[tuple]:
+    """What to mark, and in which field."""
+    return [
+        (
+            next((one for one in task.inputs if view and one in view.columns), task.examined.name),
+            own,
+        )
+        for trait, view in cues
+        if (own := trait.pattern)
+    ]
+
+
+def values_at(samples: Samples, rows: np.ndarray, trait: Trait, view: View | None) -> list[str]:
+    if not view or trait.feature is None:
+        return [""] * len(rows)
+    values = view.encode(samples.take(rows, view.columns))[:, trait.feature]
+    return [shown_value(one)[:40] for one in values]
+
+
+def _drawn(at: np.ndarray, merit: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
+    """At random from the surer ones. Half are from those that are to come `first`."""
+    if not len(at := np.random.default_rng(0).permutation(at)):
+        return at
+    at = at[np.argsort(merit[at] < np.quantile(merit[at], _SURE), kind="stable")]
+    own = at[first[at]][: max(-(-count // 2), count - (~first[at]).sum())]
+    return np.concatenate([own, at[~first[at]]])[:count]

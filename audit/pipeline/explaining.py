@@ -23,12 +23,14 @@ from audit.findings.views import MANY_CLASSES, View, view_of
 from audit.findings.weighed_rows import WeighedRows, weigh_rows
 from audit.learning.run import Run
 from audit.pipeline.examples import examples_of
+from audit.pipeline.exploring import Explored, Maps, write_explorer
 from audit.repairing.choice import OF_THE_SOURCE, rows_to_collect
+from audit.report.explorer import EXPLORER_FILE
 from audit.stats.decide import OPEN
 from audit.storage import Location
 
 CAUSES_CSV = "causes.csv"
-_ROWS_LISTED = 300_000
+_ROWS_LISTED, _CAUSES_EXPLORED = 300_000, 8
 _SECONDS_TO_LIST = 120
 
 
@@ -43,13 +45,38 @@ class Explaining:
             if (check := check_of(one))
         }
         self._pointers, self._beneath = cache(self._pointers_of), cache(self._lies_on)
+        self._trait = cache(self._trait_of)
         self._groups = grouped(self._opened, self._explains, self._breadth)
 
     def causes(self, reference: Figure | None, illustrated: bool = True) -> list[Cause]:
         return [self._cause(group, reference, illustrated) for group in self._groups]
 
-    def files(self) -> dict[str, Location]:
-        """The table of rows, with a column for each cause that rows can be weighed against."""
+    def files(self, causes: Sequence[Cause], maps: Maps | None) -> dict[str, Location]:
+        """The table of rows with a column for each cause, and what the page's explorer holds."""
+        run, files = self._run, self._rows()
+        if run.settings.report.private:
+            return files
+        explored = {one.finding: own for one in causes if (own := self._explored(one))}
+        data, opened = run.settings.data, [one.partition(":") for one in self._found]
+        raised = [column for check, _, column in opened if check == "metadata"]
+        facts = list(dict.fromkeys([*data.metadata, *data.slices, *raised]))
+        listed = files.get(ROWS_FILE, run.samples.index_file.parent / ROWS_FILE)
+        file = run.stage("causes", 1, type(None)).folder / EXPLORER_FILE
+        explored = dict(list(explored.items())[:_CAUSES_EXPLORED])
+        run.executor.call(
+            write_explorer, file, listed, run.samples, run.task, explored, facts, maps
+        )
+        return files | {EXPLORER_FILE: file}
+
+    def _explored(self, cause: Cause) -> Explored | None:
+        trait = self._trait(cause.finding) if cause.finding in self._found else None
+        if not (trait and trait.tally):
+            return None
+        check, found = self._found[cause.finding]
+        shown = [one.id for one in (*cause.agreeing, *cause.misleading, *cause.contrasting)]
+        return Explored(trait, self._view(found.finding), _regions(check, found), shown)
+
+    def _rows(self) -> dict[str, Location]:
         run, leaders = self._run, [group[0].id for group in self._groups]
         listed = {name: one for name in leaders if (one := self._pointers(name))}
         if not listed:
@@ -75,6 +102,10 @@ class Explaining:
     def _pointers_of(self, name: str) -> Pointers | None:
         check, found = self._found.get(name, (None, None))
         return check.pointers(found) if check and found else None
+
+    def _trait_of(self, name: str) -> Trait | None:
+        check, found = self._found[name]
+        return check.trait(found, self._pointers(name))
 
     def _lies_on(self, name: str) -> str | None:
         check, found = self._found.get(name, (None, None))
@@ -114,26 +145,34 @@ class Explaining:
         (check, found), samples = self._found[leader.id], run.samples
         methods, pointers = check.repairs(leader, run.task), self._pointers(leader.id)
         cause.repairable = bool(methods)
-        if not (trait := check.trait(found, pointers)):
+        if not (trait := self._trait(leader.id)):
             return cause
         cause.headline = _headline(trait, leader, run.task.has_options)
-        if pointers:
-            cause.meaning = meaning_of(leader, reference, run.task.has_options) or cause.meaning
+        meaning = pointers and meaning_of(leader, trait, reference, run.task.has_options)
+        cause.meaning = f"{trait.told} {meaning or cause.meaning}".strip()
         cause.counted, cause.rates = trait.counted, _most_unlike(trait)
+        cause.counts = {name: one for name, one in trait.counts.items() if name in cause.rates}
+        if (view := self._view(leader)) and trait.feature is not None:
+            name = view.features[trait.feature]
+            cause.measure = "" if name == "it" else name.removeprefix("the ")
         if not pointers or leader.rate_interval:
             return cause
-        if name := _inseparable(samples.classes, pointers.training):
+        if label := _inseparable(samples.classes, pointers.training):
             cause.meaning += (
-                f" The class {name!r} and this cue cannot be told apart: hardly a row has one "
+                f" The class {label!r} and this cue cannot be told apart: hardly a row has one "
                 "without the other, so no filter or weight can remove it."
             )
             cause.repairable = any(one in EDITS for one in methods)
-            cause.next_step = cause.next_step if cause.repairable else rows_to_collect(name)
-        if illustrated and not run.settings.report.private:
-            regions = found.result.files.get(regions_file(check.name))
-            given = (leader.id, trait, pointers, self._view(leader), regions, samples, run.task)
-            cause.agreeing, cause.misleading = run.executor.call(examples_of, *given)
+            cause.next_step = cause.next_step if cause.repairable else rows_to_collect(label)
+        if illustrated and trait.tally and not run.settings.report.private:
+            given = (leader.id, trait, pointers, view, _regions(check, found), samples, run.task)
+            shown = run.executor.call(examples_of, *given)
+            cause.agreeing, cause.misleading, cause.contrasting = shown
         return cause
+
+
+def _regions(check: Check, found: Raised) -> Location | None:
+    return found.result.files.get(regions_file(check.name))
 
 
 def _headline(trait: Trait, finding: Finding, items: bool) -> str:

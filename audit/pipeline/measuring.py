@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from audit.checks import CHECKS
 from audit.checks.base import Check, Result
 from audit.checks.common.inputs import for_open_answers
+from audit.checks.hull.check import HULL
+from audit.checks.hull.file import HULL_FILE
 from audit.checks.reference import full_input_view, reference_model
 from audit.data.parts import TablePart
 from audit.data.rows_file import ROWS_FILE
@@ -20,6 +22,7 @@ from audit.learning.run import Run
 from audit.learning.trials import TrialRecord
 from audit.pipeline.evidence_file import stored_for, write_evidence_file
 from audit.pipeline.explaining import Explaining
+from audit.pipeline.exploring import Maps
 from audit.pipeline.ingest import SKIPPED_ROWS
 from audit.pipeline.splits import add_causes, of_a_split, split_runs
 from audit.report.document import EVIDENCE_FILE, Document
@@ -108,7 +111,10 @@ class Measured:
         if stored:
             files[EVIDENCE_FILE] = run.stage("causes", 1, type(None)).folder / EVIDENCE_FILE
             run.executor.call(write_evidence_file, files[EVIDENCE_FILE], stored)
-        return Audit(document, run.settings, files | explaining.files(), run.source.given)
+        hull = HULL.of(document)
+        maps = Maps(files[HULL_FILE].parent, list(hull.methods)) if hull else None
+        files |= explaining.files(causes, maps)
+        return Audit(document, run.settings, files, run.source.given)
 
 
 def _has_open_answers(run: Run) -> bool:

@@ -1,7 +1,6 @@
 """One report from the audits of several labels."""
 
 import re
-from dataclasses import replace
 from typing import get_args
 
 from audit.data.label_sets import LEAST_ROWS
@@ -11,6 +10,7 @@ from audit.findings.finding import Finding, Verdict, ranked, verdict_of
 from audit.findings.skips import could_not_run, excused, waiving
 from audit.pipeline.measuring import Audit
 from audit.report.document import LABELS_FOLDER, Label
+from audit.report.explorer import EXPLORER_FILE
 from audit.settings import Settings
 from audit.stats.decide import OPEN
 
@@ -64,9 +64,9 @@ def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
         "slices": [],
         "settings": settings.model_dump(mode="json", exclude={"search": {"models"}}),
     }
-    return replace(
-        whole, document=document.model_copy(update=changed), settings=settings, parts=parts
-    )
+    # Its rows would have one label each. A label's own report has an explorer.
+    files = {name: one for name, one in whole.files.items() if name != EXPLORER_FILE}
+    return Audit(document.model_copy(update=changed), settings, files, whole.sources, parts)
 
 
 def _finding(finding: Finding, label: str) -> Finding:

@@ -13,9 +13,11 @@ from audit.errors import InputError
 from audit.findings.finding import Finding, ranked, verdict_of
 from audit.findings.skips import Skip, could_not_run, does_not_apply, excused, waiving
 from audit.learning.run import Run
+from audit.pipeline.exploring import join_explorers
 from audit.pipeline.ingest import ingest
 from audit.pipeline.measuring import Audit, Measured, decided
 from audit.report.document import EVIDENCE_FILE
+from audit.report.explorer import EXPLORER_FILE
 from audit.settings import without_networks
 from audit.stats.decide import STATUSES
 from audit.storage import Location
@@ -81,10 +83,10 @@ def _merged(run: Run, texts: Audit, images: Audit) -> Audit:
     for own, others in ((dataset.readings, told.readings), (dataset.notes, told.notes)):
         own += [f"For the images: {one}" for one in others if one not in own]
     files = images.files | texts.files
-    if EVIDENCE_FILE in texts.files and EVIDENCE_FILE in images.files:
-        files[EVIDENCE_FILE] = run.stage("causes", 1, type(None)).folder / f"both-{EVIDENCE_FILE}"
-        both = (one.files[EVIDENCE_FILE] for one in (texts, images))
-        run.executor.call(_write_evidence, files[EVIDENCE_FILE], *both, ids)
+    for name, join in ((EVIDENCE_FILE, _write_evidence), (EXPLORER_FILE, join_explorers)):
+        if name in texts.files and name in images.files:
+            files[name] = run.stage("causes", 1, type(None)).folder / f"both-{name}"
+            run.executor.call(join, files[name], texts.files[name], images.files[name], ids)
     findings = [one.model_copy(update={"id": ids[one.id], "within": IMAGES}) for one in kept]
     return _with(replace(texts, files=files), findings)
 

@@ -10,6 +10,7 @@ from audit.checks.common.splits import LEAST_ROWS
 from audit.data.samples import Samples
 from audit.findings.causes import Cause
 from audit.findings.finding import Finding
+from audit.findings.meaning import UNSPLIT
 from audit.findings.slices import MIN_CLASS_ROWS, beyond_the_whole, sliced_id
 from audit.learning.run import Run
 from audit.settings import without_networks
@@ -87,7 +88,7 @@ def add_causes(
             known[0].explains += members
         elif members:
             headline = f"In the {split} split, {cause.headline[0].lower()}{cause.headline[1:]}"
-            meaning = cause.meaning.partition(" A test split drawn")[0]
+            meaning = cause.meaning.replace(f" {UNSPLIT}", "")
             changed = {"finding": members[0], "explains": members[1:], "repairable": False}
             changed["next_step"] = _REMEDY
             causes.append(

@@ -1,6 +1,9 @@
-"""report.html: one file, with no script and no request to anywhere."""
+"""report.html: one file, which reads without scripts and makes no request to anywhere."""
 
-from typing import Any
+import base64
+import hashlib
+from importlib import resources
+from typing import Any, Literal
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -8,11 +11,14 @@ from audit.checks import CHECKS, sections
 from audit.checks.nli_study.check import STUDY
 from audit.data.task import TASKS
 from audit.findings.finding import Figure
-from audit.findings.traits import share
+from audit.findings.tallies import share
 from audit.images.drawing import heat_picture, masked_picture, pattern_picture, picture
 from audit.learning.masks import intersect
 from audit.report import wording
 from audit.report.document import Document, is_private, shareable
+from audit.report.explorer import explorer_data
+from audit.report.statement import statement
+from audit.stats.decide import OPEN
 from audit.storage import Location
 from audit.text.drawing import shaded
 
@@ -49,15 +55,33 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def render_html(run: Location, document: Document) -> str:
-    shown = shareable(document)
+def render_html(
+    run: Location, document: Document, use: Literal["file", "served", "framed"] = "file"
+) -> str:
+    """A notebook's frame runs no script, and a private report has nothing for one to show."""
+    shown, still = shareable(document), use == "framed" or is_private(document)
+    explorer = None if still else explorer_data(run, document, use == "served")
+    names = [] if still else ["viewer.js", *["explorer.js"] * bool(explorer)]
+    templates = resources.files("audit.report") / "templates"
+    script = "".join((templates / name).read_text("utf-8") for name in names)
     return render(
         "report.html",
         report=shown,
         private=is_private(document),
         run_folder=run,
+        run_name="RUN" if is_private(document) else str(run),  # a path can name a person
+        explorer=explorer,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        statement=statement(shown),
         sections=sections(),
         sections_by_check={check.name: check.section for check in CHECKS},
+        deciding=[
+            check.section.key
+            for check in CHECKS
+            if check.section
+            and any(one.check == check.name and one.status in OPEN for one in shown.findings)
+        ],
         accuracy_steps=_accuracy_steps(document),
         findings={one.id: one for one in shown.findings},
         accuracy=wording.accuracy_name(document),

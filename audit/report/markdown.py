@@ -7,6 +7,7 @@ from audit.findings.causes import Cause
 from audit.findings.finding import Finding
 from audit.report import wording
 from audit.report.document import Document
+from audit.report.statement import statement
 from audit.stats.decide import OPEN
 
 SUMMARY_MD = "summary.md"
@@ -21,7 +22,7 @@ def render_markdown(document: Document) -> str:
         ""
         if document.causes
         else _text(f"{wording.headline(document)} {wording.explanation(document)}"),
-        _text(wording.data_line(document)),
+        _text(statement(document) or wording.data_line(document)),
     ]
     if gate := document.gate:
         parts.append(f"**{wording.gate_line(document)}**")

@@ -75,6 +75,8 @@ class StressedModel(Record):
     findings: Shared[list[Tested]] = []
     splits: Shared[list[ChallengeSplit]] = []
     gallery: list[Shown] = []
+    right: list[str] = []  # ids, unless the rows are very many
+    wrong: list[str] = []
     notes: Shared[list[str]] = []
 
     def by_cause(self) -> list[Tested]:

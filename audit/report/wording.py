@@ -1,5 +1,6 @@
 """The verdict in plain words, for the terminal and the page alike."""
 
+import json
 import shlex
 
 from audit.checks.hull.check import HULL
@@ -77,12 +78,21 @@ def _power(document: Document) -> str:
     ) * bool(seen)
 
 
-def repair_command(cause: Cause, run: str = "RUN") -> str:
+def repair_command(cause: Cause, run: str) -> str:
     if not cause.repairable:
         return ""
     run, finding = f"{run}/{cause.folder}".rstrip("/"), cause.finding
     finding = finding.partition("@")[0] if cause.folder else finding
     return shlex.join(["shortcut-audit", "repair", run, "--finding", finding, "--out", "repaired"])
+
+
+def serve_command(run: str) -> str:
+    return shlex.join(["shortcut-audit", "report", run, "--serve"])
+
+
+def waiver_setting(cause: Cause) -> str:
+    """The gate refuses it until someone gives the reason."""
+    return f'[[gate.waivers]]\nid = {json.dumps(cause.finding, ensure_ascii=False)}\nreason = ""'
 
 
 def ids_with(document: Document, status: str) -> list[str]:

@@ -1,24 +1,44 @@
 """The part of a text that the page shows, with a cue marked in it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
-_LONGEST, _LEAD = 220, 60  # characters
+_LEAD = 60  # characters before a cue
+_UNSEEN = {" ": "space", "\n": "line break", "\r": "carriage return", "\t": "tab"}
 
 
-def pattern_of(quoted: Sequence[str]) -> re.Pattern:
+def pattern_of(words: Sequence[str]) -> re.Pattern:
     def whole(text: str) -> str:
         start, end = (one.isascii() and one.isalnum() for one in (text[0], text[-1]))
-        return r"(?<!\w)" * start + re.escape(text) + r"(?![\w'])" * end
+        escaped = re.escape(text).replace("'", "['\u2019]")
+        return r"(?<!\w)(?<!\w['\u2019])" * start + escaped + r"(?!['\u2019]?\w)" * end
 
-    return re.compile(f"({'|'.join(map(whole, quoted))})", re.IGNORECASE)
+    return re.compile("|".join(map(whole, words)), re.IGNORECASE)
 
 
-def excerpt(text: str, quoted: Sequence[str]) -> list[str]:
-    """Cut so that every second piece is the cue."""
-    match = pattern_of(quoted).search(text) if quoted else None
-    start = max(match.start() - _LEAD, 0) if match and match.end() > _LONGEST else 0
-    shown = "…" * bool(start) + text[start : start + _LONGEST]
-    if len(text) > start + _LONGEST:
-        shown += f"… ({len(text):,} characters)"
-    return pattern_of(quoted).split(shown) if quoted else [shown]
+def visible(text: str) -> str:
+    """Characters that cannot be seen get their names. A space does only if it is all there is."""
+
+    def named(one: str) -> str:
+        name = _UNSEEN.get(one) or unicodedata.name(one, "").lower() or f"U+{ord(one):04X}"
+        return f"[{name}]"
+
+    blank = text.isspace()
+    return "".join(named(one) if blank or not one.isprintable() else one for one in text)
+
+
+def excerpt(text: str, patterns: Sequence[re.Pattern], longest: int) -> list[str]:
+    """Around the first cue, and cut so that every second piece is a cue."""
+    spans = sorted(found.span() for one in patterns for found in one.finditer(text) if found[0])
+    start = max(spans[0][0] - _LEAD, 0) if spans and spans[0][1] > longest else 0
+    end, pieces, at = min(start + longest, len(text)), [], start
+    for first, last in spans:
+        if at <= first < end:
+            own = text[first : min(last, end)]
+            if own.strip():  # a pattern may take the gaps around it
+                first, own = first + len(own) - len(own.lstrip()), own.strip()
+            pieces += [text[at:first], visible(own)]
+            at = first + len(own)
+    pieces.append(text[at:end] + f"… ({len(text):,} characters)" * (end < len(text)))
+    return ["…" * bool(start) + pieces[0], *pieces[1:]]

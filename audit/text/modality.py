@@ -23,6 +23,7 @@ from audit.storage import Location
 from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 
 TOO_LONG = "too_long"
+WRITTEN = "written"  # the examined text, where it had whitespace around it
 
 _SMALL: dict[str, dict[str, Any]] = {
     # It takes most of the time, and rates on either side of this one did no better.

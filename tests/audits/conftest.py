@@ -81,12 +81,17 @@ def audit_pairs(folder):
 
 
 @pytest.fixture
-def page():
-    """A page without JavaScript or a network."""
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        yield browser.new_context(java_script_enabled=False, offline=True).new_page()
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A page without JavaScript or a network."""
+    return browser.new_context(java_script_enabled=False, offline=True).new_page()

@@ -31,7 +31,8 @@ def test_report_draws_the_same_page_without_the_stages(image_run, tmp_path, caps
         image_run, tmp_path / "run", ignore=shutil.ignore_patterns("stages", "*.html")
     )
     assert exit_code("report", run) == 0
-    assert (run / "report.html").read_bytes() == (image_run / "report.html").read_bytes()
+    first = (image_run / "report.html").read_text().replace(str(image_run), str(run))
+    assert (run / "report.html").read_text() == first
     assert f"Report: {run}/report.html" in capsys.readouterr().out
 
 

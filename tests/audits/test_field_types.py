@@ -68,4 +68,4 @@ def test_a_new_type_of_input_needs_only_its_module(planted, tmp_path, monkeypatc
     assert statuses["metadata:site"] == statuses["duplicates"] == "clear"
     assert report.verdict == ("shortcut" if planted else "none_found")
     assert report.to_dict()["reference"]["name"] == "a linear model of the readings"
-    assert ("starts at 50" in (tmp_path / "run" / "report.html").read_text()) == planted
+    assert "starts at 50" in (tmp_path / "run" / "report.html").read_text()

@@ -11,7 +11,7 @@ def test_the_page_is_whole_offline_and_fits_a_phone(page, request, run):
     page.goto(address)
     assert [url for url in requested if not url.startswith("data:")] == [address]
     assert page.locator("body > :first-child .badge").inner_text() == "shortcut"
-    assert page.locator("script").count() == 0
+    assert page.locator("script[src], main script:not([type='application/json'])").count() == 0
     assert page.locator("img").evaluate_all("all => all.length && all.every(i => i.naturalWidth)")
     assert page.locator("#gallery tr").count() == 13
     for link in page.locator("a").all():

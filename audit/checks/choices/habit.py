@@ -1,7 +1,10 @@
 """What the checks of an option's length and place share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from audit.checks.base import BY_ITEMS, Check, Pending, Raised, Result, judging, told_first
 from audit.data.samples import Samples
@@ -9,7 +12,8 @@ from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
-from audit.findings.traits import Trait, as_sentence
+from audit.findings.tallies import Tally, count, in_each_split
+from audit.findings.traits import Trait, as_sentence, item_trait
 from audit.learning.run import Run
 from audit.settings import Settings
 
@@ -36,3 +40,15 @@ class HabitCheck(Check):
 
     def _counted(self, run: Run) -> Trait:
         return run.shared(self.name, partial(run.executor.call, self._habit, run.samples))
+
+
+def habit_of(
+    cue: str, habits: dict[str, tuple[np.ndarray, np.ndarray]], samples: Samples, rows: np.ndarray
+) -> Trait:
+    """The one that is furthest above chance. Each has its items, and the chance in each item."""
+    training = samples.folds[rows] >= 0
+    holds = max(habits, key=lambda one: np.subtract(*habits[one], dtype=float)[training].mean())
+    has, chance = habits[holds]
+    tally = Tally.of(rows, has, has, ~has & (chance > 0))
+    trait = item_trait(cue, holds, count(has[training]), chance[training].mean(), tally)
+    return replace(trait, told=in_each_split(samples, rows, has, [np.ones_like(has)], "items"))

@@ -4,17 +4,17 @@ import numpy as np
 import pyarrow as pa
 
 from audit.checks.base import Cue, Earlier
-from audit.checks.choices.habit import HabitCheck
+from audit.checks.choices.habit import HabitCheck, habit_of
 from audit.checks.handles.options import OptionLength
 from audit.data.samples import Samples
 from audit.findings.finding import Finding
-from audit.findings.options import by_item, credit
-from audit.findings.traits import Trait, item_trait
+from audit.findings.options import by_item
+from audit.findings.tallies import counted_rows, over_rows
+from audit.findings.traits import Trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.text.choices import each_option
 
-_ITEMS_COUNTED = 50_000
 _REMEDY = (
     "Rewrite the options of each item to like lengths, and report this baseline beside every "
     "accuracy."
@@ -50,14 +50,18 @@ def _sizes(rows: pa.Table) -> np.ndarray:
 
 
 def _habit(samples: Samples) -> Trait:
-    rows = samples.balanced(samples.training_rows(), _ITEMS_COUNTED, 0)
-    lengths, answers = _lengths(samples.take(rows, ["choices"])), samples.labels[rows]
-    chance = (1 / np.isfinite(lengths).sum(axis=1)).mean()
-    long, short = (
-        credit(np.nan_to_num(one, nan=-np.inf), answers).mean() for one in (lengths, -lengths)
-    )
-    word = ("long" if long >= short else "short") + ("er" if lengths.shape[1] == 2 else "est")
-    if max(long, short) < chance:
-        middle = "the right answer is neither the longest nor the shortest"
-        return item_trait("its length", middle, 1 - long - short, 1 - 2 * chance)
-    return item_trait("its length", f"the {word} answer wins", max(long, short), chance)
+    rows = counted_rows(samples)
+    sizes = samples.options(rows)
+    assert sizes is not None
+    characters = over_rows(samples, rows, ["choices"], lambda own: _sizes(own)[:, 1:] > 0)
+    longest, shortest = (by_item(one, sizes, sizes.max(), 0) > 0 for one in characters.T)
+    between = ~longest & ~shortest & (np.arange(sizes.max()) < sizes[:, None])
+    end = "er" if sizes.max() == 2 else "est"
+    options = {  # one that ties wins nothing
+        f"the long{end} answer wins": longest & (longest.sum(axis=1, keepdims=True) == 1),
+        f"the short{end} answer wins": shortest & (shortest.sum(axis=1, keepdims=True) == 1),
+        "the right answer is neither the longest nor the shortest": between,
+    }
+    right = np.arange(len(rows)), samples.labels[rows]
+    habits = {holds: (one[right], one.sum(axis=1) / sizes) for holds, one in options.items()}
+    return habit_of("its length", habits, samples, rows)

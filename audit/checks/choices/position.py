@@ -4,14 +4,15 @@ import numpy as np
 import pyarrow as pa
 
 from audit.checks.base import BY_ITEMS, Cue, Earlier
-from audit.checks.choices.habit import HabitCheck
+from audit.checks.choices.habit import HabitCheck, habit_of
 from audit.checks.handles.options import OptionPlace
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.options import places_of
 from audit.findings.skips import Skip, does_not_apply
-from audit.findings.traits import Trait, item_trait
+from audit.findings.tallies import counted_rows
+from audit.findings.traits import Trait
 from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -56,14 +57,13 @@ def _places(rows: pa.Table) -> np.ndarray:
 
 
 def _habit(samples: Samples) -> Trait:
-    rows = samples.training_rows()
+    rows = counted_rows(samples)
     answers, counts = samples.labels[rows], samples.options(rows)
     assert counts is not None
-    rates = {
-        f"option {name!r}": ((answers == place).mean(), ((counts > place) / counts).mean())
+    habits = {
+        f"the right answer is option {name!r}": (answers == place, (counts > place) / counts)
         for place, name in enumerate(samples.classes)
     }
     if np.ptp(counts):
-        rates["the last option"] = (answers == counts - 1).mean(), (1 / counts).mean()
-    name = max(rates, key=lambda one: rates[one][0] - rates[one][1])
-    return item_trait("its place", f"the right answer is {name}", *rates[name])
+        habits["the right answer is the last option"] = answers == counts - 1, 1 / counts
+    return habit_of("its place", habits, samples, rows)

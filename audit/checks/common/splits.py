@@ -13,7 +13,8 @@ from audit.findings.finding import Figure, Finding, scored
 from audit.findings.judge import Weighed, estimates_of, findings_of
 from audit.findings.pointers import Pointers
 from audit.findings.probing import evidence_of_view, measure_views, weigh_views
-from audit.findings.traits import Trait, trait_of
+from audit.findings.traits import Trait
+from audit.findings.values import trait_of
 from audit.findings.views import View
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -75,10 +76,9 @@ class Splits(Check):
             return None
         weighed: Weighed = run.weighed[finding.id, finding.view or ""]
         view = found.result.detail[finding.view][0]
-        given = (view, weighed, run.settings.report.private, run.settings.seed)
-        trait = run.executor.call(_trait, *given)
+        trait = run.executor.call(_trait, view, weighed, run.settings.report.private)
         fact = trait.fact.replace(f"the class {trait.label!r}", f"the {trait.label} rows")
-        return replace(trait, cue="", fact=f"The splits differ in {trait.cue}: {fact}")
+        return replace(trait, cue="", fact=f"The splits differ in {trait.cue}: {fact}", tally=None)
 
     def lies_on(self, found: Raised) -> str | None:
         """The check whose view tells the splits apart."""
@@ -92,10 +92,10 @@ def _telling(view: View, split: str) -> View:
     return replace(view, id="splits", name=name, remedy=_REMEDY, **own)  # type: ignore[arg-type]
 
 
-def _trait(view: View, weighed: Weighed, private: bool, seed: int) -> Trait:
+def _trait(view: View, weighed: Weighed, private: bool) -> Trait:
     assert weighed.evidence
     samples = weighed.evidence.samples
-    return trait_of(view, samples, weighed.evidence.pointers(samples), private, seed)
+    return trait_of(view, samples, weighed.evidence.pointers(samples), private)
 
 
 def _told(finding: Finding, view: View, split: str) -> Finding:

@@ -11,7 +11,7 @@ from audit.checks.concepts.ceiling import ceiling_for, is_too_small_for_the_task
 from audit.checks.concepts.cue import concept_cue
 from audit.checks.concepts.stage import LEAST_ROWS, REGIONS, Concept, Found, seek_concepts
 from audit.checks.photos.check import PhotoCheck
-from audit.checks.photos.encoding import Photos, download_of, photos_at, photos_of
+from audit.checks.photos.encoding import Photos, download_of, halves, photos_at, photos_of
 from audit.checks.photos.naming import fits, guesses
 from audit.checks.regions import read_regions, regions_file
 from audit.data.samples import Samples
@@ -20,7 +20,7 @@ from audit.downloads import Download
 from audit.findings.finding import Figure, Finding, scored, what_is_scarce
 from audit.findings.pointers import Pointers
 from audit.findings.skips import Skip, allowing, could_not_run, turned_off, without_model
-from audit.findings.traits import Trait
+from audit.findings.traits import Trait, class_trait
 from audit.images.patches import PATCH, SIDE
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -56,15 +56,12 @@ class Concepts(PhotoCheck):
         return self.without_photos(run, layers) if isinstance(layers, Skip) else layers
 
     def pointers(self, found: Raised) -> Pointers | None:
-        photos = photos_of(found.run)
-        assert isinstance(photos, Photos)
-        given = (found.finding.id, found.result.files[_FILE], photos.run.samples, found.run.samples)
-        return found.run.executor.call(_pointers, *given)
+        return found.run.executor.call(_pointers, *_located(found))
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         one: Concept = next(one for one in found.result.detail if one.id == found.finding.id)
         cue = "a thing beside the subject" + "".join(f", perhaps {x}" for x in one.guesses[:1])
-        return Trait.of_one_class(cue, "it occurs", one.label, one.share, one.share_elsewhere)
+        return found.run.executor.call(_trait, cue, *_located(found))
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         if isinstance(sampled := readable(run), Skip):
@@ -125,10 +122,26 @@ def _measured(run: Run) -> Pending | Skip:
     return Pending([*estimates, unfound], describe)
 
 
-def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:
+def _located(found: Raised) -> tuple[str, Location, Samples, Samples]:
+    photos = photos_of(found.run)
+    assert isinstance(photos, Photos)
+    return found.finding.id, found.result.files[_FILE], photos.run.samples, found.run.samples
+
+
+def _present(concept: str, file: Location, photos: Samples) -> np.ndarray:
     stored, ids = read_regions(file), photos.ids(np.arange(len(photos.labels)))
-    present = np.array([any(stored[concept, name][0]) for name in ids])
-    return Pointers.of_presence(photos, present).among(photos, samples)
+    return np.array([any(stored[concept, name][0]) for name in ids])
+
+
+def _pointers(concept: str, file: Location, photos: Samples, samples: Samples) -> Pointers:
+    return Pointers.of_presence(photos, _present(concept, file, photos)).among(photos, samples)
+
+
+def _trait(cue: str, concept: str, file: Location, photos: Samples, samples: Samples) -> Trait:
+    """Not of the photos that it was fitted to, which would flatter it."""
+    rows = np.setdiff1d(np.arange(len(photos.labels)), halves(photos)[0])
+    has = _present(concept, file, photos)[rows]
+    return class_trait(cue, "it occurs", samples, photos.rows_in(samples)[rows], has)
 
 
 def _bars(concept: Concept | None, settings: Settings) -> Bars:

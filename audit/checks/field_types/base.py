@@ -1,5 +1,6 @@
 """What an audit needs to know of one type of input."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
 from typing import NamedTuple
@@ -47,14 +48,14 @@ class Reader(NamedTuple):
 class Marked(NamedTuple):
     """Where a cue lies in the rows that are shown."""
 
-    field: str = ""
-    quoted: Sequence[str] = ()
+    patterns: Sequence[tuple[str, re.Pattern]] = ()  # each with its field's name
     regions: Sequence[bytes] = ()  # one for each row
+    longest: int = 220  # characters of a text
 
 
 class FieldType(ABC):
     units: str  # what a linear model of it sums, such as "pixels"
-    examples = (3, 2)  # how many samples show that a cue agrees, and that it misleads
+    examples = (3, 2, 0)  # how many samples agree with a cue, mislead, and lack it
 
     @abstractmethod
     def modality(self, task: Task, storing: Storing) -> Modality: ...

@@ -23,7 +23,7 @@ from audit.storage import Location
 
 
 class ImageType(FieldType):
-    units, examples = "pixels", (6, 4)
+    units, examples = "pixels", (4, 3, 3)
 
     def modality(self, task: Task, storing: Storing) -> Images:
         data, side, pixel_range, few_colours = storing

@@ -10,14 +10,14 @@ from audit.checks.text.terms import whole_view
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.findings.causes import Shown
-from audit.findings.views import View
+from audit.findings.views import View, values_in
 from audit.learning.run import Run
 from audit.runs.executor import Executor
 from audit.settings import Settings
 from audit.storage import Location
 from audit.text.choices import Choices
 from audit.text.excerpts import excerpt
-from audit.text.modality import TOO_LONG, Texts
+from audit.text.modality import TOO_LONG, WRITTEN, Texts
 
 
 class TextType(FieldType):
@@ -30,15 +30,12 @@ class TextType(FieldType):
         return whole_view(run.task)
 
     def show(self, samples: Samples, task: Task, rows: np.ndarray, cue: Marked) -> list[Shown]:
-        """An item's options follow its question, which is one text."""
-        *contexts, examined = task.fields
-        shown = []
-        for row in samples.take(rows, task.inputs).to_pylist():
-            texts = [(one.name, " ".join(one.parts(row[one.name]))) for one in contexts]
-            texts += [(examined.name, text) for text in examined.parts(row[examined.name])]
-            cut = [excerpt(text, cue.quoted if name == cue.field else ()) for name, text in texts]
-            shown.append(Shown(texts=cut))
-        return shown
+        marks = {name: [own for at, own in cue.patterns if at == name] for name in task.inputs}
+        return [
+            Shown(texts=[excerpt(text, marks[name], cue.longest) for name, text in shown])
+            for *context, stored, written in values_in(samples.take(rows, [*task.inputs, WRITTEN]))
+            for shown in [task.as_shown([*context, written or stored])]
+        ]
 
     def reader(self, run: Run) -> Reader | None:
         if isinstance(encoded := meanings.meanings_of(run), Run):

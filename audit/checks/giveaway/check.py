@@ -8,10 +8,9 @@ from typing import Any
 from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Pending, Raised, Result, Section
 from audit.checks.giveaway import signs
 from audit.checks.giveaway.editing import Signs, normalised, removal
-from audit.checks.giveaway.listing import Sign, every_sign, list_signs
+from audit.checks.giveaway.listing import Sign, every_sign, list_signs, sign_trait
 from audit.checks.giveaway.search import Kind, Search
 from audit.checks.handles.options import OnOptions
-from audit.checks.text.traits import option_trait
 from audit.data.features import Feature
 from audit.data.labels import EMPTY
 from audit.data.notes import Lopsided
@@ -35,9 +34,8 @@ from audit.stats.decide import (
 )
 from audit.stats.intervals import count_interval
 from audit.text.editing import Rewrite
-from audit.text.modality import Writing
+from audit.text.modality import WRITTEN, Writing
 
-WRITTEN = "written"
 _SIGNS_TOLD = 3
 _FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
 _REMEDY = (
@@ -96,16 +94,11 @@ class Giveaway(Check):
         if found.finding.id != self.name or not found.result.detail:
             return None
         sign: Sign = found.result.detail[0]
-        what, rates = signs.described(sign.sign, found.run.settings.report.private), sign.rates
-        if found.run.task.has_options:
-            trait = option_trait(what, "it", *rates.values())
-        elif rates[sign.label] >= sign.elsewhere:
-            trait = Trait.of_rates(what, "it occurs", sign.label, rates, sign.elsewhere)
-        else:
-            lacking = {label: 1 - rate for label, rate in rates.items()}
-            trait = Trait.of_rates(what, "it is missing", sign.label, lacking, 1 - sign.elsewhere)
-        kind, _, text = sign.sign.partition(":")
-        return replace(trait, quoted=(text,) * (kind != "habit" and len(text) > 1))
+        run, (view, search) = found.run, _searches(found.run)[str(found.finding.view)]
+        what = signs.described(sign.sign, run.settings.report.private)
+        lacking = sign.rates[sign.label] < sign.elsewhere
+        given = (sign.sign, what, lacking, search, view.columns, run.samples)
+        return run.executor.call(sign_trait, *given)
 
     def repairs(self, finding: Finding, task: Task) -> tuple:
         return self.methods if finding.id == self.name else ()

@@ -48,6 +48,19 @@ _HABITS: dict[str, tuple[Change, Change]] = {
         _replacing(r"(?<=[a-z]\.) (?=[A-Z])", ""),
     ),
 }
+# Where a habit shows. Those of a whole text need no mark.
+_SEEN_AT = {
+    "whitespace at the start": r"^\s+",
+    "whitespace at the end": r"\s+\Z",
+    "a line break": r"\n",
+    "a tab": r"\t",
+    "a double space": r"  +",
+    "a non-breaking space": r"\xa0",
+    "a small first letter": r"^\s*[^\WA-Z]",
+    "an end without a mark": r"\w\s*\Z",
+    "a space before a comma or full stop": r"\w [,.]",
+    "a full stop without a space after it": r"[a-z]\.[A-Z]",
+}
 # Lost capitals and marks cannot be brought back, so all texts lose theirs.
 _LOWERED = (str.lower, "every text is put in small letters")
 _IN_EVERY_TEXT: dict[str, tuple[Change, str]] = {
@@ -74,6 +87,13 @@ def _pattern(sign: str) -> re.Pattern[str]:
     string = r"\b" * (kind == "word") + string + r"\b" * (kind == "word")
     patterns = {"start": rf"^\s*{string}\s*", "end": rf"\s*{string}\s*$"}
     return re.compile(patterns.get(kind, rf"(?:{string}\s*)+"), re.IGNORECASE * (kind == "word"))
+
+
+def marking(sign: str) -> re.Pattern[str] | None:
+    kind, _, name = sign.partition(":")
+    if kind != "habit":
+        return _pattern(sign)
+    return re.compile(_SEEN_AT[name]) if name in _SEEN_AT else None
 
 
 def holds(sign: str, text: str) -> bool:

@@ -1,13 +1,18 @@
 """The signs that a finding quotes, with their rate in each class and an example."""
 
-import numpy as np
+from dataclasses import replace
 
-from audit.checks.giveaway.editing import gaps_beside, holds, normalised
+import numpy as np
+import pyarrow as pa
+
+from audit.checks.giveaway.editing import gaps_beside, holds, marking, normalised
 from audit.checks.giveaway.search import Search, clarity
 from audit.checks.giveaway.signs import described
 from audit.checks.text.cue_counts import OPTION_CLASSES
 from audit.data.samples import Samples
 from audit.findings.options import are_right
+from audit.findings.tallies import counted_rows, over_rows
+from audit.findings.traits import Trait, class_trait, option_trait
 from audit.findings.views import MAX_ROWS
 from audit.records import Record, Shared
 
@@ -57,6 +62,22 @@ def list_signs(search: Search, columns: tuple[str, ...], samples: Samples, seed:
             )
         )
     return sorted(found, key=_merit, reverse=True)
+
+
+def sign_trait(
+    sign: str, what: str, lacking: bool, search: Search, columns: tuple[str, ...], samples: Samples
+) -> Trait:
+    def held(rows: pa.Table) -> list[bool]:
+        return [any(holds(sign, text) for text in own) for own in search.texts(rows)]
+
+    has = over_rows(samples, rows := counted_rows(samples), columns, held)
+    if samples.has_options:
+        trait = option_trait(what, "it", samples, rows, has)
+    else:
+        trait = class_trait(
+            what, "it is missing" if lacking else "it occurs", samples, rows, has ^ lacking
+        )
+    return replace(trait, pattern=marking(sign))
 
 
 def every_sign(

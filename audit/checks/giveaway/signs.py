@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import regex
 
+from audit.text.excerpts import visible
 from audit.text.words import UNSPACED, is_fragment, whole_words
 
 HABITS: dict[str, Callable[[str], object]] = {
@@ -98,7 +99,7 @@ def described(sign: str, private: bool = False) -> str:
     if private and any(map(str.isalnum, text)):
         quoted = "one word" if kind == "word" else "one fixed string"
     else:
-        quoted = f"'{text}'" if '"' in text else f'"{text}"'
+        quoted = f"'{visible(text)}'" if '"' in text else f'"{visible(text)}"'
     return quoted + {"start": " at the start", "end": " at the end"}.get(kind, "")
 
 

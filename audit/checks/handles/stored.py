@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit.checks.giveaway.check import WRITTEN
 from audit.checks.handles.base import Sample
 from audit.checks.photos.encoding import PHOTO
 from audit.data.samples import Samples, from_vectors
@@ -13,6 +12,7 @@ from audit.findings.views import values_in
 from audit.images.objects import OBJECT
 from audit.images.patches import opened
 from audit.images.pixels import PIXELS, pixels_of
+from audit.text.modality import WRITTEN
 
 
 def stored_samples(

@@ -21,8 +21,8 @@ from audit.images.pixels import plain_colour
 from audit.learning.run import Run
 
 REMEDY = (
-    "Photograph every class against the same backgrounds, or cut the object out. Test on images "
-    "from another setting before trusting any accuracy."
+    "Give every class the same surroundings and framing, or cut the subject out. Test on images "
+    "from another source before trusting any accuracy."
 )
 _BORDER_SHARE = 1 / 7
 

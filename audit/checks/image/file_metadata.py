@@ -23,7 +23,7 @@ class FileMetadata(Check):
     name, reads = "file_metadata", ("image",)
 
     def features(self, task: Task, settings: Settings) -> list[Feature]:
-        return [Feature("files", 3, _COLUMNS, _facts)]
+        return [Feature("files", 4, _COLUMNS, _facts)]
 
     def views(self, run: Run) -> list[View]:
         name = "the files' format, compression and camera tags"

@@ -22,15 +22,18 @@ from audit.checks.base import (
 from audit.checks.image.content import content_base
 from audit.checks.marks.hiding import handle_on, hiding_marks
 from audit.checks.marks.mark import ABSENT, Mark, RecurringMark
-from audit.checks.marks.stage import MARKS_CSV, REGIONS, rows_searched, seek_marks
+from audit.checks.marks.stage import MARKS_CSV, PRESENT, REGIONS, rows_searched, seek_marks
+from audit.data.samples import Samples
 from audit.findings.finding import Finding
 from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
-from audit.findings.traits import Trait
+from audit.findings.tallies import counted_rows
+from audit.findings.traits import Trait, class_trait
 from audit.findings.views import View, view_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
 from audit.stats.decide import Kind, Status
+from audit.storage import Location
 
 _REMEDY = "Look at the marks. If they are not what the label is about, have a repair hide them."
 
@@ -66,7 +69,8 @@ class Marks(Check):
         first = _plainest(marks)
         kind = "small mark" if first.stamped else "recurring detail"
         cue, holds = (f"{kind}s", "one occurs") if marks[1:] else (f"a {kind}", "it occurs")
-        return Trait.of_one_class(cue, holds, first.label, first.share, first.share_elsewhere)
+        file, number = seek_marks(found.run).folder / PRESENT, marks.index(first)
+        return found.run.executor.call(_trait, cue, holds, file, number, found.run.samples)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         stored = MARKS.of(earlier.document)
@@ -88,6 +92,11 @@ def _views(marks: Sequence[RecurringMark], key: str, searched: int = 0) -> list[
     stamps = [one for one in marks if one.stamped]
     views = [view("small marks that recur", "shortcut", stamps)]
     return views + [view("details that recur", "suspect", marks)] * (len(stamps) < len(marks))
+
+
+def _trait(cue: str, holds: str, file: Location, number: int, samples: Samples) -> Trait:
+    rows, has = counted_rows(samples), file.read_table([str(number)])[0].to_numpy()
+    return class_trait(cue, holds, samples, rows, has[rows])
 
 
 def _plainest(marks: Sequence[RecurringMark]) -> RecurringMark:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
 from pydantic import BaseModel
 
 from audit.checks.base import least_extent
@@ -20,6 +21,7 @@ from audit.runs.stages import Stage
 from audit.storage import Location
 
 MARKS_CSV, REGIONS = "marks.csv", regions_file("marks")
+PRESENT = "present.parquet"  # a column for each mark, by its number
 _ROWS_WITH_REGIONS = 20_000
 
 
@@ -34,7 +36,7 @@ def rows_searched(run: Run) -> int:
 
 def seek_marks(run: Run) -> Stage[Sought]:
     samples, extent = run.samples, least_extent(run.task, run.settings.intent)
-    if (stage := run.stage("marks", 4, Sought, extent)).done():
+    if (stage := run.stage("marks", 5, Sought, extent)).done():
         return stage
     rows = searched_rows(samples, rows_searched(run), run.settings.seed)
     (found,) = run.executor.map(_find, [(samples, rows, extent)], "Seeking marks")
@@ -65,6 +67,7 @@ def _listed(
     order = sorted(range(len(found)), key=lambda n: (not found[n].small, found[n].label))
     found, places = [found[n] for n in order], places[order]
     present, training = places[..., 0] != ABSENT, samples.folds >= 0
+    (folder / PRESENT).write_table(pa.table({str(n): one for n, one in enumerate(present)}))
     records = []
     for one, has, at in zip(found, present, places, strict=True):
         own = samples.labels == one.label

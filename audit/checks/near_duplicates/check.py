@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from audit.checks.base import Check, Method, Pending, Raised, Result, Section
-from audit.checks.common.duplicates import leak_pointers, only_a_sample
+from audit.checks.common.duplicates import leak_pointers, leak_trait, only_a_sample
 from audit.checks.near_duplicates.images import SKETCHES
 from audit.checks.near_duplicates.inflation import Inflation, inflation_of
 from audit.checks.near_duplicates.leaks import Copies, Leak, describe_copies, describe_reworded
@@ -16,7 +16,8 @@ from audit.data.task import Task
 from audit.findings.finding import Finding
 from audit.findings.pointers import Pointers
 from audit.findings.skips import Skip, does_not_apply, turned_off
-from audit.findings.traits import Trait, share
+from audit.findings.tallies import share
+from audit.findings.traits import Trait
 from audit.learning.run import Run
 from audit.settings import Settings
 from audit.stats.decide import OPEN, Bars, Decisions, Estimate, Status, ceiling_of
@@ -30,7 +31,7 @@ COPIES = Section[Copies | None](
     Copies,
     "checks/near_duplicates/copies.html",
     (_COPIES_CSV, _REWORDED_CSV),
-    "See the pairs.",
+    "See the search for copies.",
     preview="checks/near_duplicates/preview.html",
 )
 
@@ -55,25 +56,23 @@ class NearDuplicates(Check):
         return found.run.executor.call(leak_pointers, found.run.samples)
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        copies: Copies = found.result.detail
-        edited = found.finding.id == self.name
-        leaks = copies.leaks if edited else copies.reworded_leaks
-        worst, kind = (
-            max(leaks, key=lambda one: one.share),
-            "are edited" if edited else "may be reworded",
-        )
+        if found.finding.id == self.name:
+            return found.run.executor.call(leak_trait, found.run.samples)
+        leaks: list[Leak] = found.result.detail.reworded_leaks
+        worst, kind = max(leaks, key=lambda one: one.share), "may be reworded copies"
         fact = (
             f"The {worst.name} split repeats earlier rows: {worst.leaked:,} of its {worst.rows:,} "
-            f"rows ({share(worst.share)}) {kind} copies"
+            f"rows ({share(worst.share)}) {kind}"
         )
-        return Trait("", fact, f"Rows that {kind} copies", {one.name: one.share for one in leaks})
+        counts = {one.name: (one.leaked, one.rows) for one in leaks}
+        return Trait("", fact, f"Rows that {kind}", counts, None)
 
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return ("deduplicate", "resplit") if finding.id == self.name else ()
 
     def measure(self, run: Run) -> Pending:
         found = run.samples.index_file.parent / PAIRS_FILE
-        stage = run.stage("copies", 1, Copies, VERSION, run.settings.photos)
+        stage = run.stage("copies", 2, Copies, VERSION, run.settings.photos)
         files = {_COPIES_CSV: stage.folder / _COPIES_CSV}
         copies = stage.once(lambda: _described(run, found, files[_COPIES_CSV]))
         bars, intent = run.settings.thresholds, run.settings.intent

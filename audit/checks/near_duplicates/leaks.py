@@ -41,7 +41,7 @@ class Copies(Record):
 
 def describe_copies(samples: Samples, task: Task, found: Location, table: Location) -> Copies:
     listing = Listing.of(samples, *read_pairs(found))
-    table.write_bytes(listing.with_exact_copies().table())
+    table.write_bytes((every := listing.with_exact_copies()).table())
     splits, leaks = splits_of(samples), []
     for name, rows in samples.supplied().items():
         exact = np.isin(samples.digests[rows], samples.digests[splits < splits[rows[0]]])
@@ -51,16 +51,16 @@ def describe_copies(samples: Samples, task: Task, found: Location, table: Locati
     inputs = np.unique(samples.digests[training], return_index=True)[1]
     families = samples.families[training]
     sizes = np.bincount(families[inputs])
-    across, conflicting = listing.differ_in(splits), listing.differ_in(samples.strata)
+    across, conflicting = every.differ_in(splits), every.differ_in(samples.strata)
     within = listing.where(splits[listing.pairs[:, 0]] == 0)
     return Copies(
         leaks=leaks,
         training_rows=len(training),
         copied=int((sizes[families] > 1).sum()),
         parted=int(within.differ_in(samples.folds).sum()),
-        conflicts=int(conflicting.sum()),
-        pairs=(listing.where(across) if across.any() else listing).shown(task, _SHOWN),
-        conflicting=listing.where(conflicting).shown(task, _CONFLICTS_SHOWN),
+        conflicts=int(listing.differ_in(samples.strata).sum()),
+        pairs=(every.where(across) if across.any() else every).shown(task, _SHOWN),
+        conflicting=every.where(conflicting).shown(task, _CONFLICTS_SHOWN),
     )
 
 

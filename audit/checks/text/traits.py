@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from audit.data.samples import Samples
 from audit.data.task import parts_of
 from audit.findings.options import are_right
-from audit.findings.traits import ROWS_COUNTED, Trait, inside_and_outside, share
+from audit.findings.tallies import counted_rows, over_rows
+from audit.findings.traits import Trait, class_trait, inside_and_outside, option_trait
 from audit.findings.views import View
 from audit.learning.run import Run
+from audit.text.excerpts import pattern_of
 from audit.text.words import is_fragment, whole_words
 
-_WORDS_NAMED, _WORDS_TRIED = 3, 3000
+_WORDS_NAMED, _WORDS_TRIED, _ROWS_SEARCHED = 3, 3000, 20_000
 _LEAST_Z = 4.0  # thousands of words are tried
 _LEAST_RATE = 0.03  # rarer words say little of a whole class
 _LEAST_RATIO = 1.5  # of a word's rate in a class to its rate outside
@@ -28,29 +31,31 @@ def in_words(run: Run, view: View, part: int | None = None) -> Trait | None:
 
 
 def _trait(view: View, samples: Samples, part: int | None, seed: int) -> Trait | None:
-    rows = samples.balanced(samples.training_rows(), ROWS_COUNTED, seed)
-    texts, labels = samples.take(rows, view.columns[-1:])[0].to_pylist(), samples.labels[rows]
-    if (counts := samples.options(rows)) is not None:
-        texts = [option for text in texts for option in parts_of(text)]
-        labels = 1 * are_right(counts, labels)
-    held = [set(whole_words(one if part is None else parts_of(one)[part])) for one in texts]
+    def texts_in(table: pa.Table) -> list[str]:
+        texts = table[0].to_pylist()
+        if samples.has_options:
+            return [option for text in texts for option in parts_of(text)]
+        return texts if part is None else [parts_of(one)[part] for one in texts]
+
+    rows, read = samples.balanced(samples.training_rows(), _ROWS_SEARCHED, seed), view.columns[-1:]
+    labels, counts = samples.labels[rows], samples.options(rows)
+    labels = labels if counts is None else 1 * are_right(counts, labels)
+    held = [set(whole_words(one)) for one in texts_in(samples.take(rows, read))]
     if not (chosen := _telling(held, labels)):
         return None
     present = np.array([not one.isdisjoint(chosen) for one in held])
     if np.bincount(labels, present).max() < _LEAST_RATE * np.bincount(labels).min():
         return None
+    pattern, rows = pattern_of(chosen), counted_rows(samples)
+    has = over_rows(
+        samples, rows, read, lambda own: [bool(pattern.search(one)) for one in texts_in(own)]
+    )
     named = " or ".join(", ".join(f'"{one}"' for one in chosen).rsplit(", ", 1))
-    if counts is None:
-        trait = Trait.of_rows(view.name, f"{named} occurs", present, labels, samples.classes)
+    if samples.has_options:
+        trait = option_trait(view.name, named, samples, rows, has)
     else:
-        trait = option_trait(view.name, named, *(present[labels == n].mean() for n in (1, 0)))
-    return replace(trait, quoted=tuple(chosen))
-
-
-def option_trait(cue: str, what: str, right: float, wrong: float) -> Trait:
-    fact = f"{what} occurs in {share(right)} of the right options, and {share(wrong)} of the wrong"
-    rates = {"Right options": float(right), "Wrong options": float(wrong)}
-    return Trait(cue, f"{fact} ones", f"Options in which {what} occurs", rates)
+        trait = class_trait(view.name, f"{named} occurs", samples, rows, has)
+    return replace(trait, pattern=pattern)
 
 
 def _telling(held: Sequence[set[str]], labels: np.ndarray) -> list[str]:

@@ -167,7 +167,7 @@ def test_duplicates_are_judged_across_splits(tmp_path, copies, status):
     finding = loaded.findings("duplicates")["duplicates"]
     assert finding.status == status
     assert f"{copies} of 100 test rows" in finding.summary
-    assert "30 repeat another's input, and 20 inputs have more than one label" in finding.summary
+    assert "30 repeat another's input. Over all rows, 20 inputs have more than" in finding.summary
 
 
 def test_counterfactual_snli_has_no_hypothesis_shortcut(real_data, tmp_path):

@@ -1,0 +1,34 @@
+"""A quiet audit in plain words, to paste into a paper or a dataset card."""
+
+from audit.findings.finding import Finding
+from audit.report import wording
+from audit.report.document import Document
+
+
+def statement(document: Document) -> str:
+    """Empty unless nothing was found."""
+    if document.verdict != "none_found":
+        return ""
+    clear = [one for one in document.findings if one.status == "clear"]
+    seen = sorted(one.smallest_cue for one in clear if one.smallest_cue)
+    sentences = [
+        f"We audited {document.dataset.name} ({wording.data_line(document).rstrip('.')}) with "
+        f"shortcut-audit {document.versions.get('shortcut-audit', '')}, which found no shortcut.",
+        f"It examined {'; '.join(dict.fromkeys(map(_examined, clear)))}.",
+    ]
+    if seen:
+        chance = next(one.chance for one in clear if one.smallest_cue)
+        span = " to ".join(dict.fromkeys(wording.percent(one, 0) for one in (seen[0], seen[-1])))
+        sentences.append(
+            f"Four times in five it would have seen a cue that gives the right answer in {span} "
+            f"of the rows, depending on its kind, where chance is {wording.percent(chance, 0)}."
+        )
+    skipped = {one.own_id: one for one in document.findings if one.status == "skipped"}
+    sentences += [f"It did not check {name}. {one.summary}" for name, one in skipped.items()]
+    return " ".join([*sentences, "Other kinds of shortcut may remain."])
+
+
+def _examined(finding: Finding) -> str:
+    if finding.check == "splits":
+        return "how the splits differ"
+    return (finding.view or finding.own_id.replace("_", " ")).partition(", read by")[0]
