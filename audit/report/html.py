@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib import resources
 from typing import Any, Literal
 
@@ -27,6 +28,11 @@ _CLASSES_SHOWN = 20
 
 
 def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
     from audit.report import plots  # matplotlib is slow to import
 
     environment = Environment(
@@ -52,7 +58,7 @@ def render(template: str, **values: Any) -> str:
         "masked_picture": masked_picture,
         "shaded": shaded,
     }
-    return environment.get_template(template).render(values)
+    return environment
 
 
 def render_html(

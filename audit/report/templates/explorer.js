@@ -40,7 +40,7 @@ const SUBSETS = {
 if (data.causes.length) {
   choice("cause", "Cause", data.causes.map((cause, at) => [at, cause.id]));
   choice("subset", "Rows", Object.entries(SUBSETS).map(([key, [text]]) => [key, text]));
-  choice("order", "First", [["-1", "Most given away"], ["1", "Most misled"], ["0", "A mix"]]);
+  choice("order", "First", [["0", "A telling mix"], ["-1", "Most given away"], ["1", "Most misled"]]);
 }
 const facets = new Map([
   ["label", facet("label", data.items ? "Right option" : "Class", data.label)],
