@@ -90,19 +90,26 @@ def grouped(
 ) -> list[list[Finding]]:
     """Open `findings`, the worst first, as causes that each start with their leader.
 
-    Of those that explain the worst one and are about as strong, the narrowest leads.
+    Of those that explain the worst one and are about as strong, the narrowest leads, unless a
+    still narrower one explains it in turn.
     """
     causes, left = [], list(findings)
     while left:
-        worst = left[0]
-        narrower = [one for one in left if breadth(one) < breadth(worst) and _rivals(one, worst)]
-        rivals = [one for one in narrower if explained(one, worst)]
-        leader = min([worst, *rivals], key=breadth)
+        chain = left[:1]
+        while rivals := [
+            one
+            for one in left
+            if breadth(one) < breadth(chain[-1])
+            and _rivals(one, chain[0])
+            and explained(one, chain[-1])
+        ]:
+            chain.append(min(rivals, key=breadth))
+        leader = chain.pop()
         members = [
             one
             for one in left
             if one is not leader
-            and (one is worst or explained(leader, one) or explained(worst, one))
+            and (one in chain or any(explained(own, one) for own in (leader, *chain)))
         ]
         causes.append([leader, *members])
         left = [one for one in left if one not in causes[-1]]

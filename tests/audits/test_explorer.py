@@ -19,7 +19,7 @@ from audit.errors import InputError
 from audit.storage import Location
 from tests.audits.conftest import HOSTILE, made_once
 from tests.audits.test_causes import with_two_cues
-from tests.datasets import audit_probes, write_folders, write_rows
+from tests.datasets import audit_probes, topics, write_folders, write_rows
 
 SITE = {"data": {"metadata": ["site"]}}
 UNENCODED = {"photos": {"encoder": ""}}
@@ -224,3 +224,35 @@ def test_long_texts_in_another_script_still_give_a_page_that_can_be_mailed(opene
     page = opened(tmp_path)
     expect(page.locator("#counted")).to_contain_text("2,400 of 2,400 rows.")
     assert 1000 < page.evaluate("data.samples.filter(Boolean).length") < 2400
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
+def test_pages_of_slices_a_baseline_and_several_labels(opened, wire_run, tmp_path, device):
+    audit_probes(wire_rows(), tmp_path / "sliced", wire_run / "report.json", slices=["site"])
+    rows = [
+        one | {"label": [one["label"], *["c"] * (n % 3 == 0)]}
+        for n, one in enumerate(wire_rows()[:300])
+    ]
+    labels = audit_probes(rows, tmp_path / "several", config={"copies": {"seek": False}}).to_dict()[
+        "labels"
+    ]
+    sliced, whole, own = (
+        opened(tmp_path / name, **device)
+        for name in ("sliced", "several", f"several/{labels[0]['folder']}")
+    )
+    choice(sliced, "site").select_option(label="south")
+    expect(sliced.locator("#counted")).to_contain_text("500 of 1,000 rows.")
+    expect(sliced.locator("#gate")).to_be_visible()
+    expect(own.locator("#counted")).to_contain_text("300 of 300 rows.")
+    assert whole.locator("#explorer").count() == 0 and whole.locator("#labels").is_visible()
+    for page in (sliced, whole, own):
+        assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_a_quiet_page_says_what_was_checked_and_folds_the_rest(opened, tmp_path):
+    report = audit_probes(topics(1000), tmp_path)
+    page, least = opened(tmp_path), min(filter(None, (one.smallest_cue for one in report.findings)))
+    told = page.locator("blockquote").inner_text()
+    assert "(1,000 texts in 2 classes)" in told and "exact copies of the whole input" in told
+    assert f"right answer in {least:.0%}" in told and "It did not check hull." in told
+    expect(page.locator("#cues")).to_be_hidden()

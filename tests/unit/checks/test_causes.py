@@ -81,6 +81,15 @@ def test_the_narrowest_leads_only_if_it_is_about_as_strong_and_as_bad():
     assert leader("shortcut", 0.4) == leader("suspect", 0.8) == "wide"
 
 
+def test_the_lead_passes_on_to_a_narrower_view_that_explains_the_leader():
+    found = [
+        Finding(id=str(n), check="", status="shortcut", summary="", strength=strength)
+        for n, strength in ((3, 0.8), (2, 0.7), (1, 0.65), (0, 0.5))
+    ]
+    causes = grouped(found, lambda a, b: int(b.id) - int(a.id) == 1, lambda one: (int(one.id), 0))
+    assert [[one.id for one in cause] for cause in causes] == [["1", "3", "2"], ["0"]]
+
+
 def test_a_rate_is_never_rounded_to_all_or_none():
     rates = (0, 0.0002, 0.004, 0.5, 0.996, 0.9999, 1)
     assert list(map(share, rates)) == [
