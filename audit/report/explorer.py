@@ -59,7 +59,6 @@ def _cause(cause: Cause, columns: dict[str, list], run: Location) -> dict[str, A
     return {
         "id": name,
         "counted": cause.counted,
-        "measure": cause.measure,
         "command": wording.repair_command(cause, str(run)),
         "waiver": wording.waiver_setting(cause),
         **{kind.rstrip(":"): columns[kind + name] for kind in (HAS, SIDE, OWN)},

@@ -242,7 +242,7 @@ def test_pages_of_slices_a_baseline_and_several_labels(opened, wire_run, tmp_pat
     )
     choice(sliced, "site").select_option(label="south")
     expect(sliced.locator("#counted")).to_contain_text("500 of 1,000 rows.")
-    expect(sliced.locator("#gate")).to_be_visible()
+    expect(sliced.locator("#baseline")).to_be_visible()
     expect(own.locator("#counted")).to_contain_text("300 of 300 rows.")
     assert whole.locator("#explorer").count() == 0 and whole.locator("#labels").is_visible()
     for page in (sliced, whole, own):

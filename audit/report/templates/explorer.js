@@ -7,6 +7,8 @@ const AGREES = 1, MISLEADS = 2;
 const form = one("#filters");
 const number = (value) => value.toLocaleString("en");
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
+// A leak is counted in the supplied splits, and has no probabilities.
+const isOfSplits = (cause) => cause.has.every((has, row) => has === null || data.split[row] !== "train");
 let selected = [], drawn = 0;
 
 function choice(name, title, options) {
@@ -126,9 +128,9 @@ async function openRow(row) {
   facts.push(...Object.entries(data.facts).map(([name, column]) => [name, column[row] ?? ""]));
   for (const cause of data.causes.filter((cause) => cause.has[row] !== null)) {
     const value = held.values?.[cause.id];
-    const told = [cause.has[row] ? "Has the cue." : "Lacks the cue."];
-    if (value) told.push(`${cause.measure || "Value"}: ${value}.`);
-    if (cause.own[row] !== null) told.push(`By the cue alone, its label has a probability of ${cause.own[row].toFixed(2)}.`);
+    const holds = cause.counted.replace(/^\w+ in which (.)/, (_, first) => first.toUpperCase());
+    const told = [`${holds}: ${cause.has[row] ? "yes" : "no"}${value ? ` (${value})` : ""}.`];
+    if (cause.own[row] !== null && !isOfSplits(cause)) told.push(`The check gives its label a probability of ${cause.own[row].toFixed(2)}.`);
     facts.push([cause.id, told.join(" ")]);
   }
   for (const [name, right] of Object.entries(data.models)) {
@@ -166,7 +168,7 @@ function showBar(at, name) {
   form.reset();
   Object.assign(field("cause"), { value: at });
   field("subset").value = { "Right options": "agrees", "Wrong options": "misleads" }[name] ?? "has";
-  const isSplit = data.causes[at].has.every((has, row) => has === null || data.split[row] !== "train");
+  const isSplit = isOfSplits(data.causes[at]);
   facets.get("split")?.set(isSplit ? name : "train");
   if (!isSplit && !data.items) facets.get("label")?.set(name);
   refresh();
