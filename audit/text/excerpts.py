@@ -3,18 +3,27 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import cast
 
+import regex
+
+from audit.text.words import UNSPACED
+
+_LETTER, _APOSTROPHE = rf"[\w--[{UNSPACED}]]", "['\u2019]"
 _LEAD = 60  # characters before a cue
 _UNSEEN = {" ": "space", "\n": "line break", "\r": "carriage return", "\t": "tab"}
 
 
 def pattern_of(words: Sequence[str]) -> re.Pattern:
-    def whole(text: str) -> str:
-        start, end = (one.isascii() and one.isalnum() for one in (text[0], text[-1]))
-        escaped = re.escape(text).replace("'", "['\u2019]")
-        return r"(?<!\w)(?<!\w['\u2019])" * start + escaped + r"(?!['\u2019]?\w)" * end
+    """Whole words only, but in scripts without spaces."""
 
-    return re.compile("|".join(map(whole, words)), re.IGNORECASE)
+    def whole(text: str) -> str:
+        start, end = (bool(regex.match(_LETTER, one, regex.V1)) for one in (text[0], text[-1]))
+        escaped = _APOSTROPHE.join(map(regex.escape, text.split("'")))
+        before, after = rf"(?<!{_LETTER}{_APOSTROPHE}?)", rf"(?!{_APOSTROPHE}?{_LETTER})"
+        return before * start + escaped + after * end
+
+    return cast(re.Pattern, regex.compile("|".join(map(whole, words)), regex.V1 | regex.IGNORECASE))
 
 
 def visible(text: str) -> str:
