@@ -4,12 +4,23 @@ from audit.findings.finding import Finding
 from audit.report import wording
 from audit.report.document import Document
 
+_NAMES = {
+    "splits": "how the splits differ",
+    "concepts": "things that recur with a class",
+    "hull": "what different models all rely on",
+}
+
 
 def statement(document: Document) -> str:
     """Empty unless nothing was found."""
     if document.verdict != "none_found":
         return ""
-    clear = [one for one in document.findings if one.status == "clear"]
+    # A view that the intent allows has no bound, and could have found nothing.
+    clear = [
+        one
+        for one in document.findings
+        if one.status == "clear" and (one.margin is None or one.ruled_out is not None)
+    ]
     seen = sorted(one.smallest_cue for one in clear if one.smallest_cue)
     sentences = [
         f"We audited {document.dataset.name} ({wording.data_line(document).rstrip('.')}) with "
@@ -29,6 +40,5 @@ def statement(document: Document) -> str:
 
 
 def _examined(finding: Finding) -> str:
-    if finding.check == "splits":
-        return "how the splits differ"
-    return (finding.view or finding.own_id.replace("_", " ")).partition(", read by")[0]
+    name = _NAMES.get(finding.check) or finding.view or finding.own_id.replace("_", " ")
+    return name.partition(", read by")[0]

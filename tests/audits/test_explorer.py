@@ -255,4 +255,5 @@ def test_a_quiet_page_says_what_was_checked_and_folds_the_rest(opened, tmp_path)
     told = page.locator("blockquote").inner_text()
     assert "(1,000 texts in 2 classes)" in told and "exact copies of the whole input" in told
     assert f"right answer in {least:.0%}" in told and "It did not check hull." in told
+    assert "single words" not in told  # a text's vocabulary is allowed
     expect(page.locator("#cues")).to_be_hidden()

@@ -23,7 +23,6 @@ from audit.checks.base import (
     pointers_in,
     settled,
 )
-from audit.checks.field_types import type_of
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Region
 from audit.checks.hull.conclusion import ALONE, conclude, no_hull
@@ -33,7 +32,7 @@ from audit.checks.hull.place import finding_beneath, where_it_lies
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.photos.encoding import are_photos
 from audit.checks.text.partial_input import field_view, weigh_alone
-from audit.checks.text.tokens import token_view, word_cue
+from audit.checks.text.tokens import finding_of_the_text, token_view, word_cue
 from audit.data.parts import Source
 from audit.data.task import Task
 from audit.findings.finding import Finding, what_is_scarce
@@ -132,12 +131,15 @@ class HullCheck(Check):
         return pointers_in(found.run, evidence_of_view(found.run, view) if view else None)
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        cue = f"the few {type_of(found.run.task).units} that different models all rely on"
-        return probe_trait(cue, found.run.samples.classes, pointers) if pointers else None
+        """The pointers of a text's hull are those of all its words, so they would overstate it."""
+        if not (pointers and found.run.task.has_images):
+            return None
+        cue = "the small place that different models all rely on"
+        return probe_trait(cue, found.run.samples.classes, pointers)
 
     def lies_on(self, found: Raised) -> str | None:
         if not found.run.task.has_images:
-            return None
+            return finding_of_the_text(found.run.task)
         if HULL_FILE not in found.result.files:
             return found.result.repeats
         ranked = [one.name for one in found.finding.classes]

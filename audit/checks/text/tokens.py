@@ -69,14 +69,18 @@ class Tokens(Check):
         return in_words(found.run, token_view(found.run)) or super().trait(found, pointers)
 
     def lies_on(self, found: Raised) -> str | None:
-        task = found.run.task
-        if task.kind in ("text", "fields"):
-            return f"partial_input:{'+'.join(task.examined.columns)}"
-        return "choices_only" if task.has_options else "hypothesis_only"
+        return finding_of_the_text(found.run.task)
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         leading = _leading_words(CUES.of(earlier.document))
         return word_cue(run, "the leading cue words", leading)
+
+
+def finding_of_the_text(task: Task) -> str:
+    """The one that reads the examined text alone, and so holds whatever lies in its words."""
+    if task.kind in ("text", "fields"):
+        return f"partial_input:{'+'.join(task.examined.columns)}"
+    return "choices_only" if task.has_options else "hypothesis_only"
 
 
 def token_view(run: Run) -> View:
