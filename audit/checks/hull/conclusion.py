@@ -51,6 +51,9 @@ def conclude(
         summary=f"{found.told} {meaning}",
         next_step={"clear": "", "inconclusive": remedy}.get(status, claim.remedy),
         view=ALONE,
+        ruled_out=found.overall.interval[1]
+        if status == "clear" and claim.ceiling != "clear"
+        else None,
         classes=figures[:MAX_CLASSES_SHOWN],
         **scored(score, overall.p_value),
     )

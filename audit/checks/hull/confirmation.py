@@ -1,7 +1,7 @@
 """Tests a chosen hull on untouched rows: keep it, remove it, and compare with controls."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -18,6 +18,7 @@ from audit.stats.decide import (
     Bars,
     Estimate,
     Status,
+    bars_of,
     capped,
 )
 from audit.stats.intervals import Mean, signed
@@ -161,6 +162,8 @@ def confirm(
             nets = [2 * signed(np.where(own, one, wrongly), rows.groups, own) for one in gains]
         effect, low, _ = np.min([*nets, (score.strength, *score.strength_interval)], axis=0)
         high = max((one.strength_interval[1] for one in cases), default=1.0)
+        if any(one.strength_interval[0] >= bars.suspect for one in cases):
+            bars = replace(bars, large=0)  # to be `clear`, the best case too must start below
         p_value = max(score.p_value, _p_against(gains, rows, responses, own))
         lost = hits[REMOVED][own].mean() <= MARKED_CLASS_LOSS * hits[REMOVED_DISPLACED][own].mean()
         if label is not None and not lost:
@@ -174,7 +177,7 @@ def confirm(
         # A few well-chosen pixels of an honest object also say something, so the bar is higher.
         enough = choice.local[None] or chance <= 1 / CLASSES_BEYOND_A_DETAIL
         ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
-        bars = Bars(thresholds.local_suspect, thresholds.local_shortcut, ceiling)
+        bars = bars_of("incidental", ceiling, thresholds).rows
     marked, sizes = Bars(MARKED_CLASS, MARKED_CLASS, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))

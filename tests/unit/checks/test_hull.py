@@ -206,5 +206,10 @@ class OftenEmpty(ReadsCue):
         return found
 
 
+def test_a_best_case_on_the_margin_is_clear_and_says_what_it_rules_out():
+    finding = run(OftenEmpty(0.2)).finding
+    assert finding.status == "clear" and 0.2 < finding.ruled_out < 0.5
+
+
 def test_empty_hulls_rule_nothing_out():
     assert [run(OftenEmpty(one)).finding.status for one in (0, 0.4)] == ["clear", "inconclusive"]
