@@ -1,4 +1,4 @@
-"""Audits real datasets with default settings, and prints the figures in docs/results.md.
+"""Audits real datasets with default settings, and prints figures for the docs.
 
     python -m benchmarks.real_data DATA WORK [CASE ...]
 
