@@ -125,9 +125,10 @@ class Report:
         return pandas.concat(frames or [empty], ignore_index=True)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and the notebook's apart.
-        page = html.escape(render_html(self._folder, self._document, "framed"))
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        page = html.escape(render_html(self._folder, self._document))
+        frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:720px;border:0"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'
 
     @cached_property
     def _regions(self) -> dict[tuple[str, str], tuple[bytes, list[int]]]:

@@ -75,7 +75,7 @@ def serving(run: Location, port: int = 0) -> Iterator[tuple[HTTPServer, str]]:
         raise InputError(f"{run} has no {EXPLORER_FILE}. Repeat the run's command to write it.")
     source = reopened(run, [None], stored_settings(run, document.dataset.image_size))
     ids = (run / EXPLORER_FILE).read_table(["id"])["id"].to_pylist()
-    page, secret = render_html(run, document, "served").encode(), secrets.token_urlsafe(16)
+    page, secret = render_html(run, document, served=True).encode(), secrets.token_urlsafe(16)
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 2  # browsers open connections that they never use

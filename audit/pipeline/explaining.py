@@ -25,7 +25,7 @@ from audit.learning.run import Run
 from audit.pipeline.examples import examples_of
 from audit.pipeline.exploring import Explored, Maps, write_explorer
 from audit.repairing.choice import OF_THE_SOURCE, rows_to_collect
-from audit.report.explorer import EXPLORER_FILE
+from audit.report.explorer import EXPLORER_FILE, PAGE_ROWS, write_page_rows
 from audit.stats.decide import OPEN
 from audit.storage import Location
 
@@ -66,7 +66,8 @@ class Explaining:
         run.executor.call(
             write_explorer, file, listed, run.samples, run.task, explored, facts, maps
         )
-        return files | {EXPLORER_FILE: file}
+        run.executor.call(write_page_rows, file.parent / PAGE_ROWS, file)
+        return files | {EXPLORER_FILE: file, PAGE_ROWS: file.parent / PAGE_ROWS}
 
     def _explored(self, cause: Cause) -> Explored | None:
         trait = self._trait(cause.finding) if cause.finding in self._found else None

@@ -10,7 +10,7 @@ from audit.findings.finding import Finding, Verdict, ranked, verdict_of
 from audit.findings.skips import could_not_run, excused, waiving
 from audit.pipeline.measuring import Audit
 from audit.report.document import LABELS_FOLDER, Label
-from audit.report.explorer import EXPLORER_FILE
+from audit.report.explorer import EXPLORER_FILE, PAGE_ROWS
 from audit.settings import Settings
 from audit.stats.decide import OPEN
 
@@ -65,7 +65,9 @@ def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
         "settings": settings.model_dump(mode="json", exclude={"search": {"models"}}),
     }
     # Its rows would have one label each. A label's own report has an explorer.
-    files = {name: one for name, one in whole.files.items() if name != EXPLORER_FILE}
+    files = {
+        name: one for name, one in whole.files.items() if name not in (EXPLORER_FILE, PAGE_ROWS)
+    }
     return Audit(document.model_copy(update=changed), settings, files, whole.sources, parts)
 
 

@@ -17,7 +17,7 @@ from audit.pipeline.exploring import join_explorers
 from audit.pipeline.ingest import ingest
 from audit.pipeline.measuring import Audit, Measured, decided
 from audit.report.document import EVIDENCE_FILE
-from audit.report.explorer import EXPLORER_FILE
+from audit.report.explorer import EXPLORER_FILE, PAGE_ROWS, write_page_rows
 from audit.settings import without_networks
 from audit.stats.decide import STATUSES
 from audit.storage import Location
@@ -87,6 +87,8 @@ def _merged(run: Run, texts: Audit, images: Audit) -> Audit:
         if name in texts.files and name in images.files:
             files[name] = run.stage("causes", 1, type(None)).folder / f"both-{name}"
             run.executor.call(join, files[name], texts.files[name], images.files[name], ids)
+    if PAGE_ROWS in files:
+        run.executor.call(write_page_rows, files[PAGE_ROWS], files[EXPLORER_FILE])
     findings = [one.model_copy(update={"id": ids[one.id], "within": IMAGES}) for one in kept]
     return _with(replace(texts, files=files), findings)
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from audit.data.columns import METADATA_PREFIX
@@ -13,7 +12,7 @@ from audit.report import wording
 from audit.report.document import Document, is_private
 from audit.storage import Location
 
-EXPLORER_FILE = "explorer.parquet"
+EXPLORER_FILE, PAGE_ROWS = "explorer.parquet", "explorer.json"  # all rows, and the page's
 COPIES = "copies"  # a number that a row shares with its copies
 RANK = "rank"  # from the most telling row
 SAMPLE = "sample"  # as JSON, or null where there was no room
@@ -21,16 +20,21 @@ HAS, SIDE, OWN = "has:", "side:", "own:"  # each before a cause's id
 SAMPLE_BYTES, _FIGURE_BYTES, _MOST_ROWS = 5_000_000, 2_000_000, 20_000
 
 
+def write_page_rows(file: Location, every_row: Location) -> None:
+    """On a worker, so that the driver reads no more than the page will hold."""
+    table = every_row.read_table()
+    some = table.drop_columns(SAMPLE).slice(0, 200).to_pydict()
+    fitting = _FIGURE_BYTES * len(some["id"]) // len(json.dumps(some))
+    table = table.filter(pc.less(table[RANK], min(fitting, _MOST_ROWS)))
+    file.write_bytes(json.dumps(table.to_pydict()).encode())
+
+
 def explorer_data(run: Location, document: Document, whole: bool = False) -> dict[str, Any] | None:
     """None for a private report, and for a run that has no such table."""
-    if is_private(document) or not (run / EXPLORER_FILE).exists():
+    file = run / (EXPLORER_FILE if whole else PAGE_ROWS)
+    if is_private(document) or not file.exists():
         return None
-    table = (run / EXPLORER_FILE).read_table()
-    if not whole:
-        some = table.drop_columns(SAMPLE).slice(0, 200).to_pydict()
-        fitting = _FIGURE_BYTES * len(some["id"]) // len(json.dumps(some))
-        table = table.filter(pc.less(table[RANK], min(fitting, _MOST_ROWS)))
-    columns = table.to_pydict()
+    columns = file.read_table().to_pydict() if whole else file.read_json()
     return {
         "total": document.dataset.rows,
         "items": TASKS[document.dataset.kind].has_options,
@@ -47,7 +51,7 @@ def explorer_data(run: Location, document: Document, whole: bool = False) -> dic
             _cause(one, columns, run) for one in document.causes if HAS + one.finding in columns
         ],
         "models": {
-            one.name: _outcomes(table["id"], one.right, one.wrong)
+            one.name: _outcomes(columns["id"], one.right, one.wrong)
             for one in document.stress
             if one.right or one.wrong
         },
@@ -65,6 +69,6 @@ def _cause(cause: Cause, columns: dict[str, list], run: Location) -> dict[str, A
     }
 
 
-def _outcomes(ids: pa.ChunkedArray, right: list[str], wrong: list[str]) -> list[int | None]:
+def _outcomes(ids: list[str], right: list[str], wrong: list[str]) -> list[int | None]:
     known = dict.fromkeys(right, 1) | dict.fromkeys(wrong, 0)
-    return list(map(known.get, ids.to_pylist()))
+    return list(map(known.get, ids))

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from functools import cache
 from importlib import resources
-from typing import Any, Literal
+from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -61,13 +61,10 @@ def _environment() -> Environment:
     return environment
 
 
-def render_html(
-    run: Location, document: Document, use: Literal["file", "served", "framed"] = "file"
-) -> str:
-    """A notebook's frame runs no script, and a private report has nothing for one to show."""
-    shown, still = shareable(document), use == "framed" or is_private(document)
-    explorer = None if still else explorer_data(run, document, use == "served")
-    names = [] if still else ["viewer.js", *["explorer.js"] * bool(explorer)]
+def render_html(run: Location, document: Document, served: bool = False) -> str:
+    """A private report has nothing for a script to show."""
+    shown, explorer = shareable(document), explorer_data(run, document, served)
+    names = [] if is_private(document) else ["viewer.js", *["explorer.js"] * bool(explorer)]
     templates = resources.files("audit.report") / "templates"
     script = "".join((templates / name).read_text("utf-8") for name in names)
     return render(

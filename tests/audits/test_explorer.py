@@ -201,9 +201,16 @@ def test_a_private_page_holds_no_row_and_is_not_served(opened, dark_folder, tmp_
         content = opened(tmp_path).content()
         secrets = [".png", "data:image/png"] if kind == "images" else ["=row 1", "Wire", "south"]
         assert {one in content for one in [*secrets, str(tmp_path), "<script"]} == {not private}
-        assert (tmp_path / "explorer.parquet").exists() != private
+        assert len(list(tmp_path.glob("explorer.*"))) == 2 * (not private)
     with pytest.raises(InputError, match="private"), serving(Location.parse(tmp_path)):
         pass
+
+
+def test_the_explorer_works_in_a_notebooks_frame(opened, wire_run, tmp_path):
+    (tmp_path / "report.html").write_text(audit.load_report(wire_run)._repr_html_())
+    frame = opened(tmp_path).frame_locator("iframe")
+    frame.locator("#cause-1 tr[data-name]").first.click()
+    expect(frame.locator("#counted")).to_contain_text("450 of 1,000 rows.")
 
 
 def test_without_scripts_the_page_has_no_dead_controls(page, wire_run):
