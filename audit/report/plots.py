@@ -1,6 +1,5 @@
 """The report's charts, as data URIs."""
 
-import base64
 import io
 import warnings
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from audit.checks.hull.hierarchies import Step
 from audit.checks.image.patterns import Exclusive
 from audit.checks.nli_study.reliance import LiftBin
 from audit.findings.finding import Figure as Scored
+from audit.images.drawing import data_uri
 from audit.learning.trials import TrialRecord
 
 COLOURS = ("#2563a8", "#c2570c", "#2c7a4b", "#8b46a8", "#a8324a", "#5c6470", "#0e8a94", "#8a7a0e")
@@ -122,4 +122,4 @@ def _uri(figure: Figure) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return data_uri(buffer.getvalue(), "svg+xml")

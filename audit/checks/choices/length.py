@@ -53,8 +53,8 @@ def _habit(samples: Samples) -> Trait:
     rows = counted_rows(samples)
     sizes = samples.options(rows)
     assert sizes is not None
-    characters = over_rows(samples, rows, ["choices"], lambda own: _sizes(own)[:, 1:] > 0)
-    longest, shortest = (by_item(one, sizes, sizes.max(), 0) > 0 for one in characters.T)
+    at_an_end = over_rows(samples, rows, ["choices"], lambda own: _sizes(own)[:, 1:] > 0)
+    longest, shortest = (by_item(one, sizes, sizes.max(), 0) > 0 for one in at_an_end.T)
     between = ~longest & ~shortest & (np.arange(sizes.max()) < sizes[:, None])
     end = "er" if sizes.max() == 2 else "est"
     options = {  # one that ties wins nothing

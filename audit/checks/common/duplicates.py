@@ -56,14 +56,14 @@ def only_a_sample(run: Run, check: str, why: str) -> Skip:
 def leak_pointers(samples: Samples) -> Pointers:
     """Of the supplied splits: 1 where a row has a copy in an earlier split, and else 0."""
     rows = np.flatnonzero(samples.folds < 0)[:_ROWS_LISTED]
-    leaked = (samples.leaked | _repeats(samples, samples.digests))[rows]
+    leaked = (samples.leaked | repeats(samples, samples.digests))[rows]
     pointing = (samples.labels[rows], leaked.astype(np.float32), leaked, np.empty((len(rows), 0)))
     return Pointers.at(samples, rows, *pointing)
 
 
 def leak_trait(samples: Samples) -> Trait:
     """Exact and edited copies are one leak."""
-    exact, rows = _repeats(samples, samples.digests), np.flatnonzero(samples.folds < 0)
+    exact, rows = repeats(samples, samples.digests), np.flatnonzero(samples.folds < 0)
     leaked, splits = samples.leaked | exact, samples.supplied()
     counts = {name: count(leaked[own]) for name, own in splits.items()}
     worst = max(counts, key=lambda one: rate(counts[one]))
@@ -77,12 +77,12 @@ def leak_trait(samples: Samples) -> Trait:
         f"({share(copies / size)}) are {kinds}"
     )
     labelled = samples.families.astype(np.int64) * len(samples.classes) + samples.strata
-    if others := int((~_repeats(samples, labelled))[own].sum()):
+    if others := int((~repeats(samples, labelled))[own].sum()):
         fact += f". In {others:,} of those the earlier row has another label"
     return Trait("", fact, "Rows that are copies", counts, Tally.of(rows, *[leaked[rows]] * 2))
 
 
-def _repeats(samples: Samples, keys: np.ndarray) -> np.ndarray:
+def repeats(samples: Samples, keys: np.ndarray) -> np.ndarray:
     """Whether a row of an earlier split has the same key."""
     found, earlier = np.zeros(len(keys), bool), samples.training_rows()
     for rows in samples.supplied().values():
@@ -92,7 +92,7 @@ def _repeats(samples: Samples, keys: np.ndarray) -> np.ndarray:
 
 def _copies(samples: Samples) -> tuple[Finding, float]:
     """The finding, as yet undecided, and the highest share of a split that is copied."""
-    digests, exact = samples.digests, _repeats(samples, samples.digests)
+    digests, exact = samples.digests, repeats(samples, samples.digests)
     sentences: list[str] = []
     worst, repeated, interval = 0.0, [], None
     for name, rows in samples.supplied().items():

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from audit.checks.common.duplicates import repeats
 from audit.checks.near_duplicates.inflation import Inflation
 from audit.checks.near_duplicates.listing import Listing, ShownPair, splits_of
 from audit.checks.near_duplicates.search import read_pairs
@@ -42,9 +43,9 @@ class Copies(Record):
 def describe_copies(samples: Samples, task: Task, found: Location, table: Location) -> Copies:
     listing = Listing.of(samples, *read_pairs(found))
     table.write_bytes((every := listing.with_exact_copies()).table())
-    splits, leaks = splits_of(samples), []
+    splits, repeated, leaks = splits_of(samples), repeats(samples, samples.digests), []
     for name, rows in samples.supplied().items():
-        exact = np.isin(samples.digests[rows], samples.digests[splits < splits[rows[0]]])
+        exact = repeated[rows]
         leaks.append(_leak(samples, name, rows, samples.leaked[rows] & ~exact))
         leaks[-1].exact = int(exact.sum())
     training = samples.training_rows()
