@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from audit.checks.common.duplicates import leak_trait
 from benchmarks.planted import digits, stamped
 from tests.datasets import audit_probes, items, noise_images, pairs, topics, write_folders
 
@@ -133,3 +135,17 @@ def test_exact_and_edited_copies_are_one_leak_and_other_labels_are_told(tmp_path
     )
     told = next(one.summary for one in report.findings if one.id == "duplicates")
     assert "2 repeat another test row's" in told and "5 inputs have more than one label" in told
+
+
+def test_a_copy_that_was_parted_from_its_family_is_not_said_to_have_another_label():
+    samples = SimpleNamespace(
+        classes=("a", "b"),
+        strata=np.array([0, 0, 1, 0]),
+        digests=np.arange(4),
+        families=np.array([0, 1, 0, 2]),
+        leaked=np.ones(4, bool),
+        folds=np.array([0, 1, -1, -1]),
+        training_rows=lambda: np.array([0, 1]),
+        supplied=lambda: {"test": np.array([2, 3])},
+    )
+    assert leak_trait(samples).fact.endswith("In 1 of those the earlier row has another label")

@@ -77,7 +77,9 @@ def leak_trait(samples: Samples) -> Trait:
         f"({share(copies / size)}) are {kinds}"
     )
     labelled = samples.families.astype(np.int64) * len(samples.classes) + samples.strata
-    if others := int((~repeats(samples, labelled))[own].sum()):
+    # A copy that a full family parted from its original says nothing of that one's label.
+    relabelled = repeats(samples, samples.families) & ~repeats(samples, labelled)
+    if others := int(relabelled[own].sum()):
         fact += f". In {others:,} of those the earlier row has another label"
     return Trait("", fact, "Rows that are copies", counts, Tally.of(rows, *[leaked[rows]] * 2))
 
