@@ -16,7 +16,7 @@ from audit.engine.capacity import Slot, fitting_now, use_own_share
 from audit.engine.pool import ActorPool
 from audit.errors import ExplainedError
 
-_MOST_QUEUED = 1000  # enough to show an autoscaler the demand
+_QUEUED_FOR_EACH_WORKER = 4  # so that an autoscaler sees a demand
 _held: dict[str, Any] = {}
 
 
@@ -60,17 +60,16 @@ def results_of(
         return
     task, waiting = _task().options(name=title), enumerate(calls)
     running: dict[Any, int] = {}
-    try:
-        while True:
-            for number, call in islice(waiting, (slot.limit or _MOST_QUEUED) - len(running)):
-                running[task.remote(Copied(call), runs_networks, model)] = number
-            if not running:
-                return
-            (finished,), _ = ray.wait(list(running))
-            yield running.pop(finished), unpacked(ray.get(finished))
-    finally:
-        for unfinished in running:
-            ray.cancel(unfinished)
+    # The queue is short, and so needs no cancelling: `ray.cancel` of a task that was just sent
+    # can abort the driver.
+    while True:
+        room = (slot.limit or _QUEUED_FOR_EACH_WORKER * fitting_now(slot)) - len(running)
+        for number, call in islice(waiting, max(room, 0)):
+            running[task.remote(Copied(call), runs_networks, model)] = number
+        if not running:
+            return
+        (finished,), _ = ray.wait(list(running))
+        yield running.pop(finished), unpacked(ray.get(finished))
 
 
 def _on_gpus(
