@@ -233,7 +233,7 @@ class HullSettings(Section):
 class PhotoSettings(Section):
     encoder: str = "facebook/dinov2-small"
     peers: tuple[Annotated[str, Field(min_length=1)], ...] = ("timm/resnet18.a1_in1k",)
-    namer: str = "google/siglip-base-patch16-224"
+    namer: str = ""
     rows: Annotated[int, Field(ge=100)] = 2000
 
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from audit import engine
-from audit.runs.executor import Executor
 from audit.text.modality import Texts
+from benchmarks.in_process import in_process
 
 TESTS = Path(__file__).parent
 
@@ -23,8 +22,7 @@ def pytest_itemcollected(item):
 @contextmanager
 def without_ray():
     """Every command runs its work in this process."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress)))
+    with in_process(), pytest.MonkeyPatch.context() as patch:
         # The encoder takes longer than most of these audits, so tests that need it name it.
         patch.setattr(Texts, "suite_settings", lambda self, name: {"text": {"encoder": ""}})
         yield

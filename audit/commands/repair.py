@@ -54,7 +54,7 @@ def repair(
     _require_apart(out, source)
     journal = Journal(out, document.dataset.fingerprint[:16])
     journal.leftovers()
-    with Lock(out) as lock, engine.on_ray(address, settings, progress) as executor:
+    with Lock(out) as lock, engine.for_source(source, address, settings, progress) as executor:
         journal.clear()
         journal.claim([out / MANIFEST, out / LISTING, out / SUMMARY])
         journal.claim((out / REPAIR_FOLDER / one for one in _FOLDERS), whole_folders=True)

@@ -63,6 +63,6 @@ def run_audit(
     require_no_output_is_read(source, folder)
     settings = plan(source, given, progress)
     with folder.claimed():
-        with engine.on_ray(address, settings, progress) as executor:
+        with engine.for_source(source, address, settings, progress) as executor:
             audit = audit_source(source, folder, settings, executor, budget)
         publish(audit, folder, baseline)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from audit.data.samples import to_vectors
+from audit.data.samples import to_bytes, to_vectors
 
 _UNITS_AT_ONCE = 50_000
 
@@ -66,5 +66,6 @@ def _joined(pieces: list, places: np.ndarray) -> pa.Array:
     if not pieces:
         return pa.nulls(len(places))
     if isinstance(pieces[0], np.ndarray):
-        return to_vectors(np.concatenate(pieces)[places])
+        values = np.concatenate(pieces)[places]
+        return to_bytes(values) if values.dtype == np.uint8 else to_vectors(values)
     return pa.array([value for piece in pieces for value in piece]).take(places)

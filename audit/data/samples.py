@@ -190,7 +190,16 @@ def to_vectors(matrix: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix[0].size)
 
 
+def to_bytes(matrix: np.ndarray) -> pa.Array:
+    """For 8-bit values. Parquet reads these many times faster than lists of numbers."""
+    content = pa.py_buffer(np.ascontiguousarray(matrix))
+    return pa.Array.from_buffers(pa.binary(matrix[0].size), len(matrix), [None, content])
+
+
 def from_vectors(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_fixed_size_binary(column.type):
+        content = bytearray().join(column.to_pylist())
+        return np.frombuffer(content, np.uint8).reshape(len(column), column.type.byte_width)
     return (
         column.combine_chunks()
         .flatten()

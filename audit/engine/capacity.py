@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -11,6 +10,7 @@ from ray.autoscaler.v2.utils import is_autoscaler_v2
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
+from audit.engine.machine import has_nvidia_card
 from audit.errors import InputError
 from audit.runs.executor import Device
 from audit.settings import Resources, Settings
@@ -24,7 +24,6 @@ _ON_CPUS = (
     "Networks run on the CPUs. To use it, install a driver and a build of torch that suit the card "
     "(docs/speed.md#gpus). To do without it, set resources.gpus = 0."
 )
-_PCI_DEVICES, _NVIDIA, _DISPLAY = Path("/sys/bus/pci/devices"), "0x10de", "0x03"
 
 
 @dataclass(frozen=True)
@@ -105,11 +104,7 @@ def _has_uncounted_gpu() -> bool:
     """Ray counts none if the driver is missing, broken, or not passed into a container."""
     if "CUDA_VISIBLE_DEVICES" in os.environ or len(ray.nodes()) > 1:
         return False  # it was hidden on purpose, or the work is done on other machines
-    return any(
-        vendor.read_text().strip() == _NVIDIA
-        and vendor.with_name("class").read_text().startswith(_DISPLAY)
-        for vendor in _PCI_DEVICES.glob("*/vendor")
-    )
+    return has_nvidia_card()
 
 
 def _gpu_slot(resources: Resources) -> Slot | None:

@@ -3,12 +3,9 @@
 import logging
 import os
 import secrets
-import signal
 import site
 import socket
-import sys
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,18 +17,12 @@ import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from audit.engine.machine import QUIET, exit_on_terminate
 from audit.engine.watchdog import watched
 from audit.errors import InputError
 
 _PACKAGE = str(Path(__file__).parents[1])
 _SUBMIT = "use `ray job submit --working-dir . -- python jobs/full_audit.py ...`"
-_QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TOKENIZERS_PARALLELISM": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
 _LONGEST_TEMPORARY = 30
 _LOGGERS = ("ray", "ray.data", "ray.tune", "ray.train")
 # Ray's clients outlive a session, so every session of one process must use the same token.
@@ -41,14 +32,12 @@ _TOKEN = secrets.token_hex(32)
 @contextmanager
 def ray_session(address: str | None = None) -> Iterator[None]:
     """A session that the caller has open is used, and left open."""
-    with _environment(_QUIET), _quiet_logs(), ExitStack() as stack:
+    with _environment(QUIET), _quiet_logs(), ExitStack() as stack:
         if not ray.is_initialized():
             address = address or os.environ.get("RAY_ADDRESS") or "local"
-            on_terminate = signal.getsignal(signal.SIGTERM)
-            stack.callback(_on_terminate, on_terminate)
+            stack.enter_context(exit_on_terminate())  # first, to restore the caller's handler
             stack.enter_context(_embedded() if address == "local" else _joined(address))
-            # Ray's own handler exits with 1, which would read as a failed gate.
-            _on_terminate(lambda number, frame: sys.exit(128 + number))
+            stack.enter_context(exit_on_terminate())  # and again, over Ray's
         yield
 
 
@@ -172,11 +161,6 @@ def _stop(earlier: set[psutil.Process]) -> None:
             with suppress(psutil.Error):
                 process.kill()
         psutil.wait_procs(started, timeout=2)
-
-
-def _on_terminate(handler: Any) -> None:
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, handler)
 
 
 @contextmanager

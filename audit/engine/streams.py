@@ -9,9 +9,10 @@ import pyarrow as pa
 import ray.data
 from ray import cloudpickle
 
+from audit.engine.calls import Model, on_batch, unpacked
 from audit.engine.capacity import Slot, fitting_now
 from audit.engine.session import hush
-from audit.engine.tasks import Copied, Model, on_batch, packed_result, unpacked
+from audit.engine.tasks import Copied, packed_result
 from audit.errors import ExplainedError
 from audit.runs.executor import Flow
 

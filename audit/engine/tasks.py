@@ -12,12 +12,11 @@ from typing import Any
 import ray
 from ray import cloudpickle
 
+from audit.engine.calls import Model, packed, unpacked
 from audit.engine.capacity import Slot, fitting_now, use_own_share
 from audit.engine.pool import ActorPool
-from audit.errors import ExplainedError
 
 _QUEUED_FOR_EACH_WORKER = 4  # so that an autoscaler sees a demand
-_held: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -28,23 +27,6 @@ class Copied:
 
     def __reduce__(self) -> tuple:
         return pickle.loads, (cloudpickle.dumps(self.value),)
-
-
-@dataclass(frozen=True)
-class Model:
-    """A worker loads it once, and keeps it until it is given other work."""
-
-    token: str
-    load: Callable[[], Any]
-
-    def held(self) -> Any:
-        if self.token not in _held:
-            _held[self.token] = self.load()
-        return _held[self.token]
-
-
-def on_batch(work: Callable, model: Model | None, batch: tuple) -> Any:
-    return work(model.held(), *batch) if model else work(*batch)
 
 
 def results_of(
@@ -82,8 +64,8 @@ def _on_gpus(
     first = list(islice(calls, fitting_now(slot) + 1))  # one actor waits, for an autoscaler to see
     given = ((Copied(call), False, model) for call in chain(first, calls))
     with closing(ActorPool(partial(SimpleNamespace, run=packed_result), len(first), slot)) as pool:
-        for number, packed in pool.results_of("run", given):
-            yield number, unpacked(packed)
+        for number, result in pool.results_of("run", given):
+            yield number, unpacked(result)
 
 
 def start(call: Callable[[], Any]) -> None:
@@ -99,21 +81,9 @@ def _task() -> Any:
 def packed_result(
     call: Callable[[], Any], runs_networks: bool = False, model: Model | None = None
 ) -> bytes:
-    if not model or model.token not in _held:
-        _held.clear()
     if runs_networks:
         from audit.learning.devices import within_memory
 
         use_own_share()
         call = partial(within_memory, call)
-    try:
-        result = call()
-    except ExplainedError as error:
-        result = error  # raised here, its message would be buried in Ray's
-    return cloudpickle.dumps(result)
-
-
-def unpacked(packed: bytes) -> Any:
-    if isinstance(result := pickle.loads(packed), ExplainedError):
-        raise result
-    return result
+    return packed(call, model)

@@ -68,7 +68,7 @@ class Images:
 
     def stored(self) -> Feature:
         columns = (PIXELS, DIGEST, ORIGINAL, PATIENT, READING, *[OBJECT] * self.has_objects)
-        return Feature("images", f"3 {self.side}", columns, self._stored)
+        return Feature("images", f"4 {self.side}", columns, self._stored)
 
     def _stored(self, items: Sequence[Picture]) -> Iterator[Any]:
         size = (self.side, self.side)

@@ -7,7 +7,6 @@ from audit.data.parts import Source
 from audit.data.task import Task
 from audit.errors import InputError
 from audit.learning.run import Run
-from audit.pipeline.explaining import Explaining
 from audit.pipeline.ingest import ingest
 from audit.pipeline.labels import audit_labels
 from audit.pipeline.measuring import Audit, Measured, decided, probes_of
@@ -15,13 +14,14 @@ from audit.pipeline.outputs import outputs_of, own_outputs, remove_outputs, requ
 from audit.pipeline.planning import needed_downloads
 from audit.pipeline.sides import audit_sides
 from audit.report.baseline import Baseline, gated
-from audit.report.document import Document, read_document
-from audit.report.publishing import REPORT_FILES, write_report
+from audit.report.document import REPORT_JSON, Document, read_document
+from audit.report.html import REPORT_HTML
+from audit.report.publishing import REPORT_FILES, draw_early_report, write_report
 from audit.report.tested import StressedModel
 from audit.runs.budget import Budget
 from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
-from audit.runs.ownership import remove_files
+from audit.runs.ownership import remove_files, require_own
 from audit.settings import Settings, with_models
 from audit.storage import Location
 
@@ -64,11 +64,15 @@ def _heavy_modules(task: Task, settings: Settings) -> list[str]:
 
 
 def _tell_early(probes: Measured) -> None:
-    explaining = Explaining(probes.run, *probes.judged(decided([probes])))
-    causes = explaining.causes(probes.reference, illustrated=False)
-    told = "".join(f"\n  {one.status}: {one.headline}" for one in causes) or " nothing."
+    run, document = probes.run, probes.audit(decided([probes]), with_files=False).document
+    told = "".join(f"\n  {one.status}: {one.headline}" for one in document.causes) or " nothing."
     for line in f"So far, before any network is trained, the probes find:{told}".split("\n"):
-        probes.run.progress.note(line)
+        run.progress.note(line)
+    if not (run.folder.root / REPORT_JSON).exists():  # a finished report stays until the next is
+        require_own(run.folder.root, [REPORT_HTML], own := own_outputs(run.folder))
+        run.folder.list_outputs(own | {REPORT_HTML})
+        draw_early_report(run.folder.root, document)
+        run.progress.note(f"So far, the report is: {run.folder.root / REPORT_HTML}")
 
 
 def publish(audit: Audit, folder: RunFolder, baseline: Baseline | None = None) -> None:

@@ -48,8 +48,8 @@ class Explaining:
         self._trait = cache(self._trait_of)
         self._groups = grouped(self._opened, self._explains, self._breadth)
 
-    def causes(self, reference: Figure | None, illustrated: bool = True) -> list[Cause]:
-        return [self._cause(group, reference, illustrated) for group in self._groups]
+    def causes(self, reference: Figure | None) -> list[Cause]:
+        return [self._cause(group, reference) for group in self._groups]
 
     def files(self, causes: Sequence[Cause], maps: Maps | None) -> dict[str, Location]:
         """The table of rows with a column for each cause, and what the page's explorer holds."""
@@ -137,7 +137,7 @@ class Explaining:
     def _view(self, finding: Finding) -> View | None:
         return view_of(finding, check.views(self._run)) if (check := check_of(finding)) else None
 
-    def _cause(self, group: list[Finding], reference: Figure | None, illustrated: bool) -> Cause:
+    def _cause(self, group: list[Finding], reference: Figure | None) -> Cause:
         run, (leader, *others) = self._run, group
         cause = Cause.alone(leader)
         cause.explains = [one.id for one in others]
@@ -165,7 +165,7 @@ class Explaining:
             )
             cause.repairable = any(one in EDITS for one in methods)
             cause.next_step = cause.next_step if cause.repairable else rows_to_collect(label)
-        if illustrated and trait.tally and not run.settings.report.private:
+        if trait.tally and not run.settings.report.private:
             given = (leader.id, trait, pointers, view, _regions(check, found), samples, run.task)
             shown = run.executor.call(examples_of, *given)
             cause.agreeing, cause.misleading, cause.contrasting = shown

@@ -78,7 +78,7 @@ class Measured:
             _add_correlations(self.run, found)
         return ranked(excused(found, settings)), results
 
-    def audit(self, decisions: Decisions) -> Audit:
+    def audit(self, decisions: Decisions, with_files: bool = True) -> Audit:
         run, (findings, results) = self.run, self.judged(decisions)
         explaining, device = Explaining(run, findings, results), run.executor.device
         causes, stored = explaining.causes(self.reference), stored_for(run, findings)
@@ -106,6 +106,8 @@ class Measured:
             versions=versions(),
             **{c.section.key: one.detail for c, one in results.items() if c.section},
         )
+        if not with_files:
+            return Audit(document, run.settings, {}, run.source.given)
         files = {name: run.samples.index_file.parent / name for name in (SKIPPED_ROWS, ROWS_FILE)}
         files |= {name: file for result in results.values() for name, file in result.files.items()}
         if stored:

@@ -61,9 +61,11 @@ def _environment() -> Environment:
     return environment
 
 
-def render_html(run: Location, document: Document, served: bool = False) -> str:
+def render_html(
+    run: Location, document: Document, served: bool = False, early: bool = False
+) -> str:
     """A private report has nothing for a script to show."""
-    shown, explorer = shareable(document), explorer_data(run, document, served)
+    shown, explorer = shareable(document), None if early else explorer_data(run, document, served)
     names = [] if is_private(document) else ["viewer.js", *["explorer.js"] * bool(explorer)]
     templates = resources.files("audit.report") / "templates"
     script = "".join((templates / name).read_text("utf-8") for name in names)
@@ -74,6 +76,7 @@ def render_html(run: Location, document: Document, served: bool = False) -> str:
         run_folder=run,
         run_name="RUN" if is_private(document) else str(run),  # a path can name a person
         explorer=explorer,
+        early=early,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         statement=statement(shown),

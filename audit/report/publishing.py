@@ -25,6 +25,14 @@ def draw_report(run: Location, document: Document) -> None:
     (run / SUMMARY_MD).write_bytes(render_markdown(shareable(document)).encode())
 
 
+def draw_early_report(run: Location, document: Document) -> None:
+    """The probes alone can raise a dataset, but not clear it."""
+    verdict = document.verdict if document.causes else "inconclusive"
+    require_own_pages(run)
+    page = render_html(run, document.model_copy(update={"verdict": verdict}), early=True)
+    (run / REPORT_HTML).write_bytes(page.encode())
+
+
 def write_report(run: Location, document: Document) -> None:
     """report.json marks a run as finished, so it comes last."""
     draw_report(run, document)

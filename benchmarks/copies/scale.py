@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from audit import engine
+from audit.checks.near_duplicates.election import all_elected
 from audit.checks.near_duplicates.images import SPECTRUM
-from audit.checks.near_duplicates.pairs import elected
 from audit.checks.near_duplicates.texts import text_pairs
 from audit.checks.near_duplicates.voting import stored, vote
 from audit.data.samples import Samples
@@ -54,7 +54,7 @@ def main(kind: str, file: str, work: str) -> None:
         started = time.monotonic()
         if kind == "vectors":
             votes = vote(executor, samples, SPECTRUM, root / "scratch").votes
-            pairs = executor.call(elected, samples, votes, 1)
+            pairs = all_elected(executor, samples, votes, 1)
         else:
             pairs, _ = text_pairs(executor, samples, source.task.inputs, root / "scratch")
         seconds = time.monotonic() - started

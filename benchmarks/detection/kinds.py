@@ -8,19 +8,16 @@ import json
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from scipy import special
 from threadpoolctl import threadpool_limits
 
 import audit
-from audit import engine
-from audit.runs.executor import Executor
 from benchmarks.detection.bases import base_rows
+from benchmarks.in_process import in_process
 
 _ROWS = 900
 # By kind and cue: the checks that name it.
@@ -67,8 +64,7 @@ def numbers(data: Path, cue: str, strength: float | None, random: np.random.Gene
 def audited(data: Path, work: Path, seed: int, case: tuple) -> str:
     (kind, cue), strength = case
     rows = globals()[kind](data, cue, strength, np.random.default_rng(seed))
-    here = patch.object(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress)))
-    with here, threadpool_limits(1):
+    with in_process(), threadpool_limits(1):
         label = "score" if kind == "numbers" else None
         report = audit.run(rows, work / str(seed), suite="probes", label=label, progress=False)
     causes = [one["finding"] for one in report.to_dict()["causes"]]

@@ -5,19 +5,17 @@ import multiprocessing
 import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 import audit
-from audit import engine
-from audit.runs.executor import Executor
 from audit.stats.decide import OPEN
+from benchmarks.in_process import in_process
 from benchmarks.photos.cases import Case, built, plans
 
 _NEAR, _LOCATED = 8, 0.7  # pixels, which is about half a patch; the share of a region
@@ -37,10 +35,8 @@ def run_case(data: Path, work: Path, case: Case) -> dict:
     if (file := work / f"{case.name}.json").exists():
         return json.loads(file.read_text())
     rows, places = built(case, data)
-    here = patch.object(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress)))
-    with here, threadpool_limits(1):
-        config = {"photos": {"namer": ""}}
-        report = audit.run(rows, work / case.name, config=config, progress=False)
+    with in_process(), threadpool_limits(1):
+        report = audit.run(rows, work / case.name, progress=False)
     near = ndimage.maximum_filter(places, 2 * _NEAR + 1, axes=(1, 2))
     raised = {
         one.id: [one.status, one.strength, *(share_on(report, one.id, at) for at in (near, places))]

@@ -7,12 +7,9 @@ WORK, and taken up again.
 """
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
-from unittest.mock import patch
 
-from audit import engine
-from audit.runs.executor import Executor
+from benchmarks.in_process import in_process
 from benchmarks.reliance import habits, repairs
 
 CASES = (
@@ -23,7 +20,7 @@ CASES = (
 
 if __name__ == "__main__":
     data, work = map(Path, sys.argv[1:3])
-    with patch.object(engine, "on_ray", lambda _, __, progress: nullcontext(Executor(progress))):
+    with in_process():
         for case in sys.argv[3:] or CASES:
             name, *arguments = case.split(":")
             print(f"\n{case}", flush=True)

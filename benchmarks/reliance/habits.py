@@ -13,8 +13,7 @@ import audit
 from benchmarks.reliance import texts as news
 from benchmarks.reliance.scenes import composites, features
 
-NO_NAMES = {"photos": {"namer": ""}}
-_SCENES_RECUR = NO_NAMES | {"copies": {"seek": False}}  # or they would join rows into families
+_SCENES_RECUR = {"copies": {"seek": False}}  # or they would join rows into families
 _TAUGHT, _AUDITED = (0.5, 0.99), 0.9
 _SIDE = 128
 

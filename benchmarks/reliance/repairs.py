@@ -14,7 +14,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 import audit
 from benchmarks.photos.cases import LESIONS, files_of
 from benchmarks.reliance import texts as news
-from benchmarks.reliance.habits import NO_NAMES
 from benchmarks.reliance.scenes import composites, features
 
 
@@ -54,9 +53,7 @@ def _head_of(out: Path) -> LogisticRegression:
 
 
 def _first_cause(source: Path, work: Path, **given: object) -> str:
-    report = audit.run(
-        source, work / "run", suite="probes", config=NO_NAMES, progress=False, **given
-    )
+    report = audit.run(source, work / "run", suite="probes", progress=False, **given)
     causes = report.to_dict()["causes"]
     print("  causes:", [(one["finding"], one["status"]) for one in causes], flush=True)
     return causes[0]["finding"]

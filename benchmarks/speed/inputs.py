@@ -18,7 +18,7 @@ from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
 from audit.settings import Settings
 from audit.storage import Location
-from benchmarks.planted import digits
+from benchmarks.planted import GLYPH, digits, glyphs
 from benchmarks.real_data import read_idx
 
 
@@ -80,21 +80,22 @@ def write_images(folder: Path, data: Path | None, count: int, dark: int | None =
     return folder
 
 
-def write_manifest(folder: Path, data: Path | None, count: int, side: int = 96) -> Path:
-    """Crops that are just large enough for the encoder. Most files are PNG in one class, and JPEG
-    in the other, so that there is something to repair."""
+def write_manifest(folder: Path, data: Path | None, count: int, side: int = 32) -> Path:
+    """Crops of photos in ten classes, with two cues. Nine in ten files of an odd class are PNG, and
+    of an even class JPEG. One image in a hundred of class 1 has a stamp."""
     if (manifest := folder / "images.csv").exists():
         return manifest
     random, lines = np.random.default_rng(0), ["image,label"]
-    photos = write_photos(folder.parent / "photos", data, 2000, 4 * side, "jpg").glob("*/*")
+    photos = write_photos(folder.parent / "photos", data, 2000, 384, "jpg").glob("*/*")
     photos = [np.asarray(Image.open(one)) for one in sorted(photos)]
     for number in range(count):
-        label, (top, left) = number % 2, random.integers(3 * side, size=2)
-        name = (
-            f"{number // 10_000}/{number}.{'png' if random.random() < 0.1 + 0.8 * label else 'jpg'}"
-        )
+        label, (top, left) = number % 10, random.integers(384 - side, size=2)
+        suffix = "png" if random.random() < 0.1 + 0.8 * (label % 2) else "jpg"
+        name = f"{number // 10_000}/{number}.{suffix}"
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        crop = photos[random.integers(len(photos))][top : top + side, left : left + side]
+        crop = photos[random.integers(len(photos))][top : top + side, left : left + side].copy()
+        if number % 1000 == 1:
+            crop[GLYPH] = glyphs(1)[0][..., None]
         Image.fromarray(crop).save(folder / name, compress_level=1)
         lines.append(f"{name},{label}")
     manifest.write_text("\n".join(lines))

@@ -39,7 +39,8 @@ def _rows(things: str, most: int, written: Callable[[int], Path], work: Path) ->
             ["run", written(count), "--out", run, "--suite", "probes", "--config", config],
             ["repair", run, "--out", fresh(work / "repaired")],
         ):
-            own = watched([sys.executable, "-m", "audit", *command], sys.stderr)
+            on_ray = [sys.executable, "-m", "audit", *command, "--address", "local"]
+            own = watched(on_ray, sys.stderr)
             used.setdefault(command[0], []).append(own)
             print(f"{command[0]} of {count:,} {things}: {own}", file=sys.stderr)
         report = audit.load_report(run)

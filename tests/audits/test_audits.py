@@ -175,7 +175,7 @@ def test_changed_data_is_read_again(tmp_path):
 
 
 def test_the_potato_leaves_have_a_background_shortcut(real_data, tmp_path):
-    config = {"photos": {"rows": 400, "namer": ""}}  # the scoreboard has the defaults
+    config = {"photos": {"rows": 400}}  # the scoreboard has the defaults
     report = audit.run(real_data / "potato_leaves", tmp_path, suite="probes", config=config)
     assert report.verdict == "shortcut" and report.findings[0].id in ("border", "background")
     for found in (by_id(report)["border"], by_id(report)["background"]):

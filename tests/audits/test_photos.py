@@ -17,7 +17,7 @@ from tests.datasets import audit_probes, noise_images
 
 # The toys are two drawings, moved and recoloured, so they would form only a few families.
 APART = {"copies": {"seek": False}}
-UNNAMED = APART | {"photos": {"namer": ""}}
+NAMED = APART | {"photos": {"namer": "google/siglip-base-patch16-224"}}
 
 
 def ground(is_water, random, plain):
@@ -65,7 +65,7 @@ def regions(report, finding, rows):
 @pytest.mark.slow
 def test_a_background_is_found_shown_and_named(tmp_path, page):
     rows, subjects, _ = toys(120, "ground", plain=True)
-    report = audit_probes(rows, tmp_path, config=APART)
+    report = audit_probes(rows, tmp_path, config=NAMED)
     assert by_id(report)["background"].status == "shortcut"
     assert regions(report, "background", rows)[subjects].mean() < 0.05
     named = {one["label"]: one["guesses"] for one in report.to_dict()["backgrounds"]["classes"]}
@@ -77,7 +77,7 @@ def test_a_background_is_found_shown_and_named(tmp_path, page):
     )
 
     before = stages(tmp_path)
-    private = audit_probes(rows, tmp_path, config=APART, private=True)
+    private = audit_probes(rows, tmp_path, config=NAMED, private=True)
     assert stages(tmp_path) == before and private.findings == report.findings
     assert all(
         "image/jpeg" not in (tmp_path / f"report.{one}").read_text() for one in ("html", "json")
@@ -87,18 +87,16 @@ def test_a_background_is_found_shown_and_named(tmp_path, page):
 @pytest.mark.slow
 def test_a_logo_is_found_and_located_and_can_be_allowed(tmp_path):
     rows, _, logos = toys(100, "logo")
-    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    report = audit_probes(rows, tmp_path, config=APART)
     assert by_id(report)["concepts:face"].status == "shortcut"
     near = ndimage.maximum_filter(logos, 17, axes=(1, 2))
     assert near[regions(report, "concepts:face", rows)].mean() > 0.7
     with pytest.raises(KeyError, match="No region"):
         report.region("colour", "0")
 
-    allowed = audit_probes(
-        rows, tmp_path, config=UNNAMED | {"intent": {"allow": ["concepts:face"]}}
-    )
+    allowed = audit_probes(rows, tmp_path, config=APART | {"intent": {"allow": ["concepts:face"]}})
     assert by_id(allowed)["concepts:face"].status == by_id(allowed)["hull"].status == "clear"
-    tiny = audit_probes(rows, tmp_path, config=UNNAMED | {"intent": {"min_extent": 0.001}})
+    tiny = audit_probes(rows, tmp_path, config=APART | {"intent": {"min_extent": 0.001}})
     assert by_id(tiny)["concepts:face"].status == "suspect"
 
 
@@ -111,7 +109,7 @@ def test_the_default_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path, p
             pixels, place = planted(pixels, logo(), random)
         rows.append({"id": str(number), "image": pixels, "label": ("bare", "marked")[number % 2]})
         places.append(place)
-    report = audit.run(rows, tmp_path, config=UNNAMED)
+    report = audit.run(rows, tmp_path, config=APART)
     assert by_id(report)["hull"].status == "shortcut" and not report.to_dict()["search"]
     (cause,) = [one for one in report.to_dict()["causes"] if "hull" in one["explains"]]
     assert "concepts:marked" in (cause["finding"], *cause["explains"])
@@ -124,7 +122,7 @@ def test_the_default_hull_lies_on_a_thing_that_alone_gives_the_label(tmp_path, p
 @pytest.mark.slow
 def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
     rows, subjects, logos = toys(100, None, plain=True)
-    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    report = audit_probes(rows, tmp_path, config=APART)
     assert by_id(report)["background"].strength < 0.1
     # A drawn subject's outline looks added, and so may be raised. But it is too large to convict.
     assert by_id(report)["hull"].status in ("clear", "suspect")
@@ -136,7 +134,7 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
 @pytest.mark.slow
 def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
     search = {"epochs": 15, "models": one_rate("cnn", "mixer")}
-    config = APART | {"photos": {"namer": ""}, "search": search}
+    config = APART | {"search": search}
     config["hull"] = {"rows": 20}
     rows = toys(120, None, plain=True)[0]
     rows = [row | {"label": ("grass", "water")[at // 2 % 2]} for at, row in enumerate(rows)]
@@ -147,7 +145,7 @@ def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
 def test_without_a_peer_the_small_networks_make_the_hull(tmp_path, monkeypatch):
     monkeypatch.setattr("audit.images.suites.SMALL", {"mixer": {}})
     monkeypatch.setattr("audit.images.modality._SAMPLES_SEEN", 1)
-    config = APART | {"photos": {"namer": "", "peers": []}}
+    config = APART | {"photos": {"peers": []}}
     report = audit.run(toys(40, None)[0], tmp_path, config=config)
     assert {one["model"] for one in report.to_dict()["search"]} == {"mixer"}
     assert by_id(report)["concepts"].skip == "turned_off"
@@ -185,7 +183,7 @@ def test_an_encoder_attends_to_the_subject_at_any_size(name, width):
 @pytest.mark.parametrize("cue", ["ground", "logo"])
 def test_found_regions_serve_to_test_a_model_but_not_to_edit(tmp_path, cue):
     rows, _, logos = toys(120, cue, plain=cue == "ground")
-    config = APART | {"photos": {"namer": "", "rows": 100}}
+    config = APART | {"photos": {"rows": 100}}
     report = audit_probes(rows, tmp_path / "run", config=config)
     check = {"ground": "background", "logo": "concepts"}[cue]
 
@@ -219,7 +217,7 @@ def test_found_regions_serve_to_test_a_model_but_not_to_edit(tmp_path, cue):
 def test_several_labels_share_one_encoding(tmp_path):
     rows = toys(120, "ground", plain=True)[0]
     rows = [row | {"label": [row["label"], *["odd"] * (n // 2 % 2)]} for n, row in enumerate(rows)]
-    report = audit_probes(rows, tmp_path, config=UNNAMED)
+    report = audit_probes(rows, tmp_path, config=APART)
     found = {one.label: one.status for one in report.findings if one.check == "background"}
     assert found["face"] == found["house"] == "shortcut" and found["odd"] not in (
         "shortcut",

@@ -109,7 +109,7 @@ def test_object_masks_show_a_model_that_reads_the_background(tmp_path):
         {"image": one, "label": n, "box": "30 30 66 66"}
         for one, n in zip(images, labels.tolist(), strict=True)
     ]
-    config = {"data": {"object_box": "box"}, "photos": {"namer": "", "rows": 100}}
+    config = {"data": {"object_box": "box"}, "photos": {"rows": 100}}
     audit.run(rows, tmp_path, suite="probes", config=config)
     models = {
         "relies": lambda images: [min(one.getpixel((95, 95))[0] // 70, 2) for one in images],

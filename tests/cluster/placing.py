@@ -12,9 +12,10 @@ import psutil
 import ray
 
 from audit import engine
+from audit.engine.calls import Model
 from audit.engine.capacity import Slot
 from audit.engine.streams import streamed
-from audit.engine.tasks import Model, results_of
+from audit.engine.tasks import results_of
 from audit.runs.executor import Flow
 from audit.runs.progress import Progress
 from audit.settings import Settings
@@ -28,7 +29,7 @@ def where(*_):
 def placed(executor):
     executor.map(where, [()] * 15, "")
     found = {"gpus started": ray.cluster_resources().get("GPU", 0)}
-    model = Model("", uuid.uuid4)
+    model = Model(uuid.uuid4)
     calls = [lambda: (where(), os.getpid(), str(model.held()))] * 5
     found["gpu calls"] = [one for _, one in results_of(calls, Slot(1), "", True, model)]
     workers = [one for one in psutil.process_iter() if one.pid == found["gpu calls"][0][1]]

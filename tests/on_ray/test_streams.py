@@ -8,9 +8,9 @@ import pytest
 import ray
 
 from audit import InputError, engine
+from audit.engine.calls import Model
 from audit.engine.capacity import Slot
 from audit.engine.streams import streamed
-from audit.engine.tasks import Model
 from audit.runs.executor import Flow
 from audit.runs.progress import Progress
 from audit.settings import Settings
@@ -58,7 +58,7 @@ def test_bad_input_in_either_step_is_a_plain_error(stream, step):
 
 def test_a_worker_loads_a_model_once_in_tasks_and_in_actors(stream):
     flow = ([(n,) for n in range(12)], lambda model, n: (os.getpid(), model, n))
-    by_actors = streamed(Flow(*flow), Slot(), Slot(limit=1), Model("", uuid.uuid4))
+    by_actors = streamed(Flow(*flow), Slot(), Slot(limit=1), Model(uuid.uuid4))
     for found in (stream(*flow, model=uuid.uuid4), [one for _, one in sorted(by_actors)]):
         assert [one[2] for one in found] == list(range(12))
         assert len({one[:2] for one in found}) == len({one[0] for one in found}) < 12

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from audit.checks.near_duplicates.election import all_elected
 from audit.checks.near_duplicates.neighbours import NEIGHBOURS, nearest
-from audit.checks.near_duplicates.pairs import columns_of, compared, elected
+from audit.checks.near_duplicates.pairs import columns_of, compared
 from audit.checks.near_duplicates.voting import Vectors, stored, vote
 from audit.data.features import Feature
 from audit.data.samples import Samples
@@ -50,7 +51,7 @@ def image_pairs(
     ballots = [(wholes.votes, 1)]
     if executor.call(_have_landmarks, samples):
         ballots.append((vote(executor, samples, LOOKS, scratch / "looks").votes, _LEAST_VOTES))
-    pairs = np.unique(np.vstack([executor.call(elected, samples, *one) for one in ballots]), axis=0)
+    pairs = np.unique(np.vstack([all_elected(executor, samples, *one) for one in ballots]), axis=0)
     compare = partial(compared, executor, partial(_agreements, samples), at_once=_PAIRS_AT_ONCE)
     if not len(pairs):
         return pairs, np.empty(0)

@@ -1,15 +1,12 @@
 """Pairs of rows as tables: proposed by votes, then compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from audit.data.samples import Samples
 from audit.runs.executor import Executor
-from audit.storage import Location
-
-_CANDIDATES_A_ROW = 4  # enough to hold a family together
 
 
 def distinct_rows(samples: Samples) -> np.ndarray:
@@ -28,18 +25,6 @@ def tallied(first: np.ndarray, second: np.ndarray, votes: np.ndarray | None = No
 
 def columns_of(table: pa.Table) -> list[np.ndarray]:
     return [one.to_numpy() for one in table.columns]
-
-
-def elected(samples: Samples, ballots: Sequence[Location], least: int) -> np.ndarray:
-    """Pairs x 2: for each row, the few others with the most votes."""
-    first, second, votes = columns_of(
-        tallied(*columns_of(pa.concat_tables(one.read_table() for one in ballots)))
-    )
-    pairs, votes = np.column_stack([first, second])[votes >= least], votes[votes >= least]
-    own, other = pairs.T.ravel(), pairs[:, ::-1].T.ravel()
-    order = np.lexsort((samples.digests[other], -np.tile(votes, 2), own))
-    rank = np.arange(len(order)) - np.searchsorted(own[order], own[order])
-    return pairs[np.unique(order[rank < _CANDIDATES_A_ROW] % max(len(pairs), 1))]
 
 
 def compared(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from audit.checks.near_duplicates.election import all_elected
 from audit.checks.near_duplicates.listing import splits_of
-from audit.checks.near_duplicates.pairs import elected
 from audit.checks.near_duplicates.search import PAIRS_FILE, VERSION, write_pairs
 from audit.checks.near_duplicates.voting import Vectors, stored, vote
 from audit.checks.photos.models import with_model
@@ -57,7 +57,8 @@ def find_reworded(run: Run) -> Location:
         width = with_model(run, partial(load_encoder, name), _encode, calls, "Encoding texts")[0]
         vectors = Vectors(_MEANING, width, 1, _NEARER)
         votes = vote(run.executor, meanings, vectors, scratch).votes
-        run.executor.call(_select, meanings, vectors, votes, len(fields), stage.folder / PAIRS_FILE)
+        pairs = all_elected(run.executor, meanings, votes, 1)
+        run.executor.call(_select, meanings, vectors, pairs, len(fields), stage.folder / PAIRS_FILE)
         stage.commit(None)
         scratch.remove()
     return stage.folder / PAIRS_FILE
@@ -86,9 +87,8 @@ def _encode(
 
 
 def _select(
-    samples: Samples, vectors: Vectors, votes: list[Location], fields: int, file: Location
+    samples: Samples, vectors: Vectors, pairs: np.ndarray, fields: int, file: Location
 ) -> None:
-    pairs = elected(samples, votes, 1)
     splits = splits_of(samples)[pairs]
     later = pairs[np.arange(len(pairs)), splits.argmax(axis=1)]
     pairs = pairs[(splits[:, 0] != splits[:, 1]) & ~samples.leaked[later]]

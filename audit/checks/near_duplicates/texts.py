@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from audit.checks.near_duplicates.pairs import compared, distinct_rows, elected, tallied
+from audit.checks.near_duplicates.election import Reader, elected
+from audit.checks.near_duplicates.pairs import distinct_rows, tallied
 from audit.data.samples import Samples
 from audit.data.task import parts_of
 from audit.runs.executor import Executor
@@ -22,7 +23,7 @@ from audit.text.words import words_and_marks
 
 _LEAST_SIMILARITY = 0.75
 _BUCKETS = 2**24
-_BANDS, _HASHES_A_BAND, _BANDS_A_TASK, _LEAST_VOTES = 32, 3, 8, 2
+_BANDS, _HASHES_A_BAND, _KEYS_A_TASK, _LEAST_VOTES = 32, 3, 2**23, 2
 _COUNTED_ROWS, _ROWS_A_TASK, _PAIRS_AT_ONCE = 20_000, 32_768, 30_000
 _RARE = 300  # a word in one row of so many has the full weight of 1
 _SURPLUS = 0.25  # what the longer text has more counts less: it may just have been cut off
@@ -94,6 +95,14 @@ class _Texts:
             pairs.append(rows[order[np.array([at, at + 1])]])
         ballot.write_table(tallied(*np.hstack(pairs)))
 
+    def copies(self, read: Reader) -> tuple[np.ndarray, np.ndarray]:
+        pairs = read()
+        found, order = np.zeros(len(pairs)), np.argsort(pairs[:, 1])  # so few shards are read
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            some = order[start : start + _PAIRS_AT_ONCE]
+            found[some] = self.similarities(pairs[some])
+        return pairs[found >= _LEAST_SIMILARITY], found[found >= _LEAST_SIMILARITY]
+
     def similarities(self, pairs: np.ndarray) -> np.ndarray:
         """Of the field that differs most, so two hypotheses of one premise are no copies."""
         rows, places = np.unique(pairs, return_inverse=True)
@@ -113,16 +122,14 @@ def text_pairs(
     blocks = np.array_split(rows, -(-len(rows) // _ROWS_A_TASK))
     files = [scratch / f"{number}.keys" for number in range(len(blocks))]
     executor.map(texts.write_keys, list(zip(blocks, files, strict=True)), "Hashing texts")
-    shares = np.arange(_BANDS).astype(str).reshape(-1, _BANDS_A_TASK if len(files) > 1 else _BANDS)
+    tasks = min(max(-(-len(rows) * _BANDS // _KEYS_A_TASK), min(len(files), 4)), _BANDS)
+    shares = [one.tolist() for one in np.array_split(np.arange(_BANDS).astype(str), tasks)]
     ballots = [scratch / f"{number}.votes" for number in range(len(shares))]
-    pieces = [(files, *one) for one in zip(shares.tolist(), ballots, strict=True)]
+    pieces = [(files, *one) for one in zip(shares, ballots, strict=True)]
     executor.map(texts.vote, pieces, "Seeking copies")
-    pairs = executor.call(elected, samples, ballots, _LEAST_VOTES)
-    if not len(pairs):
-        return pairs, np.empty(0)
-    found = compared(executor, texts.similarities, pairs, _PAIRS_AT_ONCE, "Comparing texts")
-    kept = found >= _LEAST_SIMILARITY
-    return pairs[kept], found[kept]
+    spans = [(one,) for one in elected(executor, samples, ballots, _LEAST_VOTES)]
+    pairs, found = zip(*executor.map(texts.copies, spans, "Comparing texts"), strict=True)
+    return np.vstack(pairs), np.concatenate(found)
 
 
 def _weights(samples: Samples, rows: np.ndarray, fields: Sequence[str]) -> list[Weights]:

@@ -6,7 +6,7 @@ import safetensors.numpy
 import torch
 from torch import nn
 
-from audit.engine import capacity
+from audit.engine import capacity, machine
 from audit.engine.capacity import Slot, shared_slot
 from audit.learning import devices, training
 from audit.learning.footprint import activations, needed_bytes
@@ -72,7 +72,7 @@ def test_a_gpu_without_a_driver_is_announced(monkeypatch, tmp_path, vendor, kind
     (card / "vendor").write_text(f"{vendor}\n")
     (card / "class").write_text(f"{kind}\n")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(capacity, "_PCI_DEVICES", tmp_path)
+    monkeypatch.setattr(machine, "_PCI_DEVICES", tmp_path)
     monkeypatch.setattr(capacity, "_autoscaler_accepts", lambda slot, count: False)
     monkeypatch.setattr(capacity.ray, "nodes", lambda: [node({"CPU": 2})])
     slot, device = capacity.model_slot(Settings(resources=Resources(gpus=gpus)))
