@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.autoscaler.v2.utils import is_autoscaler_v2
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
-from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
+from audit.engine.internals import autoscaler_status, has_autoscaler
 from audit.engine.machine import has_nvidia_card
 from audit.errors import InputError
 from audit.runs.executor import Device
@@ -22,7 +20,7 @@ _LABEL, _RESERVED = "shortcut-audit/reserved-for", "gpu-work"
 _MORE_NODES = "Add worker nodes, or let an autoscaler (version 2) add them"
 _ON_CPUS = (
     "Networks run on the CPUs. To use it, install a driver and a build of torch that suit the card "
-    "(docs/speed.md#gpus). To do without it, set resources.gpus = 0."
+    "(docs/cluster.md#gpus). To do without it, set resources.gpus = 0."
 )
 
 
@@ -143,7 +141,7 @@ def can_hold(slot: Slot, count: int = 1) -> bool:
 
 def _autoscaler_accepts(slot: Slot, count: int) -> bool:
     """Ray does not publish which nodes an autoscaler could add, so a request is put to it."""
-    if not is_autoscaler_v2(fetch_from_server=True):
+    if not has_autoscaler():
         return False
     group = ray.util.placement_group(
         [slot.bundle] * count, bundle_label_selector=[slot.labels] * count
@@ -153,10 +151,7 @@ def _autoscaler_accepts(slot: Slot, count: int) -> bool:
         while time.monotonic() < deadline:
             if group.wait(0.5):
                 return True
-            status = GetClusterStatusReply.FromString(
-                internal_kv_get_gcs_client().get_cluster_status()
-            )
-            cluster, answer = status.cluster_resource_state, status.autoscaling_state
+            cluster, answer = autoscaler_status()
             if asked_at and answer.last_seen_cluster_resource_state_version > asked_at:
                 refused = answer.infeasible_gang_resource_requests
                 return not any(group.id.hex() in one.details for one in refused)

@@ -10,13 +10,11 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 import ray
-from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from audit.engine.internals import private_instance
 from audit.engine.machine import QUIET, exit_on_terminate
 from audit.engine.watchdog import watched
 from audit.errors import InputError
@@ -95,12 +93,8 @@ def _embedded() -> Iterator[None]:
     with ExitStack() as stack:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="audit-"))
         _furnish(Path(home))
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.enter_context(_environment(settings))
-        # Ray read these two from the environment when it was imported.
-        for name in ("ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"):
-            stack.enter_context(_turned_off(ray_constants, name))
-        AuthenticationTokenLoader.instance().reset_cache()
+        stack.enter_context(private_instance())
         stack.callback(_stop, earlier)
         with _environment({"HOME": home}):
             ray.init(
@@ -175,16 +169,6 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-
-
-@contextmanager
-def _turned_off(owner: Any, name: str) -> Iterator[None]:
-    before = getattr(owner, name)
-    setattr(owner, name, False)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
 
 
 @contextmanager

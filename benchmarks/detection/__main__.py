@@ -16,31 +16,24 @@ from threadpoolctl import threadpool_limits
 
 import audit
 from audit.checks.hull.file import read_hulls
-from audit.data.sources import open_source
 from audit.engine.session import ray_session
-from audit.pipeline.auditing import audit_source
-from audit.pipeline.planning import plan
-from audit.runs.executor import Executor
-from audit.runs.folder import RunFolder
-from audit.runs.progress import Progress
-from audit.settings import resolve_settings
 from audit.storage import Location
 from benchmarks.detection import plans, tables
 from benchmarks.detection.cases import Case, build
+from benchmarks.detection.recount import recounted
+from benchmarks.in_process import in_process
 
 
 def probes(case: Case, data: Path, run: Path) -> dict:
-    # The whole audit, but in this process: starting Ray's tasks would take most of the time.
-    given = resolve_settings(None, suite="probes")
-    source = open_source(build(case, data)[0], None, None, given.data)
-    with threadpool_limits(1):
-        folder, executor = RunFolder(Location.parse(run)), Executor(Progress(False))
-        document = audit_source(source, folder, plan(source, given), executor).document
+    rows = build(case, data)[0]
+    with in_process(), threadpool_limits(1):
+        report = audit.run(rows, run, suite="probes", progress=False)
     fields = {"check", "status", "view", "added"}
     return {
-        "verdict": document.verdict,
-        "findings": {one.id: one.model_dump(include=fields) for one in document.findings},
-        "causes": [one.finding for one in document.causes],
+        "verdict": report.verdict,
+        "findings": {one.id: one.model_dump(include=fields) for one in report.findings},
+        "causes": [one["finding"] for one in report.to_dict()["causes"]],
+        "recount": recounted(rows, run, report),
     }
 
 
@@ -95,6 +88,11 @@ def run_case(method: Callable, data: Path, work: Path, case: Case) -> None:
 
 def main(data: Path, work: Path, name: str = "developed_on") -> None:
     cases = getattr(plans, name)()
+    if absent := {
+        one.base for one in cases if not (data / one.base.removesuffix("_items")).exists()
+    }:
+        print(f"Left out, since {data} lacks them: {', '.join(sorted(absent))}.\n")
+        cases = [one for one in cases if one.base not in absent]
     if name == "hull":
         with ray_session():
             for case in cases:

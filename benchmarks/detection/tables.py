@@ -95,6 +95,14 @@ def _datalab(theirs: Results, ours: Results) -> str:
     return _table(["Tool", "Raised", "By the right check", "False alarms"], rows)
 
 
+def _recounts(results: Results) -> str:
+    every = [one for result in results.values() for one in result["recount"]]
+    held = {by: [one["holds"] for one in every if one["by"] == by] for by in ("source", "listed")}
+    rows = [[f"From the {by} rows", str(len(own)), str(sum(own))] for by, own in held.items()]
+    rows.append(["Not recounted", str(sum(one["by"] == "nowhere" for one in every)), ""])
+    return _table(["Recount", "Headlines", "That hold"], rows)
+
+
 def _hulls(results: Results) -> str:
     def cell(result: dict, name: str) -> str:
         status = f"`{result[f'{name} status']}`; " if f"{name} status" in result else ""
@@ -110,6 +118,6 @@ def _hulls(results: Results) -> str:
 
 def markdown(work: Path, cases: Sequence[Case]) -> str:
     ours, theirs, hulls = (load(work / name, cases) for name in ("probes", "datalab", "hull"))
-    parts = [_detection(ours), _alarms(ours)] if ours else []
+    parts = [_detection(ours), _alarms(ours), _recounts(ours)] if ours else []
     parts += [_datalab(theirs, ours)] if theirs else []
     return "\n".join(parts + ([_hulls(hulls)] if hulls else []))

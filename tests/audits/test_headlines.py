@@ -9,6 +9,9 @@ import pytest
 from PIL import Image
 
 from audit.checks.common.duplicates import leak_trait
+from benchmarks.detection import plans
+from benchmarks.detection.__main__ import probes
+from benchmarks.detection.recount import recounted
 from benchmarks.planted import digits, stamped
 from tests.datasets import audit_probes, items, noise_images, pairs, topics, write_folders
 
@@ -149,3 +152,24 @@ def test_a_copy_that_was_parted_from_its_family_is_not_said_to_have_another_labe
         supplied=lambda: {"test": np.array([2, 3])},
     )
     assert leak_trait(samples).fact.endswith("In 1 of those the earlier row has another label")
+
+
+@pytest.mark.parametrize("kind", ["texts", "pairs", "items", "images"])
+def test_the_headlines_of_planted_cues_hold_when_counted_again(real_data, tmp_path, kind):
+    """Every fifth case. `python -m benchmarks.detection` recounts them all."""
+    at_hand = ("mnist", "ag_news", "banking77", "banking77_items", "counterfactual_snli")
+    cases = [one for one in plans.developed_on() if one.kind == kind and one.base in at_hand]
+    planted = [one for one in cases if one.agreement][::5]
+    found = [x for one in planted for x in probes(one, real_data, tmp_path / one.name)["recount"]]
+    assert found and [one for one in found if not one["holds"] or one["by"] == "nowhere"] == []
+
+
+def test_a_recount_notices_a_wrong_rate(tmp_path):
+    rows = topics(400, "{} (Reuters)".format)
+    report = audit_probes(rows, tmp_path)
+    assert [(one["by"], one["holds"]) for one in recounted(rows, tmp_path, report)] == [
+        ("source", True)
+    ]
+    for row in rows[:8]:
+        row["text"] = row["text"].replace("(Reuters)", "")
+    assert not recounted(rows, tmp_path, report)[0]["holds"]

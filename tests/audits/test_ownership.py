@@ -7,11 +7,12 @@ import pytest
 
 import audit
 from audit.commands.ladder import own_levels
+from audit.runs.executor import Executor
 from audit.runs.folder import RunFolder
 from audit.storage import Location
 from tests.audits.test_formats import FORMAT_1
 from tests.audits.test_ladder import GENERATOR, generate
-from tests.datasets import audit_probes, exit_code, topics, write_rows
+from tests.datasets import audit_probes, exit_code, pairs, topics, write_rows
 
 MINE = "my own"
 
@@ -109,3 +110,25 @@ def test_inspect_leaves_a_file_alone(tmp_path):
     (mine,) = put(tmp_path, "audit.toml")
     source = write_rows(tmp_path / "a.csv", topics(40))
     assert exit_code("inspect", source, "--out", mine) == 0 and are_intact([mine])
+
+
+@pytest.mark.parametrize(("cue", "verdict"), [("label", "shortcut"), (None, "inconclusive")])
+def test_an_early_page_is_drawn_before_training_and_is_no_finished_run(
+    tmp_path, monkeypatch, cue, verdict
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    rows, config = pairs(600, cue), {"search": {"models": ["bag"]}}
+    monkeypatch.setattr(Executor, "train", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        audit.run(rows, tmp_path, config=config)
+    early = (tmp_path / "report.html").read_text()
+    assert "This is an early report" in early and f": {verdict}</title>" in early
+    assert "For a paper" not in early and not (tmp_path / "report.json").exists()
+
+    audit.run(rows, tmp_path, suite="probes")
+    finished = (tmp_path / "report.html").read_text()
+    with pytest.raises(KeyboardInterrupt):
+        audit.run(rows, tmp_path, config=config)
+    assert "early report" not in finished == (tmp_path / "report.html").read_text()

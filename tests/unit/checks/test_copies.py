@@ -1,13 +1,20 @@
 """The search for edited copies, on data whose copies are known."""
 
+from collections import Counter
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage, spatial
 
-from audit.checks.near_duplicates import voting
+from audit.checks.near_duplicates import election, voting
 from audit.checks.near_duplicates.neighbours import neighbours_of
+from audit.checks.near_duplicates.pairs import tallied
 from audit.data.families import has_copy_in, joined
+from audit.runs.executor import Executor
+from audit.runs.progress import Progress
+from audit.storage import Location
 from benchmarks.copies import edits
 from benchmarks.copies.cases import split_at_random, with_copies
 from benchmarks.copies.searching import searched
@@ -163,3 +170,24 @@ def test_a_family_may_be_larger_than_the_neighbours_that_are_searched(tmp_path):
         rows[at]["image"] = edits.recompress(turned, random)
     named = set().union(*listed(searched(rows, tmp_path)))
     assert named == {str(at) for at in range(20)}
+
+
+@pytest.mark.parametrize("span", [7, 1000])
+def test_each_row_keeps_its_best_four_however_the_count_is_divided(tmp_path, monkeypatch, span):
+    random, totals = np.random.default_rng(0), Counter()
+    samples = SimpleNamespace(labels=np.zeros(40), digests=random.permutation(40))
+    ballots = [Location.parse(tmp_path / name) for name in "abc"]
+    for file in ballots:
+        first, second = random.integers(40, size=(2, 500))
+        file.write_table(tallied(first, second))
+        totals.update(
+            frozenset(one) for one in zip(first, second, strict=True) if len(set(one)) > 1
+        )
+    expected = set()
+    for row in range(40):
+        rivals = [one for one in range(40) if totals[frozenset((row, one))] >= 2]
+        rivals.sort(key=lambda one: (-totals[frozenset((row, one))], samples.digests[one]))
+        expected |= {(min(row, one), max(row, one)) for one in rivals[:4]}
+    monkeypatch.setattr(election, "_ROWS_A_SPAN", span)
+    found = election.all_elected(Executor(Progress(False)), samples, ballots, 2)
+    assert list(map(tuple, found.tolist())) == sorted(expected)
