@@ -15,6 +15,7 @@ from audit.runs.progress import Progress
 from audit.settings import Settings
 
 _SMALL_FILES, _SMALL_BYTES = 20_000, 16 * 2**20
+_IMAGES_WEIGH = 16  # a few bytes of a table can name a large file
 
 
 def for_source(
@@ -42,7 +43,8 @@ def _size(part: Part) -> float:
         return len(part.files) / _SMALL_FILES
     if isinstance(part.table, TextFiles):
         return len(part.table.files) / _SMALL_FILES
-    return part.table.file.info().size / _SMALL_BYTES if isinstance(part.table, TableFile) else 0
+    size = part.table.file.info().size if isinstance(part.table, TableFile) else 0
+    return size * (_IMAGES_WEIGH if "image" in part.columns.names else 1) / _SMALL_BYTES
 
 
 @contextmanager

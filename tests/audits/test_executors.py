@@ -91,6 +91,8 @@ def test_ray_is_for_the_suite_a_cluster_a_gpu_and_a_large_source(tmp_path, monke
     (tmp_path / "nvidia-smi").touch(0o755)
     assert needs(table) and not needs(table, resources={"gpus": 0})
     (tmp_path / "nvidia-smi").unlink()
+    (manifest := tmp_path / "images.csv").write_text("image,label\n" + "12/123456.png,3\n" * 10**5)
+    assert needs(manifest)
     monkeypatch.setattr(engine, "_SMALL_FILES", 19)
     monkeypatch.setattr(engine, "_SMALL_BYTES", table.stat().st_size - 1)
     assert needs(table) and needs(folder)
