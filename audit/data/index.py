@@ -91,7 +91,13 @@ def index_rows(shards: Sequence[Location], settings: DataSettings) -> pa.Table:
         tables.append(
             table.append_column("position", pa.array(np.arange(len(table), dtype=np.int32)))
         )
-    return pa.concat_tables(tables, promote_options="default")
+    rows = pa.concat_tables(tables, promote_options="default")
+    tables.clear()
+    rows = rows.combine_chunks()  # or each look-up would copy a whole column
+    if rows["id"].equals(rows["place"]):
+        rows = rows.set_column(rows.column_names.index("place"), "place", rows["id"])
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow has freed
+    return rows
 
 
 def build_index(
@@ -144,6 +150,7 @@ def build_index(
     skipped = pa.table({"id": ids.filter(~used), "reason": why, "path": paths.filter(~used)})
     rows = rows.drop_columns(["id", "place", "label", PROBLEM]).append_column("id", ids)
     rows, labels, splits = rows if used.all() else rows.filter(used), labels[used], splits[used]
+    pa.default_memory_pool().release_unused()
     named, groups = named_groups(rows, settings.group_pattern), np.zeros(len(rows), dtype=np.int64)
     training, digests = splits == "train", rows[DIGEST].to_numpy()
     limit = family_limit(training.sum())
@@ -210,16 +217,19 @@ def _copies(keys: np.ndarray) -> np.ndarray:
 
 
 def fingerprint_of(content: pa.Table, classes: list[str]) -> str:
-    hashed, ordered = hashlib.sha256(ascii(classes).encode()), content.sort_by("id")
-    for start in range(0, len(ordered), _ROWS_AT_ONCE):
-        hashed.update(ascii(ordered.slice(start, _ROWS_AT_ONCE).to_pydict()).encode())
+    hashed, order = hashlib.sha256(ascii(classes).encode()), pc.sort_indices(content["id"])
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        hashed.update(ascii(content.take(order.slice(start, _ROWS_AT_ONCE)).to_pydict()).encode())
     return hashed.hexdigest()
 
 
 def _unique_ids(rows: pa.Table) -> pa.ChunkedArray:
     def repeated(names: pa.ChunkedArray) -> np.ndarray:
-        codes = names.combine_chunks().dictionary_encode().indices.to_numpy()
-        return np.bincount(codes)[codes] > 1
+        order = pc.sort_indices(names).to_numpy()  # a hash table would take far more memory
+        ordered, twice = names.take(order), np.zeros(len(names), bool)
+        same = pc.equal(ordered[1:], ordered[:-1]).to_numpy()
+        twice[order[1:][same]] = twice[order[:-1][same]] = True
+        return twice
 
     if not (twice := repeated(rows["id"])).any():
         return rows["id"]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -78,10 +79,11 @@ def on_spellings(labels: np.ndarray, places: pa.ChunkedArray, classes: Sequence[
     """Like names are suspect if one is rare beside the other, or if no file has both."""
     if len(classes) > _MOST_COMPARED:
         return []
-    files = codes_of(pc.replace_substring_regex(places, r"^[^:]*$|:\d+$", ""))
+    read = cache(lambda: codes_of(pc.replace_substring_regex(places, r"^[^:]*$|:\d+$", "")))
     sizes, notes = np.bincount(labels, minlength=len(classes)), []
     for first, second in itertools.combinations(range(len(classes)), 2):
         if _are_alike(classes[first].casefold(), classes[second].casefold()):
+            files = read()
             own, other = (set(files[labels == one].tolist()) for one in (first, second))
             mixed = np.isin(files, list(own | other)) & ~np.isin(labels, (first, second))
             rare, common = sorted(sizes[[first, second]])

@@ -1,5 +1,6 @@
 """Groups of rows that must stay together, dealt into stratified folds."""
 
+from array import array
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -26,25 +27,26 @@ def link_groups(binding: Sequence[np.ndarray], sentences: Sequence[np.ndarray]) 
     a size limit, because stock sentences would chain most of a dataset into one group.
     """
     rows = len(binding[0])
-    firsts = [_first_with_code(codes) for codes in binding]
-    links = (np.tile(np.arange(rows), len(firsts)), np.concatenate(firsts))
-    graph = sparse.coo_matrix((np.ones(len(links[0])), links), shape=(rows, rows))
+    links = np.hstack([_links_to_the_first(codes) for codes in binding])
+    graph = sparse.coo_matrix((np.ones(links.shape[1]), links), shape=(rows, rows))
     groups = connected_components(graph, directed=False)[1]
     for codes in sentences:
         groups = _merge_within_limit(groups, codes)
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _first_with_code(codes: np.ndarray) -> np.ndarray:
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return np.where(codes < 0, np.arange(len(codes)), first[inverse])
+def _links_to_the_first(codes: np.ndarray) -> np.ndarray:
+    coded = np.flatnonzero(codes >= 0)
+    _, first, inverse = np.unique(codes[coded], return_index=True, return_inverse=True)
+    later = np.flatnonzero(first[inverse] != np.arange(len(coded)))
+    return coded[np.array([later, first[inverse[later]]])]
 
 
 def _merge_within_limit(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
     rows = len(groups)
     chain_limit = int(np.clip(rows // 100, 12, 100))
-    sizes = np.bincount(groups).tolist()
-    parent = list(range(len(sizes)))
+    sizes = array("i", np.bincount(groups))  # lists of numbers would take ten times the memory
+    parent = array("i", range(len(sizes)))
 
     def root(group: int) -> int:
         while parent[group] != group:
@@ -63,7 +65,7 @@ def _merge_within_limit(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
             for group in roots[1:]:
                 parent[group] = roots[0]
             sizes[roots[0]] = merged
-    return np.array([root(group) for group in range(len(parent))])[groups]
+    return np.fromiter(map(root, range(len(parent))), np.int32)[groups]
 
 
 def deal_folds(

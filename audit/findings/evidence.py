@@ -67,6 +67,7 @@ class Evidence:
             known, new = (self._features[np.searchsorted(self._rows, one)] for one in rows)
             given = (self._probe, known, samples.labels[own], new, self._seed, classes)
             probabilities[turns == turn] = fit_all_probabilities(*given)
+            del known, given  # or the next turn's copy would be held beside them
         return probabilities
 
 

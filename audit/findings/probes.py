@@ -19,7 +19,7 @@ from audit.errors import InputError
 from audit.findings.options import Options, are_right, option_probabilities
 from audit.findings.views import MANY_CLASSES, Probe, Select, View
 
-_MAX_COUNTED = 500
+_MAX_COUNTED, _SCALED_AT_ONCE = 500, 256
 _SHARPNESS = 2  # of scores that stand in for probabilities, in standard deviations
 
 
@@ -146,13 +146,15 @@ def _scaled(view: View, pieces: list, training: np.ndarray) -> tuple[Any, Probe 
     if len({piece.shape[1] for piece in pieces}) > 1:
         raise InputError(f"{view.name.capitalize()} must give as many numbers for every sample.")
     matrix = np.concatenate(pieces)
+    pieces.clear()  # the pixels of a large set take a gigabyte for each copy
     if view.probe == "column":
         return _column_features(matrix, training)
     matrix = matrix[:, np.ptp(matrix[training], axis=0) > 0]
     if view.probe in ("logistic", "ridge") and matrix.shape[1]:
-        matrix = _without_copies(matrix).astype(np.float32)
-        matrix -= matrix[training].mean(axis=0)
-        matrix /= matrix[training].std(axis=0)
+        matrix = _without_copies(matrix).astype(np.float32, copy=False)
+        for some in np.array_split(matrix, -(-matrix.shape[1] // _SCALED_AT_ONCE), axis=1):
+            some -= some[training].mean(axis=0)
+            some /= some[training].std(axis=0)
     return matrix, view.probe
 
 
