@@ -158,7 +158,7 @@ class Explaining:
             cause.measure = "" if name == "it" else name.removeprefix("the ")
         if not pointers or leader.rate_interval:
             return cause
-        if label := _inseparable(samples.classes, pointers.training):
+        if label := _inseparable(samples.classes, pointers.training, trait.label):
             cause.meaning += (
                 f" The class {label!r} and this cue cannot be told apart: hardly a row has one "
                 "without the other, so no filter or weight can remove it."
@@ -189,9 +189,10 @@ def _most_unlike(trait: Trait) -> dict[str, float]:
     return dict(ranked[:MAX_CLASSES_SHOWN]) if trait.label else trait.rates
 
 
-def _inseparable(classes: Sequence[str], pointers: Pointers) -> str | None:
+def _inseparable(classes: Sequence[str], pointers: Pointers, named: str | None) -> str | None:
+    """Of several, the one that the headline names."""
     found = [] if pointers.options.any() else inseparable(pointers.best, pointers.labels)
-    return classes[found[0]] if found else None
+    return min((classes[one] for one in found), key=lambda one: one != named, default=None)
 
 
 def _write_rows(

@@ -34,8 +34,10 @@ def statement(document: Document) -> str:
             f"Four times in five it would have seen a cue that gives the right answer in {span} "
             f"of the rows, depending on its kind, where chance is {wording.percent(chance, 0)}."
         )
-    skipped = {one.own_id: one for one in document.findings if one.status == "skipped"}
-    sentences += [f"It did not check {name}. {one.summary}" for name, one in skipped.items()]
+    skipped: dict[str, dict[str, None]] = {}
+    for one in (one for one in document.findings if one.status == "skipped"):
+        skipped.setdefault(one.summary, {})[one.own_id] = None
+    sentences += [f"It did not check {' or '.join(ids)}. {why}" for why, ids in skipped.items()]
     return " ".join([*sentences, "Other kinds of shortcut may remain."])
 
 

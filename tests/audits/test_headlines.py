@@ -173,3 +173,13 @@ def test_a_recount_notices_a_wrong_rate(tmp_path):
     for row in rows[:8]:
         row["text"] = row["text"].replace("(Reuters)", "")
     assert not recounted(rows, tmp_path, report)[0]["holds"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_class_that_cannot_be_told_from_its_cue_is_the_one_that_has_it(tmp_path, first):
+    rows = topics(400)
+    for row in rows[first::2]:
+        row["text"] += " (Reuters)"
+    cause = first_cause(rows, tmp_path)
+    assert f"of the class {rows[first]['label']!r}" in cause["headline"]
+    assert f"The class {rows[first]['label']!r} and this cue cannot" in cause["meaning"]
