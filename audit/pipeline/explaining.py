@@ -1,6 +1,7 @@
 """From open findings to causes, each with its sentence, its rates and its samples."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TypeGuard
 
@@ -51,12 +52,25 @@ class Explaining:
     def causes(self, reference: Figure | None) -> list[Cause]:
         return [self._cause(group, reference) for group in self._groups]
 
-    def files(self, causes: Sequence[Cause], maps: Maps | None) -> dict[str, Location]:
-        """The table of rows with a column for each cause, and what the page's explorer holds."""
+    def files(
+        self,
+        causes: Sequence[Cause],
+        maps: Maps | None,
+        of_splits: Mapping[str, tuple["Explaining", Cause]],
+    ) -> dict[str, Location]:
+        """The table of rows with a column for each cause, and what the page's explorer holds.
+
+        `of_splits` has the causes that were found in one split, as they are there.
+        """
         run, files = self._run, self._rows()
         if run.settings.report.private:
             return files
-        explored = {one.finding: own for one in causes if (own := self._explored(one))}
+        found = {one.finding: of_splits.get(one.finding, (self, one)) for one in causes}
+        explored = {
+            name: own
+            for name, (at, one) in found.items()
+            if (own := at._explored(one, run.samples))
+        }
         data, opened = run.settings.data, [one.partition(":") for one in self._found]
         raised = [column for check, _, column in opened if check == "metadata"]
         facts = list(dict.fromkeys([*data.metadata, *data.slices, *raised]))
@@ -69,10 +83,13 @@ class Explaining:
         run.executor.call(write_page_rows, file.parent / PAGE_ROWS, file)
         return files | {EXPLORER_FILE: file, PAGE_ROWS: file.parent / PAGE_ROWS}
 
-    def _explored(self, cause: Cause) -> Explored | None:
+    def _explored(self, cause: Cause, whole: Samples) -> Explored | None:
         trait = self._trait(cause.finding) if cause.finding in self._found else None
         if not (trait and trait.tally):
             return None
+        if (samples := self._run.samples) != whole:
+            rows = self._run.executor.call(samples.rows_in, whole)[trait.tally.rows]
+            trait = replace(trait, tally=replace(trait.tally, rows=rows))
         check, found = self._found[cause.finding]
         shown = [one.id for one in (*cause.agreeing, *cause.misleading, *cause.contrasting)]
         return Explored(trait, self._view(found.finding), _regions(check, found), shown)

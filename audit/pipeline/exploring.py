@@ -134,7 +134,7 @@ def _layers(
     for name, cause in causes.items():
         stored = read_regions(cause.regions) if cause.regions else {}
         for (finding, row), (mask, _) in stored.items():
-            if finding == name and row in ids:
+            if finding in (name, name.rpartition("@")[0]) and row in ids:
                 found.setdefault(row, {})[name] = square_of(mask)
     for hull in read_hulls(maps.folder) if maps else ():
         if maps and hull.text is None and hull.id in ids:

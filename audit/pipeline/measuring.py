@@ -11,6 +11,7 @@ from audit.checks.hull.file import HULL_FILE
 from audit.checks.reference import full_input_view, reference_model
 from audit.data.parts import TablePart
 from audit.data.rows_file import ROWS_FILE
+from audit.findings.causes import Cause
 from audit.findings.correlations import correlations_of
 from audit.findings.finding import Finding, ranked, verdict_of
 from audit.findings.judge import estimates_of, with_share
@@ -82,10 +83,13 @@ class Measured:
         run, (findings, results) = self.run, self.judged(decisions)
         explaining, device = Explaining(run, findings, results), run.executor.device
         causes, stored = explaining.causes(self.reference), stored_for(run, findings)
+        of_splits: dict[str, tuple[Explaining, Cause]] = {}
         for name, split in self._splits.items():
             own, its_results = split.judged(decisions)
             if new := of_a_split(name, own, findings):
-                add_causes(causes, name, Explaining(split.run, own, its_results).causes(None), new)
+                there = Explaining(split.run, own, its_results)
+                added = add_causes(causes, name, there.causes(None), new)
+                of_splits |= {key: (there, one) for key, one in added.items()}
             findings, stored = ranked([*findings, *new]), stored | stored_for(split.run, new)
         causes.sort(key=lambda one: STATUSES.index(one.status))
         if device.warning and device.warning not in run.dataset.notes:
@@ -115,7 +119,7 @@ class Measured:
             run.executor.call(write_evidence_file, files[EVIDENCE_FILE], stored)
         hull = HULL.of(document)
         maps = Maps(files[HULL_FILE].parent, list(hull.methods)) if hull else None
-        files |= explaining.files(causes, maps)
+        files |= explaining.files(causes, maps, of_splits)
         return Audit(document, run.settings, files, run.source.given)
 
 

@@ -77,9 +77,12 @@ def of_a_split(split: str, own: Sequence[Finding], whole: Sequence[Finding]) -> 
 
 def add_causes(
     causes: list[Cause], split: str, own: Sequence[Cause], new: Sequence[Finding]
-) -> None:
-    """A new finding joins the cause that leads it there, if the training rows have that too."""
-    ids = {one.id for one in new}
+) -> dict[str, Cause]:
+    """A new finding joins the cause that leads it there, if the training rows have that too.
+
+    Returns those of `own` that were added, by their new ids.
+    """
+    ids, added = {one.id for one in new}, {}
     for cause in own:
         names = (sliced_id(one, SPLIT, split) for one in (cause.finding, *cause.explains))
         members = [one for one in names if one in ids]
@@ -90,7 +93,7 @@ def add_causes(
             headline = f"In the {split} split, {cause.headline[0].lower()}{cause.headline[1:]}"
             meaning = cause.meaning.replace(f" {UNSPLIT}", "")
             changed = {"finding": members[0], "explains": members[1:], "repairable": False}
-            changed["next_step"] = _REMEDY
+            changed["next_step"], added[members[0]] = _REMEDY, cause
             causes.append(
                 cause.model_copy(update=changed | {"headline": headline, "meaning": meaning})
             )
@@ -98,3 +101,4 @@ def add_causes(
             for apart in [one for one in causes if one.finding == "splits"]:
                 causes.remove(apart)
                 causes[-1].explains += [apart.finding, *apart.explains]
+    return added

@@ -56,6 +56,10 @@ def _figures(cause: dict, source, listed, evidence) -> tuple[str, tuple, list[fl
     if leak := re.search(r"split repeats earlier rows: (\S+) of its (\S+) rows", headline):
         test = source.index[source["split"] == "test"]
         return "listed", leak.groups(), [float(listed[f"has:{name}"][test].sum()), len(test)]
+    if told := re.search(f"in {_RATE} of the (test|train)\\w* rows, and in {_RATE}", headline):
+        has = listed[f"has:{name}"].dropna().astype(bool)
+        own = source["split"][has.index] == told[2]
+        return "listed", (told[1], told[3]), [100 * has[own].mean(), 100 * has[~own].mean()]
     rows = source[source["split"] == ("test" if "@split=" in name else "train")]
     labels = rows["label"].astype(str) if "label" in rows else None
     if told := re.search(rf"points to '(.*)' in {_RATE} of that class, and in {_RATE}", headline):

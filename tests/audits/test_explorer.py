@@ -264,3 +264,24 @@ def test_a_quiet_page_says_what_was_checked_and_folds_the_rest(opened, tmp_path)
     assert f"right answer in {least:.0%}" in told and "It did not check hull." in told
     assert "single words" not in told  # a text's vocabulary is allowed
     expect(page.locator("#cues")).to_be_hidden()
+
+
+def test_a_cue_of_the_test_split_alone_leads_to_its_rows(opened, tmp_path):
+    test = topics(200, "{} (Wire)".format, seed=1)
+    report = audit_probes(topics(300), tmp_path, test=test)
+    assert report.to_dict()["causes"][0]["finding"] == "giveaway@split=test"
+    page = opened(tmp_path)
+    page.locator("[data-cause='giveaway@split=test'] tr[data-name]").first.click()
+    shown = page.locator("#rows figure").all_inner_texts()
+    assert shown and all("(Wire)" in one and "test/" in one for one in shown)
+    assert page.locator("#counted").inner_text().startswith("100 of 500 rows")
+
+
+def test_what_tells_the_splits_apart_leads_to_its_rows(opened, tmp_path):
+    test = [row | {"text": row["text"] * 3} for row in topics(100, seed=1)]
+    cause = audit_probes(topics(300), tmp_path, test=test).to_dict()["causes"][0]
+    assert cause["finding"] == "splits"
+    page = opened(tmp_path)
+    for name, (held, _) in cause["counts"].items():
+        page.locator(f"[data-cause='splits'] tr[data-name='{name}']").click()
+        assert page.locator("#counted").inner_text().startswith(f"{held} of 400 rows")

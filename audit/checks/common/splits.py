@@ -76,9 +76,9 @@ class Splits(Check):
             return None
         weighed: Weighed = run.weighed[finding.id, finding.view or ""]
         view = found.result.detail[finding.view][0]
-        trait = run.executor.call(_trait, view, weighed, run.settings.report.private)
+        trait = run.executor.call(_trait, view, weighed, run.samples, run.settings.report.private)
         fact = trait.fact.replace(f"the class {trait.label!r}", f"the {trait.label} rows")
-        return replace(trait, cue="", fact=f"The splits differ in {trait.cue}: {fact}", tally=None)
+        return replace(trait, cue="", fact=f"The splits differ in {trait.cue}: {fact}")
 
     def lies_on(self, found: Raised) -> str | None:
         """The check whose view tells the splits apart."""
@@ -92,10 +92,14 @@ def _telling(view: View, split: str) -> View:
     return replace(view, id="splits", name=name, remedy=_REMEDY, **own)  # type: ignore[arg-type]
 
 
-def _trait(view: View, weighed: Weighed, private: bool) -> Trait:
+def _trait(view: View, weighed: Weighed, whole: Samples, private: bool) -> Trait:
     assert weighed.evidence
     samples = weighed.evidence.samples
-    return trait_of(view, samples, weighed.evidence.pointers(samples), private)
+    trait = trait_of(view, samples, weighed.evidence.pointers(samples), private)
+    assert trait.tally
+    if len(samples.labels) < len(whole.training_rows()) + len(whole.supplied()[samples.classes[1]]):
+        trait = replace(trait, fact=f"{trait.fact}, in a sample with the same mix of classes")
+    return replace(trait, tally=replace(trait.tally, rows=samples.rows_in(whole)[trait.tally.rows]))
 
 
 def _told(finding: Finding, view: View, split: str) -> Finding:

@@ -8,7 +8,8 @@ const form = one("#filters");
 const number = (value) => value.toLocaleString("en");
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 // A leak is counted in the supplied splits, and has no probabilities.
-const isOfSplits = (cause) => cause.has.every((has, row) => has === null || data.split[row] !== "train");
+const splitOf = (cause) => cause.id.match(/@split=(validation|test)$/)?.[1];
+const isOfSplits = (cause) => !splitOf(cause) && cause.has.every((has, row) => has === null || data.split[row] !== "train");
 let selected = [], drawn = 0;
 
 function choice(name, title, options) {
@@ -163,13 +164,13 @@ async function copy(text) {
   one("#copied").replaceChildren(done ? "Copied: " : "Copy this: ", made("code", {}, text));
 }
 
-// A bar counts training rows, or one split's if it is named after that.
+// A bar counts training rows, unless it or its cause is named after a split.
 function showBar(at, name) {
   form.reset();
   Object.assign(field("cause"), { value: at });
   field("subset").value = { "Right options": "agrees", "Wrong options": "misleads" }[name] ?? "has";
-  const isSplit = isOfSplits(data.causes[at]);
-  facets.get("split")?.set(isSplit ? name : "train");
+  const isSplit = isOfSplits(data.causes[at]) || data.causes[at].id === "splits";
+  facets.get("split")?.set(isSplit ? name.replace("training", "train") : (splitOf(data.causes[at]) ?? "train"));
   if (!isSplit && !data.items) facets.get("label")?.set(name);
   refresh();
   one("#explorer").scrollIntoView();
