@@ -1,4 +1,4 @@
-"""Simulates few groups and rare classes, and prints the tables of docs/detection.md.
+"""Simulates few groups and rare classes, and prints the tables of docs/results.md.
 
 python -m benchmarks.calibration [DRAWS AUDITS]
 """

@@ -2,7 +2,7 @@
 
     python -m benchmarks.real_data DATA WORK [CASE ...]
 
-DATA holds the folders that docs/results.md lists. Finished runs in WORK are replaced.
+DATA holds the folders that benchmarks/README.md lists. Finished runs in WORK are replaced.
 """
 
 import gzip

@@ -1,4 +1,4 @@
-"""The repairs of docs/repair.md, each judged by something that the repair did not use.
+"""Repairs, each judged by something that the repair did not use.
 
 python -m benchmarks.repairs DATA WORK [decoy|potato|snli ...]
 """

@@ -2,7 +2,7 @@
 
     python -m benchmarks.scoreboard DATA WORK [--suite NAME] [CASE ...]
 
-DATA holds the folders that docs/results.md lists. Each case's report is left in WORK.
+DATA holds the folders that benchmarks/README.md lists. Each case's report is left in WORK.
 """
 
 import argparse
@@ -275,7 +275,7 @@ def main() -> None:
     if unknown := set(given.cases) - {case.name for case in REAL + FURTHER + PLANTED}:
         parser.error(f"there is no case {unknown.pop()!r}")
     if not (given.data / "snli").is_dir():
-        parser.error(f"{given.data} does not hold the datasets that docs/results.md lists")
+        parser.error(f"{given.data} does not hold the datasets that benchmarks/README.md lists")
     for title, cases in (("Real data", REAL), ("Further data", FURTHER), ("Planted cues", PLANTED)):
         outcomes = {}
         for case in cases:

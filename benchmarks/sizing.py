@@ -1,4 +1,4 @@
-"""What one training image costs each model of the paper suite, for docs/cluster.md.
+"""What one training image costs each model of the paper suite, for docs/results.md.
 
 python -m benchmarks.sizing
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/stress.md and docs/gate.md.
+"""The figures of `stress` and the gate.
 
 python -m benchmarks.stress_and_gate DATA WORK [mark|word|bart|hans|gate ...]
 """

@@ -1,4 +1,4 @@
-"""What a check is. docs/development.md shows how to add one."""
+"""What a check is. CONTRIBUTING.md shows how to add one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""How many planted copies are found, beside other tools. See docs/copies.md."""
+"""How many planted copies are found, beside other tools. See docs/results.md."""

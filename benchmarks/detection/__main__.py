@@ -1,4 +1,4 @@
-"""Runs the cases that WORK does not hold yet, then prints the tables of docs/detection.md.
+"""Runs the cases that WORK does not hold yet, then prints the tables of docs/results.md.
 
 python -m benchmarks.detection DATA WORK [developed_on|held_out|hull|datalab]
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/detection.md, from the results that a folder holds."""
+"""The tables of docs/results.md, from the results that a folder holds."""
 
 import json
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Runs the cases that WORK does not hold yet, then prints the table of docs/photos.md.
+"""Runs the cases that WORK does not hold yet, then prints the table of docs/results.md.
 
 python -m benchmarks.photos DATA WORK developed_on|held_out [PLAN ...]
 

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/stress.md and docs/repair.md, without Ray.
+"""Prints the figures of `stress` and `repair`, without Ray.
 
 python -m benchmarks.reliance DATA WORK [CASE ...]
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/speed.md.
+"""Prints the table of docs/results.md.
 
 [AUDIT_TEST_DATA=DATA] [REPEATS=3] python -m benchmarks.speed WORK [PART ...]
 """

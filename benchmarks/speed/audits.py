@@ -39,9 +39,11 @@ def fresh(folder: Path) -> Path:
     return folder
 
 
-def from_the_shell(source: Path, work: Path, suite: str, config: str = "") -> audit.Report:
+def from_the_shell(
+    source: Path, work: Path, suite: str, config: str = "", *more: str
+) -> audit.Report:
     (work / "a.toml").write_text(config)
-    flags = ["--out", fresh(work / "run"), "--suite", suite, "--config", work / "a.toml"]
+    flags = ["--out", fresh(work / "run"), "--suite", suite, "--config", work / "a.toml", *more]
     with open(work / "log", "w") as log:
         command = [sys.executable, "-m", "audit", "run", source, *flags]
         subprocess.run(command, check=True, stdout=log, stderr=log)
@@ -73,7 +75,7 @@ def views(data: Path | None, work: Path) -> Iterator[Row]:
         f"{warm:.0f} s ({cold:.0f} s with fresh workers)",
         f"cleanlab Datalab: {other:.0f} s",
         f"{other / warm:.1f}x",
-        "3x",
+        "2x",
         f"{read}; {seen}, and `brightness` is `{status}`",
     )
 

@@ -43,16 +43,16 @@ def few_pairs(data: Path | None, work: Path) -> Iterator[Row]:
     probes = partial(from_the_shell, source, work, "probes")
     bare = partial(subprocess.run, [sys.executable, "-c", _BARE_RAY], check=True)
     (*times, least), (first, second, _) = medians(
-        probes, partial(probes, 'text.encoder = ""'), bare
+        probes, partial(probes, "", "--address", "local"), bare
     )
-    for name, seconds in zip(("", ", without the sentence encoder"), times, strict=True):
+    for name, seconds in zip(("", ", on Ray"), times, strict=True):
         yield Row(
             f"Probes audit of 600 pairs{name}",
             f"{seconds:.1f} s",
             f"Starting and stopping Ray: {least:.1f} s",
             f"{seconds / least:.1f}x",
-            "at most 2x",
-            require(first.verdict == second.verdict, "the same verdict"),
+            "at most 1.5x",
+            require(first.findings == second.findings, "the same findings"),
         )
 
 
@@ -70,7 +70,7 @@ def large_files(data: Path | None, work: Path) -> Iterator[Row]:
         f"{own:.0f} s",
         f"Decoding them: {least:.1f} s",
         f"{own / least:.1f}x",
-        "at most 10x",
+        "at most 6x",
         require(report.to_dict()["dataset"]["rows"] == len(sizes), "every file read"),
     )
 
@@ -108,7 +108,7 @@ def encoder(data: Path | None, work: Path) -> Iterator[Row]:
     agreement = np.median((unit(found) * unit(expected)).sum(axis=1))
     for peer, seconds, goal in (
         ("Bare forward passes", bare, "0.85"),
-        ("transformers' pipeline", piped, "2"),
+        ("transformers' pipeline", piped, "2.5"),
     ):
         yield Row(
             "Encoding photos, from files to stored features",

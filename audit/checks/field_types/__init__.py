@@ -1,4 +1,4 @@
-"""Every type of input. docs/development.md shows how to add one."""
+"""Every type of input. CONTRIBUTING.md shows how to add one."""
 
 from audit.checks.field_types.base import FieldType
 from audit.checks.field_types.image import ImageType
