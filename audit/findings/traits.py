@@ -50,8 +50,8 @@ def class_trait(cue: str, holds: str, samples: Samples, rows: np.ndarray, has: n
         named, least = ranked[:cut], share(inside[ranked[cut - 1]])
         fact = (
             f"{holds} in {least}{' or more' * (least != share(inside[ranked[0]]))} of each of the "
-            f"classes {some_of(sorted(classes[one] for one in named), 10)}, and in at most "
-            f"{share(inside[ranked[cut]])} of any other"
+            f"classes {some_of(sorted(classes[one] for one in named), 10)}, and in "
+            f"{'at most ' * bool(rest := inside[ranked[cut]])}{share(rest)} of any other"
         )
     own = np.isin(labels, named)
     return Trait(

@@ -83,7 +83,7 @@ def _figures(cause: dict, source, listed, evidence) -> tuple[str, tuple, list[fl
         own = labels[has.index] == told[2]
         return by, (told[1], told[3]), [100 * has[own].mean(), 100 * has[~own].mean()]
     if told := re.search(
-        f"in {_RATE}.* of each of the classes (.*), and in at most {_RATE}", headline
+        f"in {_RATE}.* of each of the classes (.*), and in [a-z ]*?{_RATE}", headline
     ):
         rates, named = 100 * has.groupby(labels).mean(), re.findall("'(.*?)'", told[2])
         return by, (told[1], told[3]), [rates[named].min(), rates.drop(named).max()]
