@@ -128,7 +128,8 @@ class Loaded:
         self.skipped = {row["id"]: row["reason"] for row in self.index.skipped.to_pylist()}
 
     def column(self, name):
-        return self.samples.take(np.arange(len(self.ids)), [name])[name].to_pylist()
+        values = self.samples.take(np.arange(len(self.ids)), [name])[name].to_pylist()
+        return list(map(list, values)) if name == "pixels" else values
 
     def findings(self, *names):
         checks = [

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from audit.errors import InputError
 
 
+@lru_cache(4096)  # finding a header tries hundreds of usual names on each of the first rows
 def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 

@@ -17,6 +17,7 @@ from audit.errors import ExplainedError
 from audit.runs.executor import Flow
 
 _BYTES_TO_READ = 2**27
+_TASKS_A_WORKER, _MOST_BATCHES_A_TASK = 10, 6
 _SCHEMA = pa.schema({"piece": pa.int64(), "batch": pa.int64(), "content": pa.large_binary()})
 
 
@@ -49,6 +50,9 @@ def streamed(
         needs = {"compute": pool, "num_cpus": 0, "num_gpus": workers.gpus}
         dataset = dataset.map_batches(_Actor, fn_constructor_args=steps, **as_arrow, **needs)
     else:
+        if apart:  # a CPU idles for about 0.2 s between tasks, so long flows take longer ones
+            each = (flow.batches or 0) // (_TASKS_A_WORKER * fitting_now(workers))
+            as_arrow["batch_size"] = min(max(each, 1), _MOST_BATCHES_A_TASK)
         dataset = dataset.map_batches(_work, fn_args=steps, **as_arrow)
     for done in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         for row in done.to_pylist():
@@ -69,11 +73,12 @@ def _read(given: pa.Table, read: Callable[..., Iterable], pieces: list) -> Itera
 
 
 def _work(given: pa.Table, work: Callable, model: Model | None) -> pa.Table:
-    piece, number, content = (column[0].as_py() for column in given.columns)
-    if isinstance(batch := pickle.loads(content), ExplainedError):
-        return given
-    call = partial(on_batch, work, model, batch)
-    return _row(piece, number, packed_result(call, bool(model), model))
+    def done(piece: int, batch: int, content: bytes) -> pa.Table:
+        if not isinstance(read := pickle.loads(content), ExplainedError):
+            content = packed_result(partial(on_batch, work, model, read), bool(model), model)
+        return _row(piece, batch, content)
+
+    return pa.concat_tables(done(**row) for row in given.to_pylist())
 
 
 class _Actor:

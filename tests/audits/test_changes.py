@@ -100,7 +100,7 @@ STAGES = {
     "sketches": (2, 457), "pairs": (1, 457), "copies": (2, 301), "written": (1, 457),
     "added": (1, 399), "content": (2, 457), **dict.fromkeys(["sides", "split"], (1, 457)),
     "stopped": (1, 747), "evidence": (1, 457),
-    "images": (3, 457), "files": (4, 457), "causes": (1, 457),
+    "images": (4, 457), "files": (4, 457), "causes": (1, 457),
 }  # fmt: skip
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {

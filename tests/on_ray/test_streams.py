@@ -62,3 +62,15 @@ def test_a_worker_loads_a_model_once_in_tasks_and_in_actors(stream):
     for found in (stream(*flow, model=uuid.uuid4), [one for _, one in sorted(by_actors)]):
         assert [one[2] for one in found] == list(range(12))
         assert len({one[:2] for one in found}) == len({one[0] for one in found}) < 12
+
+
+def test_a_long_flow_from_one_reader_gives_each_task_several_batches():
+    def work(number):
+        return number, ray.get_runtime_context().get_task_id()
+
+    count = 30 * int(ray.cluster_resources()["CPU"]) + 1
+    flow = Flow([(count,)], work, lambda own: ((n,) for n in range(own)), batches=count)
+    numbers, tasks = zip(
+        *(one for _, one in sorted(streamed(flow, Slot(), Slot(), None))), strict=True
+    )
+    assert numbers == tuple(range(count)) and len(set(tasks)) <= count // 3 + 1

@@ -49,8 +49,9 @@ class Search:
 
     def select(self, held: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:
         """Columns, the most telling first. Of those that mark the same rows, one stays."""
-        common = np.flatnonzero(held.getnnz(axis=0) >= _LEAST_Z**2 / 2)
-        held, sizes = held[:, common].tocsc(), np.bincount(labels)
+        used, held = _narrowed(held)
+        common = used[often := held.getnnz(axis=0) >= _LEAST_Z**2 / 2]
+        held, sizes = held[:, np.flatnonzero(often)].tocsc(), np.bincount(labels)
         members = sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
         counts, gaps = (members @ held).tocsr(), np.zeros(len(common))
         totals = held.getnnz(axis=0)
@@ -77,9 +78,10 @@ class Search:
 
     def named(self, held: sparse.csr_matrix, texts: list[list[str]], column: int) -> str:
         """The longest string that marks nearly the same rows, or else the sign itself."""
-        own = held[:, [column]].tocsc()
+        used, held = _narrowed(held)
+        own = held[:, np.flatnonzero(used == column)].tocsc()
         shared = np.asarray(held[own.indices].sum(axis=0)).ravel()
-        same = shared >= 0.97 * (held.getnnz(axis=0) + own.nnz - shared)
+        same = set(used[shared >= 0.97 * (held.getnnz(axis=0) + own.nnz - shared)].tolist())
         found = [
             sign
             for row in own.indices[:3]
@@ -87,9 +89,19 @@ class Search:
             for signs in [sorted(_signs(kind, texts[row]))]
             if signs
             for sign, at in zip(signs, _hashed([one] for one in signs).indices, strict=True)
-            if same[number * _BUCKETS + at]
+            if number * _BUCKETS + at in same
         ]
         return max(found, key=clarity)
+
+
+def _narrowed(held: sparse.csr_matrix) -> tuple[np.ndarray, sparse.csr_matrix]:
+    """The buckets in use, and those columns alone. Counting in all buckets is slow."""
+    seen, places = np.zeros(held.shape[1], bool), np.empty(held.shape[1], np.int32)
+    seen[held.indices] = True
+    used = np.flatnonzero(seen)
+    places[used] = np.arange(len(used))
+    content = (held.data, places[held.indices], held.indptr)
+    return used, sparse.csr_matrix(content, (held.shape[0], len(used)))
 
 
 def _sides(counts: sparse.csr_matrix, sizes: np.ndarray, usual: np.ndarray) -> Iterator[tuple]:
