@@ -17,7 +17,9 @@ try:
     from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
     _forget_token = AuthenticationTokenLoader.instance().reset_cache
-    _OFF = dict.fromkeys(["ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"], False)
+    _OFF: dict[str, Any] = dict.fromkeys(
+        ["ENABLE_RAY_CLUSTER", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"], False
+    )
     _ = [getattr(ray_constants, name) for name in _OFF]
 except (ImportError, AttributeError) as error:
     raise RunError(
