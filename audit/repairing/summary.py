@@ -89,7 +89,7 @@ def _accuracy(figure: Figure) -> str:
 
 def _state(state: State | None) -> str:
     if state is None:
-        return "not reported"
+        return "not measured"
     figures = ["n/a" if one is None else f"{one:.2f}" for one in (state.strength, state.share)]
     return f"{state.status} ({', '.join(figures)})"
 

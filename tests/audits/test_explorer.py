@@ -275,6 +275,7 @@ def test_a_cue_of_the_test_split_alone_leads_to_its_rows(opened, tmp_path):
     shown = page.locator("#rows figure").all_inner_texts()
     assert shown and all("(Wire)" in one and "test/" in one for one in shown)
     assert page.locator("#counted").inner_text().startswith("100 of 500 rows")
+    assert "the rows are counted from 1" in page.locator("#explorer").inner_text()
 
 
 def test_what_tells_the_splits_apart_leads_to_its_rows(opened, tmp_path):
