@@ -34,13 +34,6 @@ def joined(groups: np.ndarray, pairs: np.ndarray, limit: int) -> np.ndarray:
     return np.unique(parent[groups], return_inverse=True)[1]
 
 
-def with_first(codes: np.ndarray) -> np.ndarray:
-    """Pairs x 2: each row that repeats a code, and the first row with that code."""
-    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
-    later = np.flatnonzero(firsts[places] != np.arange(len(codes)))
-    return np.column_stack([later, firsts[places[later]]])
-
-
 def has_copy_in(
     others: np.ndarray, families: np.ndarray, digests: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:

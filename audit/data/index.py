@@ -13,7 +13,7 @@ from audit.data import notes
 from audit.data.choices.keys import READINGS
 from audit.data.columns import OTHER_PREFIX
 from audit.data.facts import UNMATCHED
-from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined, with_first
+from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined
 from audit.data.groups import (
     MIN_GROUPS,
     NAME_IN_FILE,
@@ -33,7 +33,7 @@ from audit.data.measurements import RANK, Graded, Scaling, scale_columns
 from audit.data.notes import Lopsided
 from audit.data.samples import to_vectors
 from audit.data.shown import IMAGE_KEY
-from audit.data.splits import Role, deal_folds, link_groups, roles_of
+from audit.data.splits import Role, deal_folds, link_groups, roles_of, with_first
 from audit.data.task import Task
 from audit.errors import InputError
 from audit.settings import DataSettings

@@ -27,7 +27,8 @@ def link_groups(binding: Sequence[np.ndarray], sentences: Sequence[np.ndarray]) 
     a size limit, because stock sentences would chain most of a dataset into one group.
     """
     rows = len(binding[0])
-    links = np.hstack([_links_to_the_first(codes) for codes in binding])
+    coded = ((codes, np.flatnonzero(codes >= 0)) for codes in binding)
+    links = np.vstack([at[with_first(codes[at])] for codes, at in coded]).T
     graph = sparse.coo_matrix((np.ones(links.shape[1]), links), shape=(rows, rows))
     groups = connected_components(graph, directed=False)[1]
     for codes in sentences:
@@ -35,11 +36,11 @@ def link_groups(binding: Sequence[np.ndarray], sentences: Sequence[np.ndarray]) 
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _links_to_the_first(codes: np.ndarray) -> np.ndarray:
-    coded = np.flatnonzero(codes >= 0)
-    _, first, inverse = np.unique(codes[coded], return_index=True, return_inverse=True)
-    later = np.flatnonzero(first[inverse] != np.arange(len(coded)))
-    return coded[np.array([later, first[inverse[later]]])]
+def with_first(codes: np.ndarray) -> np.ndarray:
+    """Pairs x 2: each row that repeats a code, and the first row with that code."""
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    later = np.flatnonzero(firsts[places] != np.arange(len(codes)))
+    return np.column_stack([later, firsts[places[later]]])
 
 
 def _merge_within_limit(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Plain worker processes. A small audit ends on them in about the time that Ray takes to start."""
+"""Plain worker processes. They spare a small audit the seconds that Ray takes to start."""
 
 import os
 import pickle

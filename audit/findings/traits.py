@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Trait:
     @property
     def rates(self) -> dict[str, float]:
         return {name: rate(one) for name, one in self.counts.items()} | self.beside
+
+    def among(self, places: np.ndarray) -> "Trait":
+        """For a larger table, in which the rows that it was counted in have these `places`."""
+        assert self.tally
+        return replace(self, tally=replace(self.tally, rows=places[self.tally.rows]))
 
 
 def class_trait(cue: str, holds: str, samples: Samples, rows: np.ndarray, has: np.ndarray) -> Trait:

@@ -1,7 +1,6 @@
 """From open findings to causes, each with its sentence, its rates and its samples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import TypeGuard
 
@@ -88,8 +87,7 @@ class Explaining:
         if not (trait and trait.tally):
             return None
         if (samples := self._run.samples) != whole:
-            rows = self._run.executor.call(samples.rows_in, whole)[trait.tally.rows]
-            trait = replace(trait, tally=replace(trait.tally, rows=rows))
+            trait = trait.among(self._run.executor.call(samples.rows_in, whole))
         check, found = self._found[cause.finding]
         shown = [one.id for one in (*cause.agreeing, *cause.misleading, *cause.contrasting)]
         return Explored(trait, self._view(found.finding), _regions(check, found), shown)

@@ -5,9 +5,10 @@ from scipy import sparse
 
 from audit.checks.near_duplicates.listing import splits_of
 from audit.checks.near_duplicates.search import PAIRS_FILE, read_pairs
-from audit.data.families import NO_PAIRS, joined, with_first
+from audit.data.families import NO_PAIRS, joined
 from audit.data.groups import NAME_IN_FILE, PATIENT, named_groups
 from audit.data.samples import Samples
+from audit.data.splits import with_first
 from audit.errors import InputError
 
 

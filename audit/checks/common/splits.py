@@ -96,11 +96,9 @@ def _trait(view: View, weighed: Weighed, whole: Samples, private: bool) -> Trait
     assert weighed.evidence
     samples = weighed.evidence.samples
     trait = trait_of(view, samples, weighed.evidence.pointers(samples), private)
-    assert trait.tally
-    tally = replace(trait.tally, rows=samples.rows_in(whole)[trait.tally.rows])
     if len(samples.labels) < len(whole.training_rows()) + len(whole.supplied()[samples.classes[1]]):
         trait = replace(trait, fact=f"{trait.fact}, in a sample with the same mix of classes")
-    return replace(trait, tally=tally)
+    return trait.among(samples.rows_in(whole))
 
 
 def _told(finding: Finding, view: View, split: str) -> Finding:

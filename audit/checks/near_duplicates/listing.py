@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.checks.pictures import pictures_at
-from audit.data.families import with_first
 from audit.data.samples import Samples
-from audit.data.splits import Role
+from audit.data.splits import Role, with_first
 from audit.data.spreadsheet import spreadsheet
 from audit.data.task import Task
 from audit.findings.views import values_in
