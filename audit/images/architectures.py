@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from audit.images.graph import GraphBlock, PyramidViG
 
-_WIDTH = 32
+_WIDTH, _HEADS = 32, 2
 
 
 def patch_size(side: int) -> int:
@@ -46,13 +46,12 @@ class MeanAndMax(nn.Module):
 
 
 class Attention(nn.Module):
-    def __init__(self, heads: int = 2) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.heads = heads
         self.split, self.join = nn.Linear(_WIDTH, 3 * _WIDTH), nn.Linear(_WIDTH, _WIDTH)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        parts = self.split(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        parts = self.split(tokens).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
         mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2])
         return self.join(mixed.transpose(1, 2).flatten(2))
 

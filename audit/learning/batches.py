@@ -23,14 +23,12 @@ class Batches:
         modality: Modality,
         part: Part,
         rows: np.ndarray,
-        window_bytes: int = _WINDOW_BYTES,
         placed: Callable[[np.ndarray], Any] | None = None,
     ) -> None:
         """`placed` moves a window to where the network is, so that no batch need be sent there."""
         self._placed = placed
         self.samples, self.modality, self.rows = samples, modality, rows
         self._columns = modality.columns(part)
-        self._window_bytes = window_bytes
         self._whole: Batch | None = None
 
     def shuffled(self, size: int, random: np.random.Generator) -> Iterator[Batch]:
@@ -59,7 +57,7 @@ class Batches:
             table = self.samples.take(shards[number], self._columns)
             pieces.append((self.modality.inputs(table), shards[number]))
             held += table.nbytes
-            if held < self._window_bytes and turn < len(shards):
+            if held < _WINDOW_BYTES and turn < len(shards):
                 continue
             pieces.sort(key=lambda piece: piece[1][0])
             inputs, rows = (np.concatenate(one) for one in zip(*pieces, strict=True))

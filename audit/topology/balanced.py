@@ -26,7 +26,6 @@ from audit.topology.lattice import (
     wilson,
 )
 
-CLASSES = ("one loop", "three loops", "five loops")
 SELECTED = (True, True, True)
 
 _HUB = 4

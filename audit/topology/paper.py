@@ -18,7 +18,6 @@ from audit.topology.lattice import (
     wilson,
 )
 
-CLASSES = ("one loop", "two loops side by side", "one loop inside another")
 SELECTED = (False, True, True)
 
 

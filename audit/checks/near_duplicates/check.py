@@ -93,7 +93,7 @@ class NearDuplicates(Check):
         reworded = _estimate(copies.reworded_leaks, doubtful)
 
         def describe(decisions: Decisions) -> Result:
-            findings = [_finding(run, copies, edited, decisions[edited].status)]
+            findings = [_finding(run, copies, decisions[edited].status)]
             if unsought:
                 findings[0].summary += f" Reworded texts were not sought. {unsought.why}"
                 findings += [unsought.of(REWORDED)] * (unsought.kind == "could_not_run")
@@ -126,7 +126,7 @@ def _estimate(leaks: Sequence[Leak], bars: Bars) -> Estimate:
     return Estimate.counted(max((one.share for one in leaks), default=0), bars)
 
 
-def _finding(run: Run, copies: Copies, estimate: Estimate, status: Status) -> Finding:
+def _finding(run: Run, copies: Copies, status: Status) -> Finding:
     worst = max(copies.leaks, key=lambda one: one.share, default=None)
     sentences = [sentence for one in copies.leaks for sentence in _of_leak(one, copies.leaks)]
     sentences += ["No split was supplied, so none can leak."] * (not sentences)

@@ -71,9 +71,10 @@ def test_only_the_pair_model_sees_the_premise(tmp_path):
 
 
 @pytest.mark.parametrize("window_bytes", [1, 2**30])
-def test_every_row_comes_once_an_epoch_with_its_own_input(images, window_bytes):
+def test_every_row_comes_once_an_epoch_with_its_own_input(images, window_bytes, monkeypatch):
+    monkeypatch.setattr("audit.learning.batches._WINDOW_BYTES", window_bytes)
     rows = images.samples.rows(Role.FIT)
-    batches = Batches(images.samples, images.modality, "whole", rows, window_bytes)
+    batches = Batches(images.samples, images.modality, "whole", rows)
     everything = np.array(images.column("pixels")).reshape(-1, 16, 16, 3)
     for epoch in range(2):
         seen = list(batches.shuffled(64, np.random.default_rng(epoch)))
