@@ -1,7 +1,7 @@
 """HiResCAM (Draelos and Carin, 2020) and Integrated Gradients (Sundararajan et al., 2017)."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -95,16 +95,6 @@ def find_layer(model: nn.Module, forward: Forward, layout: Layout, targets: Tens
     raise NoLayerError
 
 
-@contextmanager
-def hooked(layers: list[nn.Module], hook: Callable[..., Any]) -> Iterator[None]:
-    handles = [layer.register_forward_hook(hook) for layer in layers]
-    try:
-        yield
-    finally:
-        for handle in handles:
-            handle.remove()
-
-
 def _terms(
     forward: Forward, layers: list[nn.Module], layout: Layout, targets: Tensor
 ) -> list[tuple[nn.Module, Tensor]]:
@@ -123,7 +113,9 @@ def _terms(
         copy = outputs[layer].clone()
         return copy if first is output else (copy, *output[1:])
 
-    with hooked(layers, record), torch.enable_grad():
+    with ExitStack() as hooks, torch.enable_grad():
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(record))
         total = forward().gather(1, targets[:, None]).sum()
     if not outputs or not total.requires_grad:
         return []

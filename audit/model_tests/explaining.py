@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from audit.images.compositing import resized
 from audit.images.drawing import heat_picture, masked_picture
-from audit.learning.attribution import centred, hooked, integrated_gradients
+from audit.learning.attribution import centred, integrated_gradients
 from audit.learning.devices import device
 from audit.model_tests.models import UserModel
 from audit.text.words import spans
@@ -95,7 +95,7 @@ def _of_text(
 
     def support(vectors: Tensor) -> Tensor:
         pending = [vectors]
-        with hooked([embedding], lambda *_: pending.pop() if pending else None):
+        with embedding.register_forward_hook(lambda *_: pending.pop() if pending else None):
             repeated = {name: one.expand(len(vectors), -1) for name, one in arguments.items()}
             return centred(model.forward(repeated))
 

@@ -17,7 +17,6 @@ from audit.learning.attribution import (
     centred,
     find_layer,
     hirescam,
-    hooked,
     integrated_gradients,
 )
 from audit.learning.weights import named_layer, start_from_file
@@ -105,7 +104,7 @@ class TextNetwork(ABC):
         return centred(self._forward(tokens.ids, *tokens.others))
 
     def _support_of_vectors(self, vectors: Tensor, ids: Tensor, *others: Tensor) -> Tensor:
-        with hooked([self._embedding()], lambda *_: vectors):
+        with self._embedding().register_forward_hook(lambda *_: vectors):
             return self._support(Tokens(ids, others))
 
     def _by_captum(
