@@ -21,7 +21,6 @@ from audit.learning.devices import (
     resident,
 )
 from audit.learning.modality import Modality, Network
-from audit.learning.objective import Objective
 from audit.learning.ranks import by_first_rank, mean_over_ranks, rank_and_count, synchronised
 from audit.learning.trials import MAX_VALIDATION_ROWS, Epoch, Outcome, Trial
 from audit.runs.executor import Curve
@@ -158,7 +157,9 @@ def _fit(
     size = min(trial.model.batch_size or 64, max(16, len(fitted.rows) // 32))
     size = max(size, 4 * ranks) if ranks > 1 else size
     steps = math.ceil(len(fitted.rows) / size)
-    logits, objective = synchronised(network), Objective(fitted.samples)
+    logits, labels, strata = synchronised(network), fitted.samples.labels, fitted.samples.strata
+    totals = np.bincount(strata[fitted.rows], minlength=len(fitted.samples.classes))
+    weights = 1 / np.maximum(totals, 1)[strata]  # so that classes weigh alike
 
     def backward(inputs: np.ndarray, rows: np.ndarray) -> torch.Tensor:
         """The batch's loss. Each rank takes a share of the rows, or one takes them in turns."""
@@ -169,10 +170,10 @@ def _fit(
         losses = []
         for own in owned:
             with mixed_precision():
-                loss = objective.loss(logits(inputs[own]), rows[own])
+                loss = _loss(logits(inputs[own]), labels[rows[own]], weights[rows[own]])
             if (own.step or 1) > 1:
                 # So that the sum of the turns, or the mean of the ranks, is the whole batch's.
-                loss = loss * (ranks * objective.weight(rows[own]) / objective.weight(rows))
+                loss = loss * float(ranks * weights[rows[own]].sum() / weights[rows].sum())
             fit.scaler.scale(loss).backward()
             losses.append(loss.detach())
         return sum(losses[1:], losses[0])
@@ -206,6 +207,12 @@ def _fit(
         if len(fit.curve) < trial.epochs:
             after_epoch()
     return None
+
+
+def _loss(logits: torch.Tensor, labels: np.ndarray, weights: np.ndarray) -> torch.Tensor:
+    targets = torch.tensor(labels, dtype=torch.long, device=logits.device)
+    losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
+    return (losses * losses.new_tensor(weights / weights.sum())).sum()
 
 
 def _step(fit: Fit, rate: float) -> None:

@@ -108,15 +108,15 @@ def test_a_large_model_needs_more_than_the_least(loaded):
 def test_running_out_of_memory_halves_the_batch_and_keeps_the_result(loaded, monkeypatch):
     trial = trial_of(loaded, "mixer", optimizer="sgd")
     losses, weights = trained(loaded, trial)
-    sizes, loss = [], training.Objective.loss
+    sizes, loss = [], training._loss
 
-    def short_of_memory(self, logits, rows):
-        if len(rows) > 5:
+    def short_of_memory(logits, labels, weights):
+        if len(labels) > 5:
             raise torch.OutOfMemoryError
-        sizes.append(len(rows))
-        return loss(self, logits, rows)
+        sizes.append(len(labels))
+        return loss(logits, labels, weights)
 
-    monkeypatch.setattr(training.Objective, "loss", short_of_memory)
+    monkeypatch.setattr(training, "_loss", short_of_memory)
     monkeypatch.setattr(devices, "_halved", 0)
     again, others = trained(loaded, trial)
     assert max(sizes) == 4 and again == pytest.approx(losses, abs=1e-4)
