@@ -17,25 +17,14 @@ WORKING_SIDE = 256
 
 
 def given_object(
-    rows: pa.Table, row: int, root: Location, decoded: Decoded, background: Background = ()
+    rows: pa.Table, row: int, root: Location, decoded: Decoded, background: Background
 ) -> Marked | str:
     """The object over the decoded image, or why the row has none."""
     content, path, box = (rows[name][row].as_py() for name in (MASK, MASK_PATH, BOX))
-    return _marked(content, path and root.listed(path), box, decoded, background)
+    return object_of(content, path and root.listed(path), box, decoded, background)
 
 
 def object_of(
-    content: bytes | None,
-    file: Location | None,
-    box: str | None,
-    decoded: Decoded,
-    background: Background = (),
-) -> np.ndarray | str:
-    marked = _marked(content, file, box, decoded, background)
-    return marked if isinstance(marked, str) else marked.inside
-
-
-def _marked(
     content: bytes | None,
     file: Location | None,
     box: str | None,

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from audit.downloads import CONFIG, WEIGHTS, Download, require
 from audit.errors import InputError
+from audit.learning.origins import readable_weights
 from audit.model_tests.labels import Labels
 from audit.user_code import UserCode
 
@@ -65,7 +66,7 @@ def request_of(
     return Request(
         name=name or (Path(file).name.partition("?")[0] if file else _title(model)),
         origin=origin,
-        weights=None if weights is None else _safetensors(weights),
+        weights=None if weights is None else readable_weights(os.fspath(weights)),
         preprocess=prepare,
         predictions=None if predictions is None else os.fspath(predictions),
         labels=labels,
@@ -87,12 +88,6 @@ def _code(given: Any) -> UserCode:
     code = UserCode(given)
     code.check()
     return code
-
-
-def _safetensors(weights: str | os.PathLike[str]) -> str:
-    from audit.learning.origins import readable_weights
-
-    return readable_weights(os.fspath(weights))
 
 
 def _origin(model: Any, pretrained: bool) -> Origin:

@@ -84,7 +84,7 @@ def retouched(
     def inside(decoded: Decoded) -> np.ndarray | None:
         file = root.listed(row[MASK_PATH]) if row.get(MASK_PATH) else None
         found = object_of(row.get(MASK), file, row.get(BOX), decoded, shown.mask_background)
-        return None if isinstance(found, str) else found
+        return None if isinstance(found, str) else found.inside
 
     if column == MASK and not edit.margin:
         return image
