@@ -24,7 +24,7 @@ from audit.model_tests.predictions import spread_over
 from audit.model_tests.rates import percent
 from audit.model_tests.request import Request
 from audit.model_tests.sets import base_of, overlap_answer, run_splits, sample_of, source_as_set
-from audit.model_tests.trying import class_number, open_tryout
+from audit.model_tests.trying import class_numbers, open_tryout
 from audit.report.document import Document
 from audit.report.tested import StressedModel
 from audit.stats.scoring import score
@@ -124,8 +124,7 @@ class ModelTest:
         result.summary = "The predictions are for none of the run's own rows."
         for split in [name for name in own if has[name].any()][-1:]:
             rows = rows_for(self._run, own[split][has[split]], self._editable, self._scratch)
-            numbers = {name: n for n, name in enumerate(samples.classes)}
-            predicted = np.array([class_number(numbers, one) for one in answers[split][has[split]]])
+            predicted = class_numbers(samples.classes, answers[split][has[split]].tolist())
             sides = sides_of(self._run, self._cues, rows)
             self._judge(split, rows, predicted, sides, {})
             if missing := int((~has[split]).sum()):

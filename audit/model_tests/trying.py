@@ -56,15 +56,11 @@ class Tryout:
                     for at in np.flatnonzero(pairing.applies(variant)).tolist():
                         job = (int(self._rows[at]), name, variant, int(donors[at]))
                         jobs[at].append((job, answers))
-        calls = [
-            ([job for own in jobs[start : start + _ROWS_A_CALL] for job, _ in own],)
-            for start in range(0, len(jobs), _ROWS_A_CALL)
-        ]
-        given = iter(self._all("edit_and_answer", calls, "Trying the model"))
-        numbers = {name: n for n, name in enumerate(self._material.samples.classes)}
+        batches = [[job for own in some for job, _ in own] for some in _cut(jobs, _ROWS_A_CALL)]
+        given = iter(self._classes(batches, "Trying the model"))
         for at, own in enumerate(jobs):
             for _, answers in own:
-                answers[at] = class_number(numbers, next(given))
+                answers[at] = next(given)
         return plain, edited
 
     def without_their_images(self) -> list[np.ndarray]:
@@ -82,19 +78,12 @@ class Tryout:
             for variant in (NO_IMAGE, OTHER_IMAGE)
             for row, donor in zip(rows, donors, strict=True)
         ]
-        calls = [(jobs[at : at + _ROWS_A_CALL],) for at in range(0, len(jobs), _ROWS_A_CALL)]
-        numbers = {name: n for n, name in enumerate(samples.classes)}
-        answers = self._all("edit_and_answer", calls, "Trying it without the images")
-        return np.split(np.array([class_number(numbers, one) for one in answers]), 2)
+        return np.split(self._classes(_cut(jobs, _ROWS_A_CALL), "Trying it without the images"), 2)
 
     def on_texts(self, texts: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
         ordered = sorted(set(texts), key=lambda one: (sum(map(len, one)), one))
-        calls = [
-            (ordered[at : at + _TEXTS_A_CALL],) for at in range(0, len(ordered), _TEXTS_A_CALL)
-        ]
-        return dict(
-            zip(ordered, self._all("answer", calls, "Scoring challenge splits"), strict=True)
-        )
+        answers = self._all("answer", _cut(ordered, _TEXTS_A_CALL), "Scoring challenge splits")
+        return dict(zip(ordered, answers, strict=True))
 
     def attribute(
         self, results: Sequence[Tested], pairings: dict[str, Pairing], predicted: np.ndarray
@@ -139,8 +128,12 @@ class Tryout:
             )
         ]
 
-    def _all(self, method: str, calls: Sequence[tuple], title: str) -> list[str]:
-        if not calls:
+    def _classes(self, batches: Sequence[list[Job]], title: str) -> np.ndarray:
+        answers = self._all("edit_and_answer", batches, title)
+        return class_numbers(self._material.samples.classes, answers)
+
+    def _all(self, method: str, batches: Sequence[list], title: str) -> list[str]:
+        if not (calls := [(one,) for one in batches]):
             return []
         folder = self._kept / key_of(method, calls)
         if is_written(first := folder / "0.json"):
@@ -166,10 +159,15 @@ def open_tryout(
     kept.remove()
 
 
-def class_number(numbers: dict[str, int], answer: str) -> int:
-    if answer not in numbers:
+def _cut(asked: list, size: int) -> list[list]:
+    return [asked[at : at + size] for at in range(0, len(asked), size)]
+
+
+def class_numbers(classes: Sequence[str], answers: Sequence[str]) -> np.ndarray:
+    numbers = {name: n for n, name in enumerate(classes)}
+    if unknown := [one for one in answers if one not in numbers]:
         raise InputError(
-            f"The model answers {answer!r}, which is not one of the run's {len(numbers)} classes. "
-            "Test it against a run that has its classes."
+            f"The model answers {unknown[0]!r}, which is not one of the run's {len(numbers)} "
+            "classes. Test it against a run that has its classes."
         )
-    return numbers[answer]
+    return np.array([numbers[one] for one in answers])
