@@ -6,11 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from audit.checks.handles.stored import stored_samples
-from audit.checks.nli_study.challenges import (
-    cue_lifts,
-    filtered_split,
-    outside_splits,
-)
+from audit.checks.nli_study.challenges import cue_lifts, filtered_split, outside_splits, unchanged
 from audit.checks.nli_study.check import STUDY
 from audit.checks.nli_study.splits import NON_ENTAILMENT, SLICE_COLUMNS, Split
 from audit.checks.text.cue_stage import cue_finder, find_cues
@@ -36,17 +32,8 @@ def source_as_set(run: Run) -> list[Split]:
 
 
 def base_of(material: Material, rows: np.ndarray, split: str) -> Split:
-    samples = material.samples
-    return Split(
-        name="base",
-        note=f"The {split} rows, unchanged.",
-        ids=np.array(samples.ids(rows), dtype=object),
-        inputs=np.array(
-            [one.content for one in stored_samples(samples, rows, material.task)], object
-        ),
-        labels=np.array(samples.classes, dtype=object)[samples.labels[rows]],
-        groups=samples.groups[rows],
-    )
+    written = [one.content for one in stored_samples(material.samples, rows, material.task)]
+    return unchanged(material.samples, split, rows, np.array(written, object))
 
 
 def run_splits(run: Run, document: Document, base: Split) -> list[Split]:

@@ -35,7 +35,7 @@ def score_challenges(
     finder, base = cue_finder(run), challenges.base_split(run)
     lifts = challenges.cue_lifts(cues.of_fitted_rows(), finder)
     splits = [base, challenges.filtered_split(base, lifts, finder)]
-    skipped = [challenges.skipped_split("paraphrased", no_paraphrase)] if no_paraphrase else []
+    skipped = {"paraphrased": no_paraphrase} if no_paraphrase else {}
     if not no_paraphrase:
         splits += challenges.paraphrased_splits(run, base, lifts)
     hits = _hits(run, lead, [*splits, *outside])
@@ -48,23 +48,20 @@ def score_challenges(
         splits.append(base.subset("hard", note, missed))
         hits["hard"] = {part: one[missed] for part, one in hits["base"].items()}
     else:
-        skipped.append(
-            challenges.skipped_split(
-                "hard", "A single text has no partial-input model. It needs a context."
-            )
-        )
+        skipped["hard"] = "A single text has no partial-input model. It needs a context."
 
     described = []
     for split in [*splits, *outside]:
         if len(split.ids) == 0:
-            skipped.append(challenges.skipped_split(split.name, f"No row qualified. {split.note}"))
+            skipped[split.name] = f"No row qualified. {split.note}"
             continue
         described.append(describe(split, hits[split.name], base, hits["base"]))
         if file := _FILES.get(split.name):
             described[-1].file = file
             (stage.folder / file).write_bytes(_exported(split, run.task.inputs))
-    stage.commit(described + skipped)
-    return described + skipped, stage
+    described += [ChallengeSplit(name=one, note=why, skipped=True) for one, why in skipped.items()]
+    stage.commit(described)
+    return described, stage
 
 
 def _hits(

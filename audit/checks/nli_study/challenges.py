@@ -9,13 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from audit.checks.nli_study import paraphrase
-from audit.checks.nli_study.splits import (
-    FILTERED_ABOVE,
-    SLICE_COLUMNS,
-    ChallengeSplit,
-    Split,
-    matched_labels,
-)
+from audit.checks.nli_study.splits import FILTERED_ABOVE, SLICE_COLUMNS, Split, matched_labels
 from audit.checks.text.cue_counts import CueFinder
 from audit.checks.text.cue_stage import cue_finder
 from audit.checks.text.cues import WordStatistics
@@ -24,6 +18,7 @@ from audit.data.index import PROBLEM
 from audit.data.labels import labelled
 from audit.data.parts import Source
 from audit.data.rows import raw_shards
+from audit.data.samples import Samples
 from audit.data.sources import open_split
 from audit.data.splits import Role
 from audit.downloads import CONFIG, TOKENIZER, WEIGHTS, Download, explain
@@ -37,21 +32,22 @@ _MAX_OUTSIDE_ROWS = 200_000
 _TEXTS_A_TASK = 400
 
 
-def skipped_split(name: str, why: str) -> ChallengeSplit:
-    return ChallengeSplit(name=name, note=why, skipped=True)
-
-
 def base_split(run: Run) -> Split:
     """The supplied test split, else the supplied validation split, else the held-out rows."""
     samples = run.samples
     name, rows = ([("held-out", samples.rows(Role.HELD_OUT)), *samples.supplied().items()])[-1]
     random = np.random.default_rng(run.settings.seed)
     rows = np.sort(random.permutation(rows)[:_MAX_BASE_ROWS])
+    inputs = values_in(samples.take(rows, run.modality.columns("whole")))
+    return unchanged(samples, name, rows, inputs)
+
+
+def unchanged(samples: Samples, name: str, rows: np.ndarray, inputs: np.ndarray) -> Split:
     return Split(
         name="base",
         note=f"The {name} rows, unchanged.",
         ids=np.array(samples.ids(rows), dtype=object),
-        inputs=values_in(samples.take(rows, run.modality.columns("whole"))),
+        inputs=inputs,
         labels=np.array(samples.classes, dtype=object)[samples.labels[rows]],
         groups=samples.groups[rows],
     )
