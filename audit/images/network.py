@@ -211,6 +211,6 @@ def _from_huggingface(model: ModelSettings, name: str, classes: int) -> Classifi
     from audit.learning.hub import load_classifier
 
     body: Any = load_classifier(AutoModelForImageClassification, name, classes, model.pretrained)
-    processor = AutoImageProcessor.from_pretrained(name)
+    processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
     side = model.input_size or getattr(body.config, "image_size", 224)
     return Classifier(body, side, processor.image_mean, processor.image_std)
