@@ -5,15 +5,15 @@ import os
 import sys
 import traceback
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from audit.errors import ExplainedError, InputError, printable, without_credentials
 
 if TYPE_CHECKING:
+    from audit.settings import Settings
     from audit.topology.dataset import Topology
 
 app = typer.Typer(
@@ -26,11 +26,6 @@ generators = typer.Typer(help="Write a benchmark dataset that `run` reads.", no_
 app.add_typer(generators, name="generate")
 
 GATE_FAILED, BAD_INPUT, FAILED = 1, 2, 3
-
-
-class FailOn(StrEnum):
-    shortcut = "shortcut"
-    suspect = "suspect"
 
 
 def _option(metavar: str, description: str) -> Any:
@@ -77,24 +72,24 @@ Candidates = Annotated[int | None, _option("N", "Drawn for each class (default 1
 Keep = Annotated[int | None, _option("N", "Kept of each class (default 10,000).")]
 
 
-def _text_flags(
-    text: list[str] | None,
-    context: list[str] | None,
-    choices: list[str] | None,
-    answers: str | None,
-    columns: str | None,
-) -> dict[str, Any]:
-    return {
-        "text": text[0] if text and len(text) == 1 else text or None,
-        "context": context or None,
-        "choices": choices or None,
-        "answers": answers,
-        "columns": columns and [one.strip() for one in columns.split(",")],
-    }
+def _settings(parsed: dict[str, Any]) -> "Settings":
+    """From all of a command's flags that are settings."""
+    from audit.settings import resolve_settings
+
+    others = ("source", "out", "validation", "test", "baseline", "address")
+    flags = {name: one for name, one in parsed.items() if name not in others}
+    # A repeatable flag or a switch that was not given must not win over the settings file.
+    flags = {name: one for name, one in flags.items() if one not in ((), []) and one is not False}
+    text, columns = flags.get("text"), flags["columns"]
+    flags["text"] = text[0] if text and len(text) == 1 else text
+    flags["columns"] = columns and [one.strip() for one in columns.split(",")]
+    flags["metadata_file"] = flags.pop("metadata")
+    return resolve_settings(**flags)
 
 
 @app.command()
 def run(
+    invocation: typer.Context,
     source: Source,
     out: Annotated[str, _option("DIR", "The run folder. The same command resumes it.")],
     validation: Validation = None,
@@ -119,7 +114,7 @@ def run(
     config: ConfigFile = None,
     seed: Annotated[int | None, _option("N", "Seed of splits and models (default 0).")] = None,
     fail_on: Annotated[
-        FailOn | None,
+        Literal["shortcut", "suspect"] | None,
         typer.Option(help="Exit with 1 at this verdict or worse, or if inconclusive."),
     ] = None,
     baseline: Annotated[
@@ -138,28 +133,8 @@ def run(
     address: Address = None,
 ) -> None:
     """Audit a dataset, and write its report."""
-    from audit.settings import resolve_settings
-
     # Checked before the API is imported, so that a mistake is answered at once.
-    settings = resolve_settings(
-        config,
-        outside=outside or None,
-        suite=suite,
-        label=label,
-        premise=premise,
-        hypothesis=hypothesis,
-        image=image,
-        target=target,
-        **_text_flags(text, context, choices, answers, columns),
-        group=group,
-        metadata_file=metadata,
-        encoding=encoding,
-        seed=seed,
-        slices=slices or None,
-        fail_on=fail_on and fail_on.value,
-        private=private or None,
-        time_budget=time_budget,
-    )
+    settings = _settings(invocation.params)
     from audit import api
 
     report = api.run(
@@ -178,6 +153,7 @@ def run(
 
 @app.command()
 def inspect(
+    invocation: typer.Context,
     source: Source,
     out: Annotated[
         str, typer.Option(metavar="FILE.toml", help="Where to write settings, if it is new.")
@@ -200,11 +176,7 @@ def inspect(
     config: ConfigFile = None,
 ) -> None:
     """Show what a run would read, without Ray, and write commented settings."""
-    from audit.settings import resolve_settings
-
-    inputs = {"premise": premise, "hypothesis": hypothesis, "image": image, "target": target}
-    inputs |= _text_flags(text, context, choices, answers, columns) | {"metadata_file": metadata}
-    settings = resolve_settings(config, label=label, group=group, encoding=encoding, **inputs)
+    settings = _settings(invocation.params)
     from audit.commands.inspection import describe, inspect_source, settings_file
     from audit.data.sources import open_source
     from audit.storage import Location
@@ -314,6 +286,7 @@ def _topology(**flags: Any) -> "Topology":
 
 @app.command()
 def stress(
+    invocation: typer.Context,
     run: Run,
     model: Annotated[
         str | None, _option("NAME", "A timm or Hugging Face name or folder, or file.py:object.")
@@ -341,18 +314,7 @@ def stress(
     from audit.report.tested import StressedModel
     from audit.storage import Location
 
-    done = api.stress(
-        run,
-        model,
-        weights=weights,
-        preprocess=preprocess,
-        predictions=predictions,
-        labels=labels,
-        name=name,
-        outside=outside,
-        rows=rows,
-        address=address,
-    )
+    done = api.stress(**invocation.params)
     print_stress(StressedModel.model_validate(done), Location.parse(run))
 
 
