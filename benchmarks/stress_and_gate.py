@@ -19,7 +19,7 @@ from audit.data.sources import open_source
 from audit.engine.session import ray_session
 from audit.pipeline.auditing import audit_source
 from audit.pipeline.planning import plan
-from audit.report.baseline import Baseline, gated
+from audit.report.baseline import gated
 from audit.report.terminal import print_stress
 from audit.report.tested import StressedModel
 from audit.runs.executor import Executor
@@ -129,9 +129,8 @@ def gate(data: Path, work: Path) -> None:
         ).document
 
     def failures(after, before, level: str) -> list[str | None]:
-        baseline = Baseline.model_validate(before.model_dump())
         return [
-            one.id for one in gated(after, baseline, resolve_settings(fail_on=level)).gate.failures
+            one.id for one in gated(after, before, resolve_settings(fail_on=level)).gate.failures
         ]
 
     cues = dict.fromkeys(("mnist", "fashion_mnist", "potato_leaves"), ("moving_mark", "colour"))

@@ -13,7 +13,7 @@ from audit.data.sources import open_source
 from audit.pipeline.auditing import audit_source, publish
 from audit.pipeline.outputs import require_no_output_is_read
 from audit.pipeline.planning import plan
-from audit.report.baseline import Baseline
+from audit.report.document import Document
 from audit.runs.budget import Budget
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
@@ -56,7 +56,7 @@ def run_audit(
     given: Settings,
     progress: Progress,
     address: str | None = None,
-    baseline: Baseline | None = None,
+    baseline: Document | None = None,
 ) -> None:
     folder, budget = RunFolder(out), Budget(given.time_budget)
     folder.keep_outside(source)

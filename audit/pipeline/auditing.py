@@ -13,7 +13,7 @@ from audit.pipeline.measuring import Audit, Measured, decided, probes_of
 from audit.pipeline.outputs import outputs_of, own_outputs, remove_outputs, require_room
 from audit.pipeline.planning import needed_downloads
 from audit.pipeline.sides import audit_sides
-from audit.report.baseline import Baseline, gated
+from audit.report.baseline import gated
 from audit.report.document import REPORT_JSON, Document, read_document
 from audit.report.html import REPORT_HTML
 from audit.report.publishing import REPORT_FILES, draw_early_report, write_report
@@ -75,7 +75,7 @@ def _tell_early(probes: Measured) -> None:
         run.progress.note(f"So far, the report is: {run.folder.root / REPORT_HTML}")
 
 
-def publish(audit: Audit, folder: RunFolder, baseline: Baseline | None = None) -> None:
+def publish(audit: Audit, folder: RunFolder, baseline: Document | None = None) -> None:
     folder.lock.require_held()
     document = gated(audit.document, baseline, audit.settings)
     document.stress = _still_valid_stress(folder.root, document)

@@ -5,38 +5,18 @@ import os
 from pydantic import ValidationError
 
 from audit.checks.marks.check import MARKS
-from audit.checks.marks.mark import RecurringMark, has_new_stamp
+from audit.checks.marks.mark import has_new_stamp
 from audit.errors import InputError
 from audit.findings.comparison import compare
-from audit.findings.finding import Finding, Verdict
 from audit.findings.gate import gate_of, waivers_of
-from audit.findings.slices import Slicing, figures_by_id
-from audit.records import Record
+from audit.findings.slices import figures_by_id
 from audit.report.document import REPORT_JSON, WHOLE_JSON, Comparison, Document
 from audit.runs.folder import require_known_format
 from audit.settings import Settings
 from audit.storage import Location
 
 
-class _Data(Record):
-    name: str = "the baseline"
-    kind: str | None = None
-    rows: int
-    classes: dict[str, int]
-
-
-class Baseline(Record):
-    """As much of a report.json as a comparison needs."""
-
-    verdict: Verdict
-    dataset: _Data
-    findings: list[Finding]
-    slices: list[Slicing] = []
-    marks: list[RecurringMark] | None = None
-    settings: dict = {}
-
-
-def read_baseline(where: str | os.PathLike[str], out: Location, kind: str) -> Baseline:
+def read_baseline(where: str | os.PathLike[str], out: Location, kind: str) -> Document:
     file = Location.parse(where)
     file = file / REPORT_JSON if file.is_folder() else file
     if str(file) in (str(out / REPORT_JSON), str(out / WHOLE_JSON)):
@@ -47,7 +27,7 @@ def read_baseline(where: str | os.PathLike[str], out: Location, kind: str) -> Ba
     try:
         content = file.read_json()
         require_known_format(content, file)
-        baseline = Baseline.model_validate(content)
+        baseline = Document.model_validate(content)
     except InputError:
         raise
     except (OSError, ValueError, AttributeError) as error:
@@ -55,7 +35,7 @@ def read_baseline(where: str | os.PathLike[str], out: Location, kind: str) -> Ba
         raise InputError(
             f"Cannot read the baseline {file} ({cause}). Give an earlier run's {REPORT_JSON}."
         ) from error
-    if baseline.dataset.kind not in (None, kind):
+    if baseline.dataset.kind != kind:
         raise InputError(
             f"The baseline {file} is of another kind of data ({baseline.dataset.kind}, not {kind})."
             " Give a report on an earlier release of this dataset."
@@ -63,7 +43,7 @@ def read_baseline(where: str | os.PathLike[str], out: Location, kind: str) -> Ba
     return baseline
 
 
-def gated(document: Document, baseline: Baseline | None, settings: Settings) -> Document:
+def gated(document: Document, baseline: Document | None, settings: Settings) -> Document:
     comparison = baseline and Comparison(
         name=baseline.dataset.name,
         verdict=baseline.verdict,
@@ -80,8 +60,8 @@ def gated(document: Document, baseline: Baseline | None, settings: Settings) -> 
     if (
         baseline
         and comparison
-        and baseline.marks
-        and has_new_stamp(baseline.marks, MARKS.of(document))
+        and MARKS.of(baseline)
+        and has_new_stamp(MARKS.of(baseline), MARKS.of(document))
     ):
         for row in (one for one in comparison.findings if (one.id, one.trend) == ("marks", "same")):
             row.trend, row.status, row.detail = "worse", "shortcut", "There is another mark."
@@ -96,7 +76,7 @@ def gated(document: Document, baseline: Baseline | None, settings: Settings) -> 
     return document.model_copy(update={"baseline": comparison, "gate": gate, "waivers": waivers})
 
 
-def _differences(document: Document, baseline: Baseline) -> list[str]:
+def _differences(document: Document, baseline: Document) -> list[str]:
     notes = [
         f"The two audits differ in their {name} settings, which can change a finding by itself."
         for name in ("suite", "intent", "thresholds")

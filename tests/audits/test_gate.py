@@ -1,6 +1,8 @@
 """Baselines, waivers, slices, the Markdown summary and private reports."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,10 +148,8 @@ def test_another_seed_passes_and_a_new_cue_fails_by_name(tmp_path):
 def test_a_baseline_that_cannot_serve_is_refused_before_any_work(tmp_path):
     (tmp_path / "list.json").write_text("[]")
     (tmp_path / "other.json").write_text('{"verdict": "shortcut"}')
-    data = {"rows": 1, "classes": {}, "kind": "image"}
-    (tmp_path / "images.json").write_text(
-        json.dumps({"verdict": "suspect", "dataset": data, "findings": []})
-    )
+    images = Path(__file__).parents[1] / "fixtures" / "format_1" / "images"
+    shutil.copy(images / "report.json", tmp_path / "images.json")
     causes = {"images.json": "another kind", "run/report.json": "overwrite its own baseline"}
     for name in ("missing.json", "list.json", "other.json", *causes):
         with pytest.raises(audit.InputError, match=causes.get(name, "Cannot read the baseline")):
