@@ -177,7 +177,8 @@ def inspect(
 ) -> None:
     """Show what a run would read, without Ray, and write commented settings."""
     settings = _settings(invocation.params)
-    from audit.commands.inspection import describe, inspect_source, settings_file
+    from audit.commands.inspection.reading import inspect_source
+    from audit.commands.inspection.writing import describe, settings_file
     from audit.data.sources import open_source
     from audit.storage import Location
 

@@ -12,14 +12,10 @@ IMAGE_KEY = "image_key"  # equal for the rows of one image
 def key_of_image(row: Record, root: Location) -> str | None:
     """By its bytes, since exports often write a file for each row. An absent one, by its path."""
     if path := (row.get("image_path") or "").strip():
-        return _of_file(root, path)
+        with suppress(OSError):
+            return _hashed(root.listed(path).read_bytes())
+        return path
     return _hashed(row["image"]) if row.get("image") else None
-
-
-def _of_file(root: Location, path: str) -> str:
-    with suppress(OSError):
-        return _hashed(root.listed(path).read_bytes())
-    return path
 
 
 def _hashed(content: bytes) -> str:

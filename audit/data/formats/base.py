@@ -105,30 +105,29 @@ class TableFile(Table):
     def __str__(self) -> str:
         return str(self.file)
 
-    def encoding(self, file: Location | None = None) -> str:
+    def encoding(self) -> str:
         """The one that the file's first bytes declare, or else the user's."""
-        declared = json.detect_encoding(self._first_bytes(file or self.file))
+        declared = json.detect_encoding(self._first_bytes())
         return self.settings.encoding if declared == "utf-8" else declared
 
     @contextmanager
     def text_output(self, to: Location) -> Iterator[Callable[[str], Any]]:
         """In the file's own encoding."""
         encoding, start = self.encoding(), ""
-        if self._first_bytes(self.file).startswith(codecs.BOM_UTF16_BE):
+        if self._first_bytes().startswith(codecs.BOM_UTF16_BE):
             encoding, start = "utf-16-be", BOM  # "utf-16" would write this machine's byte order
         with output(to) as stream:
             write = codecs.getwriter(encoding)(stream).write
             write(start)
             yield write
 
-    @staticmethod
-    def _first_bytes(file: Location) -> bytes:
-        with file.open_stream() as stream:
+    def _first_bytes(self) -> bytes:
+        with self.file.open_stream() as stream:
             return stream.read(4)
 
-    def lines(self, file: Location | None = None, span: Span | None = None) -> Iterator[str]:
+    def lines(self, span: Span | None = None) -> Iterator[str]:
         """With their own line ends."""
-        file, encoding, number = file or self.file, self.encoding(file), 0
+        file, encoding, number = self.file, self.encoding(), 0
         try:
             with file.open_text(encoding, span and (span.start, span.size)) as text:
                 read = iter(lambda: text.readline(MAX_LINE), "")
