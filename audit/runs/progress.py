@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich import progress
 from rich.console import Console
@@ -56,15 +56,10 @@ class Progress:
                 self._console.print(f"{title}: {done / total:.0%}, {left}")
                 printed = now
 
-        if live:
-            bar.start()
-        else:
+        if not live:
             self._console.print(f"{title}: started")
-        try:
+        with bar if live else nullcontext():
             yield advance
-        finally:
-            if live:
-                bar.stop()
         self._console.print(f"{title}: done in {_duration(time.monotonic() - started)}")
 
 
