@@ -76,6 +76,13 @@ class Location:
     def parent(self) -> "Location":
         return Location(self.filesystem, posixpath.dirname(self.path))
 
+    def holds(self, inner: "Location") -> bool:
+        """Whether that is this folder or lies in it. A link can lead into it, or out of it."""
+        own, other = (
+            os.path.realpath(one.path) if one.is_local else str(one) for one in (self, inner)
+        )
+        return f"{other}/".startswith(f"{own}/")
+
     def info(self) -> pafs.FileInfo:
         return self.filesystem.get_file_info(self.path)
 

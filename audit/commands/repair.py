@@ -1,6 +1,5 @@
 """A whole repair: read the run's data again, plan, write the new dataset, and audit that."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,15 +86,9 @@ def repair(
 
 
 def _require_apart(out: Location, source: Source) -> None:
-    def holds(folder: Location, inner: Location) -> bool:
-        first, second = (
-            os.path.realpath(one.path) if one.is_local else str(one) for one in (folder, inner)
-        )
-        return f"{second}/".startswith(f"{first}/")
-
-    if any(holds(folder, out) for folder in source.folders):
+    if any(folder.holds(out) for folder in source.folders):
         raise InputError(f"{out} lies inside the source, which a repair never touches. Move --out.")
-    if any(holds(out, one) for one in source.first_files):
+    if any(out.holds(one) for one in source.first_files):
         raise InputError(f"{out} holds the source, which a repair never touches. Move --out.")
 
 

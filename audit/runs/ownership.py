@@ -1,6 +1,5 @@
 """A command replaces and removes only the files that it has on record as its own."""
 
-import os
 from collections.abc import Collection, Iterable
 
 import pyarrow.fs as pafs
@@ -25,13 +24,8 @@ def in_the_way(file: Location) -> InputError:
 def remove_files(root: Location, names: Iterable[str]) -> None:
     """Never a folder, nor anything outside `root`, whatever a record says."""
     for file in (root / name for name in names):
-        if f"{_real(file.parent)}/".startswith(f"{_real(root)}/") and not file.is_folder():
+        if root.holds(file.parent) and not file.is_folder():
             file.remove()
-
-
-def _real(folder: Location) -> str:
-    """A link can lead out of the root."""
-    return os.path.realpath(folder.path) if folder.is_local else folder.path
 
 
 def files_in(folder: Location) -> list[str]:
