@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -111,12 +112,14 @@ class RayTable(MemoryTable):
     on_the_driver = False
 
     def __init__(self, name: str, dataset: Any) -> None:
-        dataset = dataset.copy(dataset, _deep_copy=True)  # with settings of its own
-        dataset.context.execution_options.preserve_order = True  # rows are named by their number
-        self._dataset = dataset.materialize()
-        bundles = list(self._dataset.iter_internal_ref_bundles())
-        self._blocks = [block for one in bundles for block in one.block_refs]
-        self._sizes = [(own.num_rows, own.size_bytes) for one in bundles for own in one.metadata]
+        # Rows are named by their number. The caller's dataset gets its own setting back.
+        with patch.object(dataset.context.execution_options, "preserve_order", True):
+            self._dataset = whole = dataset.materialize()
+        # Arrow cannot hold every column of a DataFrame, so each kind of block stays what it is.
+        is_arrow = isinstance(getattr(whole.schema(), "base_schema", None), pa.Schema)
+        self._blocks = whole.to_arrow_refs() if is_arrow else whole.to_pandas_refs()
+        singly = whole.split(len(self._blocks)) if self._blocks else []
+        self._sizes = [(one.count(), one.size_bytes()) for one in singly]
         header = Header(self._dataset.columns() or [])
         super().__init__(name, header, partial(_rows_in, self._blocks))
 
