@@ -239,6 +239,8 @@ def _result(judged: _Judged) -> str:
     weighed, decided = judged.weighed, judged.decisions[judged.deciding]
     score, name = weighed.measurement.held_out.overall, weighed.view.name
     if weighed.measurement.constant:
+        if weighed.view.steps:
+            return f"The training rows do not fall into distinct kinds by {name}."
         return f"No training row differs from another in {name}."
     balanced = "" if weighed.view.per_option else "balanced "
     figures = f"{score.accuracy:.1%} {balanced}accuracy, where chance is {score.chance:.1%}"

@@ -18,6 +18,7 @@ from audit.data.samples import Samples
 from audit.errors import InputError
 from audit.findings.options import Options, are_right, option_probabilities
 from audit.findings.views import MANY_CLASSES, Probe, Select, View
+from audit.stats.gaps import kinds_of
 
 _MAX_COUNTED, _SCALED_AT_ONCE = 500, 256
 _SHARPNESS = 2  # of scores that stand in for probabilities, in standard deviations
@@ -149,6 +150,8 @@ def _scaled(view: View, pieces: list, training: np.ndarray) -> tuple[Any, Probe 
     pieces.clear()  # the pixels of a large set take a gigabyte for each copy
     if view.probe == "column":
         return _column_features(matrix, training)
+    if view.steps:
+        matrix = kinds_of(matrix, view.steps, training)
     matrix = matrix[:, np.ptp(matrix[training], axis=0) > 0]
     if view.probe in ("logistic", "ridge") and matrix.shape[1]:
         matrix = _without_copies(matrix).astype(np.float32, copy=False)

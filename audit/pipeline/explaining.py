@@ -140,14 +140,14 @@ class Explaining:
         weighed, run = weighed_for(self._found[second.id][1]), self._run
         margin = second.margin or run.settings.thresholds.local_suspect
         base = weighed.base if weighed else None
-        if weighed and weighed.view.kind == "trace":  # it hardly sees the content
-            margin, base = weighed.margin_alone or margin, None
         bases = filter(None, [pointers_in(run, base)])
         return run.executor.call(explains, own, other, margin, *bases)
 
     def _breadth(self, finding: Finding) -> tuple[int, int]:
         view = self._view(finding)
-        return (check_of(finding) or Check).breadth, len(view.features) if view else 0
+        return (check_of(finding) or Check).breadth, view.breadth or len(
+            view.features
+        ) if view else 0
 
     def _view(self, finding: Finding) -> View | None:
         return view_of(finding, check.views(self._run)) if (check := check_of(finding)) else None

@@ -17,7 +17,7 @@ OPEN = ("shortcut", "suspect")
 
 # The more of the subject a cue sees, the more honest classes differ in it.
 Kind = Literal[
-    "ruled out", "boilerplate", "wording", "incidental", "trace", "detail", "statistic", "subject",
+    "ruled out", "artefact", "wording", "incidental", "detail", "statistic", "subject",
     "scene", "keywords", "keywords of many",
 ]  # fmt: skip
 
@@ -68,10 +68,9 @@ def bars_of(kind: Kind, ceiling: Status, given: Thresholds) -> Margins:
     # Then, for a cue that has a base, both margins without it.
     margin, sure, shortcut, large, *alone = {
         "ruled out": (least, low, given.shortcut, given.shortcut),
-        "boilerplate": (low, low, middle, high),
+        "artefact": (low, low, middle, high),
         "wording": (middle, low, middle, high),
         "incidental": (low, middle, high, high),
-        "trace": (least, low, high, high, middle, middle),
         "detail": (middle, middle, high, high, high, never),
         "statistic": (middle, middle, high, SUFFICES, SUFFICES, never),
         "subject": (high, high, high, SUFFICES, SUFFICES, never),

@@ -141,7 +141,7 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         )  # fmt: skip
         # Of many classes, some honestly have their own word or mark.
         few = len(run.dataset.classes) <= CLASSES_BEYOND_A_DETAIL
-        form = replace(view, kind="boilerplate" if few else "wording")
+        form = replace(view, kind="artefact" if few else "wording")
         words = replace(view, kind="keywords" if few else "keywords of many", aside=True)
         return form if name == _FORM else words, search
 

@@ -12,7 +12,7 @@ from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Background, Region
 from audit.checks.image.content import content_base
 from audit.checks.image.measures import EDGE_SHARE
-from audit.checks.image.statistics import Statistics, statistic
+from audit.checks.image.statistics import Statistics, statistic, trace
 from audit.findings.finding import Finding
 from audit.findings.views import view_of
 from audit.images.editing import Edit, fill_of
@@ -39,14 +39,15 @@ class Border(Statistics):
         faint = honest("faint shades in the corners", "exact corners")
         views = (replace(corners, interior="interior"), faint, ring)
         inside = partial(content_base, edge=_BORDER_SHARE)
-        super().__init__(*(replace(one, base=inside) for one in views))
+        frame = trace("border:frame", "a frame or a bar", remedy=REMEDY)
+        super().__init__(*(replace(one, base=inside) for one in views), frame)
 
     def lies_on(self, found: Raised) -> str | None:
         return "background"
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view = view_of(finding, self.views(run))
-        ring = bool(view and "ring" in view.columns)
+        ring = bool(view and view.columns[0] in ("ring", "frame"))
         return Cue(view, partial(_edge, ring, finding.status == "shortcut"), hiding(cutting_out))
 
 

@@ -49,7 +49,8 @@ NAMES = {
         for channel in _CHANNELS
     ),
 }  # fmt: skip
-NAMES |= {"interior": NAMES["corners"], "exact corners": NAMES["corners"], **traces.NAMES}
+NAMES |= {"interior": NAMES["corners"], "exact corners": NAMES["corners"]}
+NAMES |= {name: tuple(steps) for name, steps in traces.STEPS.items()}
 
 
 def _describe(items: Sequence[Picture]) -> list[np.ndarray]:
@@ -74,7 +75,7 @@ def _describe(items: Sequence[Picture]) -> list[np.ndarray]:
     return [np.array(features[name], dtype=np.float32).T for name in NAMES]
 
 
-MEASURES = Feature("measures", 4, tuple(NAMES), _describe)
+MEASURES = Feature("measures", 5, tuple(NAMES), _describe)
 
 
 def _coarse(levels: list[np.ndarray]) -> list[np.ndarray]:

@@ -11,6 +11,7 @@ from audit.checks.handles.base import Handle, Sample
 from audit.checks.handles.images import Levels, Size
 from audit.checks.image.content import DOWNLOAD, content_base
 from audit.checks.image.measures import MEASURES, NAMES
+from audit.checks.image.traces import STEPS
 from audit.data.features import Feature
 from audit.data.task import Task
 from audit.downloads import Download
@@ -60,8 +61,14 @@ def statistic(
     return replace(view, kind=kind, base=content_base)
 
 
-def _trace(check: str, column: str, name: str) -> View:
-    return replace(statistic(f"{check}:{column}", name, column, kind="trace"), aside=True)
+def trace(finding: str, name: str, column: str = "", remedy: str = _CAPTURE) -> View:
+    column = column or finding.partition(":")[2]
+    own = {
+        "steps": tuple(STEPS[column].values()),
+        "breadth": list(STEPS).index(column) - len(STEPS),
+    }
+    view = statistic(finding, name, column, remedy=remedy, kind="artefact")
+    return replace(view, base=None, aside=":" in finding, **own)  # type: ignore[arg-type]
 
 
 def _levels(check: str, seen: Sequence[Sample]) -> Handle:
@@ -76,22 +83,23 @@ CHECKS = [
     ),
     Statistics(
         statistic("brightness", "brightness and contrast"),
-        _trace("brightness", "levels", "the black and white levels"),
+        trace("brightness:levels", "the range of tones"),
         handle=partial(_levels, "brightness"),
     ),
     Statistics(
         statistic("colour", "overall colour", kind="subject"),
-        _trace("colour", "cast", "a tint"),
+        trace("colour:cast", "a tint"),
+        trace("colour:saturation", "the saturation"),
         handle=partial(_levels, "colour"),
     ),
     Statistics(
-        statistic("sharpness", "sharpness"), _trace("sharpness", "edges", "the steepest edge")
+        statistic("sharpness", "sharpness"), trace("sharpness:edges", "the crispness of edges")
     ),
     Statistics(
         statistic("noise", "the level of noise"),
-        _trace("noise", "floor", "the noise in the flattest areas"),
-        _trace("noise", "compression", "traces of JPEG compression"),
-        _trace("noise", "frequency", "a periodic pattern"),
+        trace("noise:floor", "the noise in the flattest areas"),
+        trace("noise:compression", "traces of JPEG compression"),
+        trace("noise:frequency", "a periodic pattern"),
     ),
-    Statistics(statistic("geometry", _PLACE, "position", "suspect", _FRAMING, "trace")),
+    Statistics(trace("geometry", _PLACE, "position", _FRAMING)),
 ]

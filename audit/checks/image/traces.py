@@ -1,44 +1,81 @@
 """Traces of a camera or of processing, measured so that the subject barely affects them.
 
-Each is read in coarse steps, and the first step is as wide as what subjects cause. So ordinary
-images nearly all have one value, and a class stands out only if it was made differently.
+Subjects shade into each other, whereas two ways of making an image leave a gap between them. So a
+probe gets only the side of each gap that an image lies on.
 """
+
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import fft, ndimage
 
-NAMES = {
-    "levels": ("the black level", "the white level"),
-    "cast": ("the red in what should be grey", "the blue in what should be grey"),
-    "edges": ("its steepness",),
-    "floor": ("its level",),
-    "compression": ("the detail lost on JPEG's grid", "the step at JPEG's grid"),
-    "frequency": ("its frequency across", "its frequency down"),
-    "position": ("its shift to the right", "its shift downwards"),
-}
+# Each measure, with the step below which subjects and rounding alone make gaps. One change often
+# leaves several traces: blur also dims highlights. So a trace comes before those that it moves.
+STEPS = {
+    "cast": {
+        "the red in what should be grey": 0.012,
+        "the blue in what should be grey": 0.012,
+        "the red against the blue in what should be grey": 0.012,
+        "the red against the blue in the highlights": 0.012,
+    },
+    "floor": {"its level": 0.12, "the level of colour noise": 0.12, "the height of specks": 0.03},
+    "edges": {
+        "the fineness of the detail across": 0.022,
+        "the fineness of the detail down": 0.022,
+        "the fineness across, less that down": 0.025,
+        "the steepest edge across": 0.025,
+        "the steepest edge down": 0.025,
+    },
+    "compression": {"the detail lost on JPEG's grid": 0.025, "the step at JPEG's grid": 0.2},
+    "frame": {
+        "the depth of a plain bar": 0.01,
+        "the contrast of a line across the whole image": 3,
+        "the edge's distance from both black and white": 0.02,
+    },
+    "frequency": {
+        "its frequency across": 0.015,
+        "its frequency down": 0.015,
+        "the strength of regular columns": 0.012,
+        "the strength of regular rows": 0.012,
+    },
+    "position": {
+        "its shift to the right": 0.018,
+        "its shift downwards": 0.018,
+        "its share of the side": 0.03,
+    },
+    "saturation": {"its mean": 1},
+    "levels": {
+        "the black level": 5,
+        "the white level": 5,
+        "the level of the middle tones": 0.012,
+        "the share of levels left unused": 0.03,
+    },
+}  # fmt: skip
 PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128
-_STEP = 32  # thin strokes and soft shadows fall a few levels short of white and black
+_VISIBLE = 8  # levels
 _PEAK = 36  # times the power around it
 _REPEATS = 6  # across the image. The two edges of a stroke make a few too
-_FLOORS = np.array([0, 0.75, 1.5, 3, 6, 12])
 
 
 def traces(small: np.ndarray, detail: np.ndarray) -> dict[str, list[np.ndarray]]:
     """Of whole images made small, in colour, and of grey crops at full size."""
     if min(*detail.shape[1:], *small.shape[1:3]) < 16:
-        return {name: [np.zeros(len(small))] * len(features) for name, features in NAMES.items()}
-    grey, black, white = grey_of(small), small.min((*PLANE, 3)), small.max((*PLANE, 3))
-    slopes = np.hypot(np.diff(detail, axis=1)[:, :, 1:], np.diff(detail, axis=2)[:, 1:])
-    steepest = np.minimum(slopes.max(PLANE) / (np.ptp(detail, PLANE) + 1), 0.8)
+        return {name: [np.zeros(len(small))] * len(steps) for name, steps in STEPS.items()}
+    grey, (red, green, blue) = grey_of(small), np.moveaxis(small, 3, 0)
+    most, least = (pick(pick(red, green), blue) for pick in (np.maximum, np.minimum))
+    corner = detail[:, :_MAX_SPECTRUM_SIDE, :_MAX_SPECTRUM_SIDE]
     return {
-        "levels": [_down(black, _STEP), _down(white, _STEP) + _STEP - 1],
-        "cast": _cast(small, grey),
-        "edges": [np.rint(5 * steepest) / 5],
-        "floor": [_FLOORS[np.digitize(_floor(detail), _FLOORS[1:])]],
+        "cast": _cast((red, green, blue), grey),
+        "floor": [_floor(detail), _floor(red - blue), _specks(detail)],
+        "edges": _edges(detail),
         "compression": _compression(detail),
-        "frequency": _peak(detail[:, :_MAX_SPECTRUM_SIDE, :_MAX_SPECTRUM_SIDE]),
+        "frequency": [*_peak(corner), *(_regularity(corner, axis) for axis in PLANE[::-1])],
+        "frame": _frame(grey),
         "position": _position(grey),
+        "saturation": [(most - least).mean(PLANE)],
+        "levels": [least.min(PLANE), most.max(PLANE), _middle(grey), _unused(green)],
     }
 
 
@@ -59,7 +96,24 @@ def _floor(grey: np.ndarray) -> np.ndarray:
         ndimage.uniform_filter(residual(one), side, axes=PLANE).min(PLANE)
         for one, side in ((grey, 8), (half, 4))
     )
-    return fine - coarse
+    return (fine - coarse / 2).clip(0)
+
+
+def _specks(grey: np.ndarray) -> np.ndarray:
+    """How far single pixels stand out from all their neighbours. Any image can have one or two."""
+    around = np.lib.stride_tricks.sliding_window_view(grey, (3, 3), axis=PLANE)
+    cells = [around[..., down, across] for down, across in np.ndindex(3, 3)]
+    own = cells.pop(4)
+    apart = np.maximum(own - reduce(np.maximum, cells), reduce(np.minimum, cells) - own)
+    third = np.partition(apart.reshape(len(grey), -1), -3)[:, -3]
+    return third.clip(0) / (np.ptp(grey, PLANE) + 1)
+
+
+def _edges(grey: np.ndarray) -> list[np.ndarray]:
+    slopes = {axis: np.diff(grey, axis=axis) for axis in PLANE[::-1]}
+    fine = [np.diff(one, axis=at).std(PLANE) / (one.std(PLANE) + 0.1) for at, one in slopes.items()]
+    steepest = [np.abs(one).max(PLANE) / (np.ptp(grey, PLANE) + 1) for one in slopes.values()]
+    return [*fine, fine[0] - fine[1], *steepest]
 
 
 def _compression(grey: np.ndarray) -> list[np.ndarray]:
@@ -81,12 +135,13 @@ def _compression(grey: np.ndarray) -> list[np.ndarray]:
     beside = (np.roll(steps, 1, axis=1) + np.roll(steps, -1, axis=1)) / 2
     lost = np.minimum(evenness(1), evenness(4)) - evenness(0)
     step = (steps - beside)[:, 7:-1:8].mean(axis=1)
-    return [_down(lost.clip(0), 0.25), _down(step.clip(0), 1)]
+    return [lost.clip(0), step.clip(0)]
 
 
 def _peak(grey: np.ndarray) -> list[np.ndarray]:
     """A periodic pattern. The subject's own edges are held back, or they would drown it."""
-    fine = np.tanh((grey - ndimage.uniform_filter(grey, 3, axes=PLANE)) / 4)
+    fine = _fine(grey)
+    fine = np.tanh(fine / 4) * (ndimage.maximum_filter(np.abs(fine), 3, axes=PLANE) < 4 * _VISIBLE)
     power = np.abs(fft.fft2(fine - fine.mean(PLANE, keepdims=True))) ** 2
     near, far = (ndimage.uniform_filter(power, n, mode="wrap", axes=PLANE) * n**2 for n in (3, 9))
     down, across = (
@@ -96,37 +151,89 @@ def _peak(grey: np.ndarray) -> list[np.ndarray]:
     repeats = np.hypot(down, across) >= max(0.1, _REPEATS / min(grey.shape[1:]))
     height = (power / around).reshape(len(grey), -1) * (repeats & (across >= 0))
     best, found = height.argmax(axis=1), height.max(axis=1) >= _PEAK
-    return [across[best] * found, np.where(across[best], down[best], np.abs(down[best])) * found]
+    down = np.where(across[best], down[best], np.abs(down[best]))
+    return [across[best] * found, down * found]
 
 
-def _cast(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
-    """Fine detail and highlights are grey in most scenes. Each is set against its green."""
-    fine = np.tanh((grey - ndimage.uniform_filter(grey, 3, axes=PLANE)) / 4)[..., None]
-    detail = ((pixels - ndimage.uniform_filter(pixels, 3, axes=PLANE)) * fine).sum(PLANE)
-    tints = [
-        (one[:, ::2] - one[:, 1:2]) / (np.abs(one).max(axis=1, keepdims=True) + 1)
-        for one in (detail, pixels.max(PLANE))
+def _regularity(grey: np.ndarray, axis: int) -> np.ndarray:
+    """Resampling and scanning make every few lines rougher than the others."""
+    roughness = np.minimum(np.abs(np.diff(grey, 2, axis=axis)), 2 * _VISIBLE).mean(axis=3 - axis)
+    ripple, lines = roughness - ndimage.uniform_filter1d(roughness, 5), roughness.shape[1]
+    waves = np.abs(fft.rfft(ripple, 4 * lines))[:, lines // 2 :] / lines
+    return waves.max(axis=1) / (roughness.mean(axis=1) + 0.5)
+
+
+def _fine(grey: np.ndarray) -> np.ndarray:
+    return grey - ndimage.uniform_filter(grey, 3, axes=PLANE)
+
+
+def _cast(channels: Sequence[np.ndarray], grey: np.ndarray) -> list[np.ndarray]:
+    """Fine detail and highlights are grey in most scenes."""
+    fine = _fine(np.tanh(_fine(grey) / 4))
+    detail, highlights = (
+        np.array([red - green, blue - green, red - blue]) / (np.abs([red, green, blue]).max(0) + 1)
+        for red, green, blue in (
+            [(one * fine).sum(PLANE) for one in channels],
+            [one.max(PLANE) for one in channels],
+        )
+    )
+    return [*_agreed(detail, highlights), highlights[2]]
+
+
+def _frame(grey: np.ndarray) -> list[np.ndarray]:
+    """A subject can touch the edge, but it seldom runs straight along the whole of it."""
+    turned, bars = grey.swapaxes(1, 2), []
+    for inward in (grey, grey[:, ::-1], turned, turned[:, ::-1]):
+        unlike = (np.abs(inward - inward[:, :1, :1]) > _VISIBLE / 2).mean(axis=2)
+        depth = (unlike > 0).argmax(axis=1)
+        first, rest = (
+            unlike[np.arange(len(grey)), depth],
+            unlike.sum(1) / (unlike > 0).sum(1).clip(1),
+        )
+        bars.append((np.minimum(first, rest) >= 0.9) * depth / inward.shape[1])
+    lines = [
+        np.sort(np.abs(np.diff(one, axis=1)))[..., one.shape[2] // 10].max(axis=1)
+        for one in (grey, turned)
     ]
-    return list(_agreed(tints[0], tints[1], 0.05).T)
+    edge = np.hstack([one[:, at] for one in (grey, turned) for at in (0, -1)])
+    darkest, lightest = (_from_black_to_white(pick(edge, 1), grey) for pick in (np.min, np.max))
+    return [np.max(bars, axis=0), np.maximum(*lines), np.minimum(darkest, 1 - lightest)]
 
 
 def _position(grey: np.ndarray) -> list[np.ndarray]:
     """Datasets centre a subject by its mass or by its box, so both must be off."""
-    shifts = []
+    shifts, extents = [], []
     for across, along in (PLANE, PLANE[::-1]):
         steps, side = np.abs(np.diff(grey, axis=along)), grey.shape[along]
-        mass, changes = steps.sum(axis=across) + 1e-3, steps.max(axis=across) > _STEP / 4
+        mass, changes = steps.sum(axis=across) + 1e-3, steps.max(axis=across) > _VISIBLE
         centre = mass @ np.arange(1, side) / mass.sum(axis=1) / side - 0.5
-        box = (changes.argmax(axis=1) - changes[:, ::-1].argmax(axis=1)) / 2 / side
-        shifts.append(_agreed(centre, box, 0.04))
-    return shifts
+        before, after = changes.argmax(axis=1) / side, changes[:, ::-1].argmax(axis=1) / side
+        shifts.append(_agreed(centre, (before - after) / 2))
+        extents.append(1 - before - after)
+    return [*shifts, np.maximum(*extents)]
 
 
-def _agreed(first: np.ndarray, second: np.ndarray, step: float) -> np.ndarray:
+def _middle(grey: np.ndarray) -> np.ndarray:
+    """Half way up the image's slopes, however much of it is dark."""
+    slopes = np.abs(np.diff(grey, axis=2)) + 1e-6
+    return _from_black_to_white(np.average(grey[..., 1:] + grey[..., :-1], PLANE, slopes) / 2, grey)
+
+
+def _unused(channel: np.ndarray) -> np.ndarray:
+    """Stretching the tones, or keeping only a few, leaves levels unused between the others."""
+    counts = np.array([np.bincount(one.ravel().astype(int), None, 256) for one in channel])
+    below, above = (
+        ndimage.uniform_filter1d(counts, 15, output=float, mode="constant", origin=side)
+        for side in (7, -7)
+    )
+    crowded = np.minimum(below, above) >= 3  # elsewhere a level is unused by chance
+    return (crowded & (counts == 0)).sum(axis=1) / (crowded.sum(axis=1) + 30)
+
+
+def _from_black_to_white(levels: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    return (levels - grey.min(PLANE)) / (np.ptp(grey, PLANE) + 1)
+
+
+def _agreed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of two measures of one thing, which different subjects mislead, the one nearer to 0."""
-    middle = np.median([first, second, np.zeros_like(first)], axis=0)
-    return np.sign(middle) * _down(np.abs(middle), step) + 0.0  # never -0
-
-
-def _down(values: np.ndarray, step: float) -> np.ndarray:
-    return values // step * step
+    return np.median([first, second, np.zeros_like(first)], axis=0) + 0.0  # never -0
