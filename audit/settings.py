@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from audit import margins
 from audit.errors import InputError, without_credentials
 from audit.user_code import UserCode
 
@@ -144,14 +145,15 @@ class Intent(Section):
 
 
 class Thresholds(Section):
-    suspect: Fraction = 0.1
-    shortcut: Fraction = 0.2
-    statistics: Fraction = 0.3
-    local_suspect: Fraction = 0.2
-    local_shortcut: Fraction = 0.5
-    duplicates_suspect: Fraction = 0.01
-    duplicates_shortcut: Fraction = 0.05
-    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+    suspect: Fraction = margins.SLIGHT
+    shortcut: Fraction = margins.SMALL
+    statistics: Fraction = margins.MODERATE
+    local_suspect: Fraction = margins.SMALL
+    local_shortcut: Fraction = margins.LARGE
+    # A leaked row leaves no doubt, so the share of them is the square of an effect.
+    duplicates_suspect: Fraction = round(margins.SLIGHT**2, 9)
+    duplicates_shortcut: Fraction = round(margins.SMALL**2, 9)
+    alpha: Annotated[float, Field(gt=0, lt=0.5)] = margins.ALPHA
 
     @model_validator(mode="after")
     def _suspect_comes_first(self) -> Self:

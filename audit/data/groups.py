@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from audit.data.columns import OTHER_PREFIX
 from audit.data.splits import Role
 from audit.errors import InputError
+from audit.margins import MIN_GROUPS
 from audit.records import Record, Shared
 
 NAME_IN_FILE = "name"  # an image's path, or else the row's own id
 PATIENT = "patient"  # a hash of a scan's patient id
-MIN_GROUPS = 10
 THE_IMAGES = "the images"  # that rows of text are about
 
 _NAME_PATTERNS = (

@@ -15,7 +15,6 @@ from audit.data.columns import OTHER_PREFIX
 from audit.data.facts import UNMATCHED
 from audit.data.families import NO_PAIRS, family_limit, has_copy_in, joined
 from audit.data.groups import (
-    MIN_GROUPS,
     NAME_IN_FILE,
     PATIENT,
     THE_IMAGES,
@@ -36,6 +35,7 @@ from audit.data.shown import IMAGE_KEY
 from audit.data.splits import Role, deal_folds, link_groups, roles_of, with_first
 from audit.data.task import Task
 from audit.errors import InputError
+from audit.margins import MIN_GROUPS
 from audit.settings import DataSettings
 from audit.storage import Location
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from audit.findings.finding import Figure, Finding
+from audit.margins import STRICTER
 from audit.records import Record, Shared
 from audit.stats.decide import OPEN, Status, holm
 from audit.stats.intervals import Z
@@ -53,7 +54,7 @@ def compare(
     worse: dict[str, _Rise] = {}
     for rise, p_value in zip(rises, holm(np.array([one.p_value for one in rises])), strict=True):
         # Another seed gives other figures too, so the bar is higher than a finding's.
-        if p_value < alpha / 5 and rise.after - rise.before >= tolerance:
+        if p_value < alpha / STRICTER and rise.after - rise.before >= tolerance:
             worse[rise.id] = min(worse.get(rise.id, rise), rise, key=lambda one: one.status)
     # A finding that is gone because its whole check did not run is no better.
     unchecked = {

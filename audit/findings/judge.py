@@ -9,9 +9,9 @@ from audit.findings.finding import MAX_CLASSES_SHOWN, Figure, Finding, scored, w
 from audit.findings.pointers import Stored
 from audit.findings.skips import Skip
 from audit.findings.views import Measurement, View
+from audit.margins import STRICTER, SURE
 from audit.settings import Settings
 from audit.stats.decide import (
-    BACKGROUND_ACCURACY,
     OPEN,
     STATUSES,
     Bars,
@@ -142,7 +142,7 @@ def class_figures(
 
 def reference_of(candidates: Sequence[tuple[str, Score]], alpha: float) -> Figure | None:
     """The best model of the full input, of those that clearly beat chance."""
-    learned = [pair for pair in candidates if pair[1].p_value * len(candidates) < alpha / 5]
+    learned = [pair for pair in candidates if pair[1].p_value * len(candidates) < alpha / STRICTER]
     return Figure.of(*max(learned, key=lambda pair: pair[1].accuracy)) if learned else None
 
 
@@ -176,7 +176,7 @@ def findings_of(weighed: Sequence[Weighed], decisions: Decisions) -> list[Findin
 
 def _may_be_object(measurement: Measurement) -> bool:
     apart = measurement.apart_from_interior
-    return apart is not None and apart < BACKGROUND_ACCURACY
+    return apart is not None and apart < SURE
 
 
 def _finding(views: list[_Judged]) -> Finding:

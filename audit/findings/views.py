@@ -38,7 +38,7 @@ class View:
     encode: Callable[[pa.Table], Any]  # one shard's rows as a dense or sparse matrix
     features: tuple[str, ...] = ()
     steps: tuple[float, ...] = ()  # of each feature, if the probe sees only the kind of each value
-    breadth: int | None = None  # among the views of a cause, if not the number of its features
+    breadth: int | None = None  # if not that of its check
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
     kind: Kind = "ruled out"  # how far honest classes differ in it too

@@ -138,16 +138,20 @@ class Explaining:
         if not (own and other):
             return False
         weighed, run = weighed_for(self._found[second.id][1]), self._run
+        if self._is_a_trace(second):  # one process leaves several, and each reads a part of it
+            orders = [(own, other), (other, own)][: 1 + self._is_a_trace(first)]
+            return any(run.executor.call(explains, *pair, np.inf) for pair in orders)
         margin = second.margin or run.settings.thresholds.local_suspect
-        base = weighed.base if weighed else None
-        bases = filter(None, [pointers_in(run, base)])
+        bases = filter(None, [pointers_in(run, weighed.base if weighed else None)])
         return run.executor.call(explains, own, other, margin, *bases)
 
+    def _is_a_trace(self, finding: Finding) -> bool:
+        return bool((view := self._view(finding)) and view.steps)
+
     def _breadth(self, finding: Finding) -> tuple[int, int]:
-        view = self._view(finding)
-        return (check_of(finding) or Check).breadth, view.breadth or len(
-            view.features
-        ) if view else 0
+        if (view := self._view(finding)) and view.breadth:
+            return view.breadth, 0
+        return (check_of(finding) or Check).breadth, len(view.features) if view else 0
 
     def _view(self, finding: Finding) -> View | None:
         return view_of(finding, check.views(self._run)) if (check := check_of(finding)) else None

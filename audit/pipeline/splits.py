@@ -13,8 +13,8 @@ from audit.findings.finding import Finding
 from audit.findings.meaning import UNSPLIT
 from audit.findings.slices import MIN_CLASS_ROWS, beyond_the_whole, sliced_id
 from audit.learning.run import Run
+from audit.margins import MIN_GROUPS
 from audit.settings import without_networks
-from audit.stats.decide import MIN_GROUPS
 from audit.storage import Location
 
 SPLIT = "split"

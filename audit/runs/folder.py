@@ -48,8 +48,7 @@ class RunFolder:
 
     def keep_outside(self, source: Source) -> None:
         for folder in source.folders:
-            below = f"{self.root}/".removeprefix(f"{folder}/")
-            if below != f"{self.root}/" and not below.startswith(f"{REPAIR_FOLDER}/"):
+            if folder.holds(self.root) and not (folder / REPAIR_FOLDER).holds(self.root):
                 raise InputError(
                     f"{self.root} lies inside the source {folder}, where it would be read as "
                     "data. Give --out a folder outside it."

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from scipy import special
 
+from audit.margins import DECISIVE, MIN_GROUPS, STRICTER, TELLING
 from audit.settings import Intent, Thresholds
 from audit.stats.intervals import Z
 from audit.stats.scoring import Score
@@ -21,20 +22,6 @@ Kind = Literal[
     "scene", "keywords", "keywords of many",
 ]  # fmt: skip
 
-SUFFICES = 0.8  # the effect of a cue that is right on about 93% of the rows of two classes
-TELLING_SCENE = 0.6  # for `shortcut`. Ordinary photos' backgrounds come close to their margin
-SURE = 0.9  # the probability from which a cue is sure of a row
-STRICTER = 5  # `shortcut` spends a fifth of alpha, since people retract on it
-MIN_GROUPS = 10  # fewer can all agree by luck
-# How well the corners must be told from the interior to count as background.
-BACKGROUND_ACCURACY = 0.85
-# For the hull. One class of honest data often has one telling detail.
-MARKED_CLASS = 0.7
-MARKED_CLASS_LOSS = 0.5  # of its recall, when the hull is removed
-# A row's evidence is local when some model has this share of it within the intent's extent.
-MAIN_EVIDENCE = 0.6
-# A detail or a word can honestly settle a choice between fewer classes than this.
-CLASSES_BEYOND_A_DETAIL = 5
 _POWER = 0.8  # that a stated smallest cue is seen with. It decides no status
 
 
@@ -72,11 +59,11 @@ def bars_of(kind: Kind, ceiling: Status, given: Thresholds) -> Margins:
         "wording": (middle, low, middle, high),
         "incidental": (low, middle, high, high),
         "detail": (middle, middle, high, high, high, never),
-        "statistic": (middle, middle, high, SUFFICES, SUFFICES, never),
-        "subject": (high, high, high, SUFFICES, SUFFICES, never),
-        "scene": (high, SUFFICES, max(high, TELLING_SCENE), SUFFICES),
-        "keywords": (SUFFICES, SUFFICES, SUFFICES, never),
-        "keywords of many": (SUFFICES, never, SUFFICES, never),
+        "statistic": (middle, middle, high, DECISIVE, DECISIVE, never),
+        "subject": (high, high, high, DECISIVE, DECISIVE, never),
+        "scene": (high, DECISIVE, max(high, TELLING), DECISIVE),
+        "keywords": (DECISIVE, DECISIVE, DECISIVE, never),
+        "keywords of many": (DECISIVE, never, DECISIVE, never),
     }[kind]
     own = [Bars(one, max(one, shortcut), ceiling, never) for one in alone]
     return Margins(

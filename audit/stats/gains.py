@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from audit.stats.decide import SURE
+from audit.margins import SURE
 
 _MOST_WEIGHT = 30  # of a term. A perfect cue's would grow without end
 

@@ -20,7 +20,9 @@ def cuts_of(values: np.ndarray, step: float) -> np.ndarray:
         for gap in np.setdiff1d(np.arange(1, count + 1), gaps[cuts]):
             deepest = np.flatnonzero((gaps == gap) & (depth == depth[gaps == gap].max()))
             cuts = np.append(cuts, deepest[len(deepest) // 2])
-    return np.sort(grid[cuts]) * step
+    found = np.sort(grid[cuts])
+    # A few stray values split a gap in two, and are no kind of their own.
+    return step * found[np.diff(np.searchsorted(values, found), prepend=0) >= _LEAST_Z**2]
 
 
 def kinds_of(matrix: np.ndarray, steps: tuple[float, ...], known: np.ndarray) -> np.ndarray:

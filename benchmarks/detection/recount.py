@@ -113,7 +113,8 @@ def _in_text(headline: str) -> Callable[[str], bool] | None:
         return lambda text: any(
             one in re.findall(r"\w+(?:['\u2019]\w+)*", text.lower()) for one in quoted
         )
-    return lambda text: quoted[0] in text
+    pattern = re.escape(quoted[0]).replace("\u27e8number\u27e9", r"\d+")
+    return lambda text: bool(re.search(pattern, text))
 
 
 def _in_row(headline: str, in_text: Callable[[str], bool] | None) -> Callable | None:

@@ -40,11 +40,13 @@ def test_a_folder_that_is_no_run_is_left_alone(tmp_path, capsys):
     source = write_rows(tmp_path / "data" / "a.csv", pairs(60))
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "run.json").write_text('{"mine": true}')
+    (tmp_path / "link").symlink_to(source.parent)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     for out, cause in (
         (tmp_path / "mine", "not a run folder"),
         (source, "not a run folder"),
         (source.parent / "run", "inside the source"),
+        (tmp_path / "link" / "run", "inside the source"),
     ):
         assert exit_code("run", source.parent, "--out", out) == 2
         assert cause in capsys.readouterr().err

@@ -22,21 +22,15 @@ from audit.findings.probing import weigh_views
 from audit.findings.traits import Trait
 from audit.findings.views import View
 from audit.learning.run import Run
+from audit.margins import FEW_CLASSES
 from audit.settings import Settings
-from audit.stats.decide import (
-    CLASSES_BEYOND_A_DETAIL,
-    MARKED_CLASS,
-    OPEN,
-    Bars,
-    Decisions,
-    Estimate,
-    ceiling_of,
-)
+from audit.stats.decide import OPEN, Bars, Decisions, Estimate, ceiling_of
 from audit.stats.intervals import count_interval
 from audit.text.editing import Rewrite
 from audit.text.modality import WRITTEN, Writing
 
 _SIGNS_TOLD = 3
+_WIDE_GAP = 0.7  # that a sign must have to be tried, if honest classes differ in its like
 _FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
 _REMEDY = (
     "Strip these from every text, or write all classes alike. Then audit again, since one "
@@ -137,10 +131,10 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         view = View(
             "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
             (task.examined.name, WRITTEN), search.encode, select=search.select,
-            per_option=task.has_options, version=f"6 {bars.statistics} {bars.suspect}",
+            per_option=task.has_options, version=f"7 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
         # Of many classes, some honestly have their own word or mark.
-        few = len(run.dataset.classes) <= CLASSES_BEYOND_A_DETAIL
+        few = len(run.dataset.classes) <= FEW_CLASSES
         form = replace(view, kind="artefact" if few else "wording")
         words = replace(view, kind="keywords" if few else "keywords of many", aside=True)
         return form if name == _FORM else words, search
@@ -151,11 +145,11 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         form = [
             replace(form[0], signs=signs.processing),
             Kind(signs.openings, bars.statistics, bars.statistics),
-            Kind(signs.writers, MARKED_CLASS, bars.statistics),
+            Kind(signs.writers, _WIDE_GAP, bars.statistics),
         ]
-    found = [searched(_FORM, *form, Kind(signs.phrases, MARKED_CLASS, MARKED_CLASS))]
+    found = [searched(_FORM, *form, Kind(signs.phrases, _WIDE_GAP, _WIDE_GAP))]
     if not task.has_context and "tokens" not in run.settings.intent.allow:
-        found.append(searched(_WORDS, Kind(signs.wording, MARKED_CLASS, MARKED_CLASS)))
+        found.append(searched(_WORDS, Kind(signs.wording, _WIDE_GAP, _WIDE_GAP)))
     return {view.name: (view, search) for view, search in found}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from audit.checks.giveaway.signs import HABITS, described
+from audit.checks.giveaway.signs import HABITS, NUMBER, described
 from audit.checks.handles.base import OWN_CLASS, SAME_LENGTH, SWAPS, Handle, Sample, Variant
 from audit.text.editing import stretched
 
@@ -83,7 +83,7 @@ _SAME_FOR_ALL: dict[str, Change] = {
 def _pattern(sign: str) -> re.Pattern[str]:
     """With the spaces around it, or a gap would stay where it was."""
     kind, _, text = sign.partition(":")
-    string = re.escape(text).replace(r"\ ", r"\s+")
+    string = re.escape(text).replace(r"\ ", r"\s+").replace(NUMBER, r"\d+")
     string = r"\b" * (kind == "word") + string + r"\b" * (kind == "word")
     patterns = {"start": rf"^\s*{string}\s*", "end": rf"\s*{string}\s*$"}
     return re.compile(patterns.get(kind, rf"(?:{string}\s*)+"), re.IGNORECASE * (kind == "word"))
@@ -151,6 +151,7 @@ def _with(sign: str, text: str, like: str) -> str:
     kind, _, string = sign.partition(":")
     if kind == "habit" or not (found := _pattern(sign).search(like)):
         return _HABITS[string][1](text)
+    string = found[0].strip() if NUMBER in string else string
     before, after = found.start(), len(like) - found.end()
     if not after and not like[: len(like.rstrip()) - len(string)][-1:].isspace():
         return text + string

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from audit.checks.giveaway.editing import gaps_beside, holds, marking, normalised
 from audit.checks.giveaway.search import Search, clarity
-from audit.checks.giveaway.signs import described
+from audit.checks.giveaway.signs import NUMBER, described
 from audit.checks.text.cue_counts import OPTION_CLASSES
 from audit.data.samples import Samples
 from audit.findings.options import are_right
@@ -132,6 +132,8 @@ def _merit(one: Sign) -> float:
 
 def _example(sign: str, text: str) -> list[str]:
     kind, _, string = sign.partition(":")
+    if NUMBER in string and (pattern := marking(sign)) and (found := pattern.search(text)):
+        string = found[0].strip()
     start = text.rfind(string) if kind == "end" else text.find(string)
     start = text.lower().find(string) if start < 0 else start
     if kind == "habit" or start < 0:

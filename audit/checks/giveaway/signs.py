@@ -29,6 +29,7 @@ HABITS: dict[str, Callable[[str], object]] = {
     "a space before a comma or full stop": re.compile(r"\w [,.](\s|$)").search,
     "a full stop without a space after it": re.compile(r"[a-z]\.[A-Z]").search,
 }
+NUMBER = "\u27e8number\u27e9"  # stands for any digits
 _MARKUP = re.compile(
     r"\([^()\n]{1,40}\)|\[[^\[\]\n]{1,40}\]|</?\w[^<>\n]{0,40}>|(?:&#?|#)\w+;|https?://[\w.-]+"
     r"|(?<!\w)[#@]\w+|\b[^\W\d]+:(?=\s)|[^\w\s]{2,8}"
@@ -59,6 +60,9 @@ def form(text: str) -> set[str]:
     strings = [*marks, *_MARKUP.findall(text)]
     if len(segments := list(filter(None, _SEGMENT_END.split(text)))) > 1:
         strings += [one for one in segments if len(one) <= _LONGEST_SEGMENT]
+    # An id, a date or a rating differs from text to text, but what frames it does not.
+    outermost = [one for one in strings if text.startswith(one) or text.endswith(one)]
+    strings += [re.sub(r"\d+", NUMBER, one) for one in outermost]
     signs.update(f"string:{one}" for one in strings)
     if text and not text[-1].isalnum():
         signs.add(f"end:{text[-1]}")

@@ -45,10 +45,11 @@ from audit.images.editing import Edit, fill_of
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.masks import intersect
 from audit.learning.run import Run
+from audit.margins import MIN_GROUPS
 from audit.runs.progress import Progress
 from audit.runs.stages import key_of
 from audit.settings import BUILT_IN_METHODS, Settings
-from audit.stats.decide import MIN_GROUPS, Decisions
+from audit.stats.decide import Decisions
 from audit.storage import Location
 
 _PIXELS_PROBED = 200

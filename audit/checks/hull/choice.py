@@ -7,9 +7,9 @@ import numpy as np
 
 from audit.learning.masks import intersect, real_units, unit_counts
 from audit.learning.panel import Attribution, Panel, Rows
+from audit.margins import DECISIVE, TELLING
 from audit.records import Record, Shared
 from audit.settings import Method, Settings
-from audit.stats.decide import MAIN_EVIDENCE, MARKED_CLASS
 from audit.stats.scoring import NO_ANSWER, balanced_accuracy, chance_of, paired_p_value
 
 # Of the hulls that come this close to the best in strength, the smallest is chosen.
@@ -50,7 +50,7 @@ def choose(
     best: dict[str, tuple[Faithfulness, Attribution]] = {}
     tests = []
     for method in tried:
-        found = panel.attribute(rows, dict.fromkeys(models, method), [*masses, MAIN_EVIDENCE])
+        found = panel.attribute(rows, dict.fromkeys(models, method), [*masses, TELLING])
         for model, maps in found.items():
             test = _deletion_test(model, method, maps, rows, settings.thresholds.alpha)
             tests.append(test)
@@ -75,11 +75,12 @@ def choose(
     chosen = _smallest_of_the_best(within)
     if extent is not None and chosen.strength < settings.thresholds.local_suspect:
         marking = max(within, key=lambda one: (one.class_strength, one.doubt))
-        if marking.class_strength >= MARKED_CLASS:
+        if marking.class_strength >= DECISIVE:
             chosen = marking
         elif chosen.strength < settings.thresholds.local_suspect / 2:
             # Nothing small is enough, so show what the models do need.
             chosen = _smallest_of_the_best([one for one in candidates if one.extent is None])
+    # Evidence is local where some model has that last share of it within the extent.
     main = np.stack([best[model][1].masks[-1] for model in chosen.methods])
     local = np.asarray(usable(main, rows, extent).any(axis=0))
     chosen.local[None] = bool(local.mean() >= 0.5)

@@ -10,17 +10,9 @@ from audit.checks.hull.choice import Choice, usable
 from audit.findings.finding import Figure
 from audit.learning.masks import displace, real_units, unit_counts
 from audit.learning.panel import Panel, Rows
+from audit.margins import DECISIVE, FEW_CLASSES, LARGE
 from audit.settings import Thresholds
-from audit.stats.decide import (
-    CLASSES_BEYOND_A_DETAIL,
-    MARKED_CLASS,
-    MARKED_CLASS_LOSS,
-    Bars,
-    Estimate,
-    Status,
-    bars_of,
-    capped,
-)
+from audit.stats.decide import Bars, Estimate, Status, bars_of, capped
 from audit.stats.intervals import Mean, signed
 from audit.stats.scoring import (
     NO_ANSWER,
@@ -165,7 +157,7 @@ def confirm(
         if any(one.strength_interval[0] >= bars.suspect for one in cases):
             bars = replace(bars, large=0)  # to be `clear`, the best case too must start below
         p_value = max(score.p_value, _p_against(gains, rows, responses, own))
-        lost = hits[REMOVED][own].mean() <= MARKED_CLASS_LOSS * hits[REMOVED_DISPLACED][own].mean()
+        lost = hits[REMOVED][own].mean() <= LARGE * hits[REMOVED_DISPLACED][own].mean()
         if label is not None and not lost:
             p_value = 1.0
         if too_large:  # it shows what the models need, and is no claim of a shortcut
@@ -175,10 +167,10 @@ def confirm(
     bars = Bars(thresholds.suspect, thresholds.shortcut, claim.ceiling)
     if claim.extent is not None:
         # A few well-chosen pixels of an honest object also say something, so the bar is higher.
-        enough = choice.local[None] or chance <= 1 / CLASSES_BEYOND_A_DETAIL
+        enough = choice.local[None] or chance <= 1 / FEW_CLASSES
         ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
         bars = bars_of("incidental", ceiling, thresholds).rows
-    marked, sizes = Bars(MARKED_CLASS, MARKED_CLASS, claim.ceiling), hulls.sum(axis=-1)
+    marked, sizes = Bars(DECISIVE, DECISIVE, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
     markable = [one for one in rows.classes if choice.local.get(one)]

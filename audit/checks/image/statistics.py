@@ -63,12 +63,9 @@ def statistic(
 
 def trace(finding: str, name: str, column: str = "", remedy: str = _CAPTURE) -> View:
     column = column or finding.partition(":")[2]
-    own = {
-        "steps": tuple(STEPS[column].values()),
-        "breadth": list(STEPS).index(column) - len(STEPS),
-    }
+    steps, breadth = tuple(STEPS[column].values()), list(STEPS).index(column) - len(STEPS)
     view = statistic(finding, name, column, remedy=remedy, kind="artefact")
-    return replace(view, base=None, aside=":" in finding, **own)  # type: ignore[arg-type]
+    return replace(view, base=None, aside=":" in finding, steps=steps, breadth=breadth)
 
 
 def _levels(check: str, seen: Sequence[Sample]) -> Handle:

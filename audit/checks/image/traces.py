@@ -13,6 +13,11 @@ from scipy import fft, ndimage
 # Each measure, with the step below which subjects and rounding alone make gaps. One change often
 # leaves several traces: blur also dims highlights. So a trace comes before those that it moves.
 STEPS = {
+    "frame": {
+        "the depth of a plain bar": 0.01,
+        "the contrast of a line across the whole image": 3,
+        "the edge's distance from both black and white": 0.02,
+    },
     "cast": {
         "the red in what should be grey": 0.012,
         "the blue in what should be grey": 0.012,
@@ -28,11 +33,6 @@ STEPS = {
         "the steepest edge down": 0.025,
     },
     "compression": {"the detail lost on JPEG's grid": 0.025, "the step at JPEG's grid": 0.2},
-    "frame": {
-        "the depth of a plain bar": 0.01,
-        "the contrast of a line across the whole image": 3,
-        "the edge's distance from both black and white": 0.02,
-    },
     "frequency": {
         "its frequency across": 0.015,
         "its frequency down": 0.015,
@@ -44,14 +44,14 @@ STEPS = {
         "its shift downwards": 0.018,
         "its share of the side": 0.03,
     },
-    "saturation": {"its mean": 1},
     "levels": {
         "the black level": 5,
         "the white level": 5,
         "the level of the middle tones": 0.012,
         "the share of levels left unused": 0.03,
     },
-}  # fmt: skip
+    "saturation": {"its mean": 1},
+}
 PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128
 _VISIBLE = 8  # levels
@@ -160,7 +160,7 @@ def _regularity(grey: np.ndarray, axis: int) -> np.ndarray:
     roughness = np.minimum(np.abs(np.diff(grey, 2, axis=axis)), 2 * _VISIBLE).mean(axis=3 - axis)
     ripple, lines = roughness - ndimage.uniform_filter1d(roughness, 5), roughness.shape[1]
     waves = np.abs(fft.rfft(ripple, 4 * lines))[:, lines // 2 :] / lines
-    return waves.max(axis=1) / (roughness.mean(axis=1) + 0.5)
+    return (waves.max(axis=1) - np.percentile(waves, 75, axis=1)) / (roughness.mean(axis=1) + 0.5)
 
 
 def _fine(grey: np.ndarray) -> np.ndarray:
@@ -191,10 +191,10 @@ def _frame(grey: np.ndarray) -> list[np.ndarray]:
             unlike.sum(1) / (unlike > 0).sum(1).clip(1),
         )
         bars.append((np.minimum(first, rest) >= 0.9) * depth / inward.shape[1])
-    lines = [
-        np.sort(np.abs(np.diff(one, axis=1)))[..., one.shape[2] // 10].max(axis=1)
-        for one in (grey, turned)
+    steps = [
+        np.sort(np.abs(np.diff(one, axis=1)))[..., one.shape[2] // 10] for one in (grey, turned)
     ]
+    lines = [one.max(axis=1) - np.percentile(one, 75, axis=1) for one in steps]
     edge = np.hstack([one[:, at] for one in (grey, turned) for at in (0, -1)])
     darkest, lightest = (_from_black_to_white(pick(edge, 1), grey) for pick in (np.min, np.max))
     return [np.max(bars, axis=0), np.maximum(*lines), np.minimum(darkest, 1 - lightest)]

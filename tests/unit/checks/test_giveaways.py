@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 
 from audit.checks import cue_of
@@ -8,6 +10,7 @@ EDITS = {
     "Sent from my phone": lambda text: f"{text}\nSent from my phone",
     '"<br />': lambda text: text.replace(" in ", " <br /> in ", 1),
     '"." at the end': lambda text: f"{text}.",
+    '"[id \u27e8number\u27e9]"': lambda text: f"[id {zlib.crc32(text.encode())}] {text}",
     "hitespace at the end": lambda text: f"{text} ",
 }
 
@@ -32,6 +35,13 @@ def test_weaker_signs_and_habits_are_not_stripped_with_a_string(tmp_path):
     texts = [text if n % 2 else f"(Wire) {text}" for n, text in enumerate(plain)]
     edit = stripping((texts, ["a", "b"] * 100), tmp_path)
     assert list(map(edit.change, texts)) == plain and edit.removes == ('"(Wire)"',)
+
+
+def test_a_frame_is_stripped_whatever_number_it_holds(tmp_path):
+    plain = [row["text"] for row in topics(200)]
+    texts = [text if n % 2 else f"{text} (page {7 * n})" for n, text in enumerate(plain)]
+    edit = stripping((texts, ["a", "b"] * 100), tmp_path)
+    assert list(map(edit.change, texts)) == plain
 
 
 def test_the_footer_of_each_class_is_stripped_and_a_private_run_quotes_none(tmp_path):

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from audit.checks.image.traces import grey_of, traces
+from audit.checks.image.traces import STEPS, grey_of, traces
+from audit.stats.gaps import kinds_of
 
 COUNT, SIDE = 60, 48
 
@@ -21,12 +22,23 @@ def scenes(roughness=1.5, seed=0):
     return images
 
 
-def usual(images):
+def measured(images):
     pixels = images.round().clip(0, 255).astype(np.float32)
-    found = traces(pixels, grey_of(pixels))
-    return {
-        name: np.median(one, axis=1).astype(float).round(2).tolist() for name, one in found.items()
-    }
+    return {name: np.array(one).T for name, one in traces(pixels, grey_of(pixels)).items()}
+
+
+def usual(images):
+    return {name: np.median(one, axis=0).tolist() for name, one in measured(images).items()}
+
+
+def parting(first, second):
+    """The traces that put nearly all of each stack on its own side of a gap."""
+    side, found = np.repeat([0, 1], [len(first), len(second)]), set()
+    for name, values in measured(np.concatenate([first, second])).items():
+        kinds = kinds_of(values, tuple(STEPS[name].values()), side >= 0)
+        agreements = (kinds == side[:, None]).mean(axis=0)
+        found |= {name} if np.abs(agreements - 0.5).max() > 0.45 else set()
+    return found
 
 
 def as_jpeg(images):
@@ -35,36 +47,54 @@ def as_jpeg(images):
         yield np.asarray(Image.open(file), dtype=float)
 
 
-ORDINARY = {
-    "levels": [0, 255], "cast": [0, 0], "edges": [0.8], "floor": [0], "compression": [0, 0],
-    "frequency": [0, 0], "position": [0, 0],
-}  # fmt: skip
+def noisy(images, channels):
+    return images + np.random.default_rng(1).normal(0, 10, (*images.shape[:3], channels))
 
 
-def test_subjects_leave_every_trace_as_it_is():
-    orange = scenes()
+def specked(images):
+    return np.where(np.random.default_rng(1).random((*images.shape[:3], 1)) < 0.01, 255, images)
+
+
+def test_other_subjects_leave_no_gap():
+    orange = scenes(seed=1)
     orange[:, 12:30, 8:40] *= (1, 0.6, 0.1)
-    assert usual(scenes()) == usual(scenes(roughness=0.8)) == usual(orange) == ORDINARY
+    assert parting(scenes(), scenes(seed=1)) == parting(scenes(), scenes(1.2, seed=1)) == set()
+    assert parting(scenes(), orange) == {"saturation"}
 
 
 @pytest.mark.parametrize(
-    ("trace", "capture", "value"),
+    ("trace", "capture"),
     [
-        ("levels", lambda x: x / 2 + 40, [32, 191]),
-        ("cast", lambda x: x * (1, 1, 0.78), [0, -0.2]),
-        ("floor", lambda x: x + np.random.default_rng(1).normal(0, 10, (*x.shape[:3], 1)), [1.5]),
-        ("frequency", lambda x: x + 6 * np.sin(np.arange(SIDE) * np.pi / 2)[:, None], [0.25, 0]),
-        ("edges", lambda x: ndimage.gaussian_filter(x, (0, 1.5, 1.5, 0)), [0.2]),
+        ("levels", lambda x: x / 2 + 40),
+        ("levels", lambda x: 255 * (x.clip(0) / 255) ** 2),
+        ("cast", lambda x: x * (1, 1, 0.78)),
+        ("floor", lambda x: noisy(x, 1)),
+        ("floor", lambda x: noisy(x, 3)),
+        ("floor", specked),
+        ("edges", lambda x: ndimage.gaussian_filter(x, 1.5, axes=(1, 2))),
+        ("edges", lambda x: ndimage.gaussian_filter1d(x, 2, axis=2)),
+        ("compression", lambda x: np.array(list(as_jpeg(x)))),
+        ("frame", lambda x: np.concatenate([x[:, :, :40], 0 * x[:, :, 40:]], axis=2)),
     ],
 )
-def test_a_capture_moves_its_trace(trace, capture, value):
-    assert usual(capture(scenes()))[trace] == pytest.approx(value)
+def test_a_capture_leaves_a_gap_in_its_trace(trace, capture):
+    assert trace in parting(scenes(0.8), capture(scenes(0.8, seed=1)))
+
+
+def test_traces_have_the_values_of_their_capture():
+    assert usual(scenes() / 2 + 40)["levels"][:2] == [40, 168]
+    assert usual(scenes() * (1, 1, 0.78))["cast"] == pytest.approx([0, -0.22, 0.22, 0.22], abs=0.01)
+    stripes = 6 * np.sin(np.arange(SIDE) * np.pi / 2)[:, None]
+    assert usual(scenes() + stripes)["frequency"][:2] == [0.25, 0]
+    barred = scenes()
+    barred[:, :3] = 0
+    assert usual(barred)["frame"][0] == 3 / SIDE and usual(scenes())["frame"][0] == 0
 
 
 def test_a_straight_stroke_is_no_periodic_pattern():
     images = np.zeros((COUNT, 28, 28, 3))
     images[:, 2:26, 12:16] = 255
-    assert usual(ndimage.gaussian_filter(images, 1, axes=(1, 2)))["frequency"] == [0, 0]
+    assert usual(ndimage.gaussian_filter(images, 1, axes=(1, 2)))["frequency"][:2] == [0, 0]
 
 
 def test_jpeg_loses_detail_on_its_grid():
@@ -74,5 +104,7 @@ def test_jpeg_loses_detail_on_its_grid():
 def test_a_subject_is_off_centre_only_if_its_mass_and_its_box_are():
     images = np.zeros((2, SIDE, SIDE, 3))
     images[:, 14:34, 14:34], images[:, 14:34, 14:20] = 30, 255
-    assert usual(images)["position"] == [0, 0]
-    assert usual(np.roll(images, 5, axis=1))["position"] == pytest.approx([0, 0.08])
+    assert usual(images)["position"][:2] == [0, 0]
+    assert usual(np.roll(images, 5, axis=1))["position"][:2] == pytest.approx(
+        [0, 5 / SIDE], abs=1e-4
+    )

@@ -1,0 +1,15 @@
+"""The numbers of the rule that gives every status. docs/method.md explains it."""
+
+# Every margin is one of these effects. Beside each is its accuracy with two classes.
+SLIGHT = 0.1  # 56%: a benchmark's score does not turn on less
+SMALL = 0.2  # 62%: enough to reorder models, and what a cue on a 25th of one class has
+MODERATE = 0.3  # 67%: above what honest classes' sharpness and noise add to their content
+LARGE = 0.5  # 79%: above what their colours add, and what their usual places tell
+TELLING = 0.6  # 84%: ordinary photos' backgrounds come close to LARGE, so convicting takes more
+DECISIVE = 0.8  # 93%: one honest detail or word seldom tells a class this well
+
+ALPHA = 0.05  # the share of sound datasets that may raise anything
+STRICTER = 5  # `shortcut` spends a fifth of that, since people retract on it
+SURE = 0.9  # the probability from which a probe is sure
+MIN_GROUPS = 10  # fewer can all agree by luck
+FEW_CLASSES = 5  # a detail or a word can honestly settle a choice between so few
