@@ -6,7 +6,8 @@ SMALL = 0.2  # 62%: enough to reorder models, and what a cue on a 25th of one cl
 MODERATE = 0.3  # 67%: above what honest classes' sharpness and noise add to their content
 LARGE = 0.5  # 79%: above what their colours add, and what their usual places tell
 TELLING = 0.6  # 84%: ordinary photos' backgrounds come close to LARGE, so convicting takes more
-DECISIVE = 0.8  # 93%: one honest detail or word seldom tells a class this well
+MARKED = 0.7  # 89%: one class of honest data often has one telling detail
+DECISIVE = 0.8  # 93%: so strong that it is worth a look, whatever the content tells
 
 ALPHA = 0.05  # the share of sound datasets that may raise anything
 STRICTER = 5  # `shortcut` spends a fifth of that, since people retract on it

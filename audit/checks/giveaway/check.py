@@ -22,7 +22,7 @@ from audit.findings.probing import weigh_views
 from audit.findings.traits import Trait
 from audit.findings.views import View
 from audit.learning.run import Run
-from audit.margins import FEW_CLASSES
+from audit.margins import FEW_CLASSES, MARKED
 from audit.settings import Settings
 from audit.stats.decide import OPEN, Bars, Decisions, Estimate, ceiling_of
 from audit.stats.intervals import count_interval
@@ -30,7 +30,6 @@ from audit.text.editing import Rewrite
 from audit.text.modality import WRITTEN, Writing
 
 _SIGNS_TOLD = 3
-_WIDE_GAP = 0.7  # that a sign must have to be tried, if honest classes differ in its like
 _FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
 _REMEDY = (
     "Strip these from every text, or write all classes alike. Then audit again, since one "
@@ -145,11 +144,11 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         form = [
             replace(form[0], signs=signs.processing),
             Kind(signs.openings, bars.statistics, bars.statistics),
-            Kind(signs.writers, _WIDE_GAP, bars.statistics),
+            Kind(signs.writers, MARKED, bars.statistics),
         ]
-    found = [searched(_FORM, *form, Kind(signs.phrases, _WIDE_GAP, _WIDE_GAP))]
+    found = [searched(_FORM, *form, Kind(signs.phrases, MARKED, MARKED))]
     if not task.has_context and "tokens" not in run.settings.intent.allow:
-        found.append(searched(_WORDS, Kind(signs.wording, _WIDE_GAP, _WIDE_GAP)))
+        found.append(searched(_WORDS, Kind(signs.wording, MARKED, MARKED)))
     return {view.name: (view, search) for view, search in found}
 
 

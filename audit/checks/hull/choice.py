@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.learning.masks import intersect, real_units, unit_counts
 from audit.learning.panel import Attribution, Panel, Rows
-from audit.margins import DECISIVE, TELLING
+from audit.margins import MARKED, TELLING
 from audit.records import Record, Shared
 from audit.settings import Method, Settings
 from audit.stats.scoring import NO_ANSWER, balanced_accuracy, chance_of, paired_p_value
@@ -75,7 +75,7 @@ def choose(
     chosen = _smallest_of_the_best(within)
     if extent is not None and chosen.strength < settings.thresholds.local_suspect:
         marking = max(within, key=lambda one: (one.class_strength, one.doubt))
-        if marking.class_strength >= DECISIVE:
+        if marking.class_strength >= MARKED:
             chosen = marking
         elif chosen.strength < settings.thresholds.local_suspect / 2:
             # Nothing small is enough, so show what the models do need.

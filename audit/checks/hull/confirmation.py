@@ -10,7 +10,7 @@ from audit.checks.hull.choice import Choice, usable
 from audit.findings.finding import Figure
 from audit.learning.masks import displace, real_units, unit_counts
 from audit.learning.panel import Panel, Rows
-from audit.margins import DECISIVE, FEW_CLASSES, LARGE
+from audit.margins import FEW_CLASSES, LARGE, MARKED
 from audit.settings import Thresholds
 from audit.stats.decide import Bars, Estimate, Status, bars_of, capped
 from audit.stats.intervals import Mean, signed
@@ -170,7 +170,7 @@ def confirm(
         enough = choice.local[None] or chance <= 1 / FEW_CLASSES
         ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
         bars = bars_of("incidental", ceiling, thresholds).rows
-    marked, sizes = Bars(DECISIVE, DECISIVE, claim.ceiling), hulls.sum(axis=-1)
+    marked, sizes = Bars(MARKED, MARKED, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
     markable = [one for one in rows.classes if choice.local.get(one)]

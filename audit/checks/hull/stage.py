@@ -24,7 +24,7 @@ from audit.learning.masks import intersect
 from audit.learning.panel import Rows
 from audit.learning.run import Run
 from audit.learning.search import Trained
-from audit.margins import DECISIVE
+from audit.margins import MARKED
 from audit.stats.decide import ceiling_of
 from audit.storage import Location
 
@@ -177,7 +177,7 @@ def _gallery(
     rows: Rows, hulls: np.ndarray, found: Confirmation, classes: Sequence[str]
 ) -> set[int]:
     """The first rows that have a hull, class by class, with any marked class ahead."""
-    bar = max(DECISIVE, 2 * found.overall.effect)
+    bar = max(MARKED, 2 * found.overall.effect)
     marked = [classes.index(name) for name, one in found.classes.items() if one.effect >= bar]
     turns = [
         (turn - 2 * (label in marked), label, row)

@@ -98,5 +98,5 @@ CHECKS = [
         trace("noise:compression", "traces of JPEG compression"),
         trace("noise:frequency", "a periodic pattern"),
     ),
-    Statistics(trace("geometry", _PLACE, "position", _FRAMING)),
+    Statistics(replace(trace("geometry", _PLACE, "position", _FRAMING), kind="detail")),
 ]

@@ -25,12 +25,12 @@ STEPS = {
         "the red against the blue in the highlights": 0.012,
     },
     "floor": {"its level": 0.12, "the level of colour noise": 0.12, "the height of specks": 0.03},
+    "position": {"its shift to the right": 0.01, "its shift downwards": 0.01},
     "edges": {
-        "the fineness of the detail across": 0.022,
-        "the fineness of the detail down": 0.022,
-        "the fineness across, less that down": 0.025,
-        "the steepest edge across": 0.025,
-        "the steepest edge down": 0.025,
+        "the fineness of the detail across": 0.033,
+        "the fineness of the detail down": 0.033,
+        "the steepest edge across": 0.03,
+        "the steepest edge down": 0.03,
     },
     "compression": {"the detail lost on JPEG's grid": 0.025, "the step at JPEG's grid": 0.2},
     "frequency": {
@@ -38,11 +38,6 @@ STEPS = {
         "its frequency down": 0.015,
         "the strength of regular columns": 0.012,
         "the strength of regular rows": 0.012,
-    },
-    "position": {
-        "its shift to the right": 0.018,
-        "its shift downwards": 0.018,
-        "its share of the side": 0.03,
     },
     "levels": {
         "the black level": 5,
@@ -55,6 +50,7 @@ STEPS = {
 PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128
 _VISIBLE = 8  # levels
+_SHIFT = 0.04  # of a side. Subjects lie too unevenly for a shift to leave a gap by itself
 _PEAK = 36  # times the power around it
 _REPEATS = 6  # across the image. The two edges of a stroke make a few too
 
@@ -113,7 +109,7 @@ def _edges(grey: np.ndarray) -> list[np.ndarray]:
     slopes = {axis: np.diff(grey, axis=axis) for axis in PLANE[::-1]}
     fine = [np.diff(one, axis=at).std(PLANE) / (one.std(PLANE) + 0.1) for at, one in slopes.items()]
     steepest = [np.abs(one).max(PLANE) / (np.ptp(grey, PLANE) + 1) for one in slopes.values()]
-    return [*fine, fine[0] - fine[1], *steepest]
+    return [*fine, *steepest]
 
 
 def _compression(grey: np.ndarray) -> list[np.ndarray]:
@@ -202,15 +198,14 @@ def _frame(grey: np.ndarray) -> list[np.ndarray]:
 
 def _position(grey: np.ndarray) -> list[np.ndarray]:
     """Datasets centre a subject by its mass or by its box, so both must be off."""
-    shifts, extents = [], []
+    shifts = []
     for across, along in (PLANE, PLANE[::-1]):
         steps, side = np.abs(np.diff(grey, axis=along)), grey.shape[along]
         mass, changes = steps.sum(axis=across) + 1e-3, steps.max(axis=across) > _VISIBLE
         centre = mass @ np.arange(1, side) / mass.sum(axis=1) / side - 0.5
         before, after = changes.argmax(axis=1) / side, changes[:, ::-1].argmax(axis=1) / side
         shifts.append(_agreed(centre, (before - after) / 2))
-        extents.append(1 - before - after)
-    return [*shifts, np.maximum(*extents)]
+    return [np.trunc(one / _SHIFT) * _SHIFT + 0.0 for one in shifts]
 
 
 def _middle(grey: np.ndarray) -> np.ndarray:

@@ -104,7 +104,5 @@ def test_jpeg_loses_detail_on_its_grid():
 def test_a_subject_is_off_centre_only_if_its_mass_and_its_box_are():
     images = np.zeros((2, SIDE, SIDE, 3))
     images[:, 14:34, 14:34], images[:, 14:34, 14:20] = 30, 255
-    assert usual(images)["position"][:2] == [0, 0]
-    assert usual(np.roll(images, 5, axis=1))["position"][:2] == pytest.approx(
-        [0, 5 / SIDE], abs=1e-4
-    )
+    assert usual(images)["position"] == [0, 0]
+    assert usual(np.roll(images, 5, axis=1))["position"] == pytest.approx([0, 0.08])
