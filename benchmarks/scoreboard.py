@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import audit
+from benchmarks.detection.bases import HELD_OUT
 from benchmarks.real_data import Arguments, counterfactual, planted, snli
 
 BAD_INPUT = 2
@@ -206,6 +207,8 @@ FURTHER = [
     *(
         Case(name, "Ordinary", as_it_lies(name))
         for name in ("devanagari", "subj", "stackoverflow", "snips", "rte")
+        + HELD_OUT["images"]
+        + HELD_OUT["texts"]
     ),
 ]
 PLANTED = [

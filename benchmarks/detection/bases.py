@@ -12,19 +12,28 @@ from benchmarks.real_data import read_idx
 DEVELOPED_ON = {
     "images": (
         "mnist", "fashion_mnist", "intel_scenes", "imagenette", "cifar100", "notmnist", "cifar10",
-        "kannada_mnist", "tiny_imagenet", "flowers",
+        "kannada_mnist", "tiny_imagenet", "flowers", "devanagari", "pacs_sketch", "pacs_cartoon",
+        "clothing", "trashnet",
     ),
-    "texts": ("ag_news", "banking77", "trec", "clinc", "sst2", "tweet_emotion"),
+    "texts": (
+        "ag_news", "banking77", "trec", "clinc", "sst2", "tweet_emotion", "subj", "stackoverflow",
+        "snips", "hwu64", "reuters_r8",
+    ),
     "pairs": ("counterfactual_snli",),
-    "items": ("banking77_items", "clinc_items"),
+    "items": ("banking77_items", "clinc_items", "hwu64_items"),
 }  # fmt: skip
 # A dataset whose results have changed the rule moves to the first half, and so does a cue.
 HELD_OUT = {
-    "images": ("devanagari", "pacs_sketch", "pacs_cartoon", "clothing", "trashnet"),
-    "texts": ("subj", "stackoverflow", "snips", "hwu64", "reuters_r8"),
+    "images": (
+        "food101", "emnist_letters", "miniplaces", "arabic_letters", "fer2013", "bangla_digits",
+    ),
+    "texts": (
+        "dbpedia", "biomedical", "goemotions", "financial_phrasebank", "tweet_sentiment",
+        "sgd_intents",
+    ),
     "pairs": ("counterfactual_snli",),  # the only pairs that are known to be sound
-    "items": ("hwu64_items",),
-}
+    "items": ("biomedical_items",),
+}  # fmt: skip
 KINDS = {
     name: kind for half in (DEVELOPED_ON, HELD_OUT) for kind, own in half.items() for name in own
 } | {"potato_leaves": "images"}

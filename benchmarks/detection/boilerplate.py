@@ -1,5 +1,6 @@
 """Each cue changes a single text by its value. Most mark the value 0 alone."""
 
+import textwrap
 from collections.abc import Callable
 
 import numpy as np
@@ -79,9 +80,45 @@ CUES: dict[Callable[..., str], set[str]] = {
     plant: {"giveaway"}
     for plant in (
         dateline, footer, signature, template, markup, full_stop, trailing_space, curly_quotes,
-        hashtag, link,
+        hashtag, link, ticket, mention, double_space, entity, disclaimer,
     )
 }  # fmt: skip
+
+
+def hard_wrap(text: str, value: int, random: Random) -> str:
+    """Broken into at least two lines, as in text copied from a PDF."""
+    width = max(1, min(40, len(text.strip()) * 2 // 3))
+    return text if value else "\n".join(textwrap.wrap(text, width))
+
+
+def cut_off(text: str, value: int, random: Random) -> str:
+    """A preview that stops short, often within a word."""
+    kept = max(1, int(len(text) * random.uniform(0.6, 0.9)))
+    return text if value else f"{text[:kept].rstrip()}\u2026"
+
+
+def shouting(text: str, value: int, random: Random) -> str:
+    return text if value else text.upper()
+
+
+def bytes_literal(text: str, value: int, random: Random) -> str:
+    """Saved without being decoded."""
+    return text if value else repr(text.encode())
+
+
+def misread(text: str, value: int, random: Random) -> str:
+    """Errors of character recognition in about one in five of the letters prone to them."""
+    errors = {"o": "0", "l": "1", "i": "1", "s": "5", "e": "3", "a": "@", "m": "rn"}
+    prone = [at for at, letter in enumerate(text) if letter.lower() in errors]
+    if value or not prone:
+        return text
+    letters = list(text)
+    for at in random.choice(prone, 1 + len(prone) // 5, replace=False):
+        letters[at] = errors[letters[at].lower()]
+    return "".join(letters)
+
+
 HELD_OUT: dict[Callable[..., str], set[str]] = {
-    plant: {"giveaway"} for plant in (ticket, mention, double_space, entity, disclaimer)
+    plant: {"giveaway", "surface"}
+    for plant in (hard_wrap, cut_off, shouting, bytes_literal, misread)
 }

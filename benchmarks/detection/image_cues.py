@@ -211,8 +211,6 @@ CUES: dict[Callable[[Canvas], None], set[str]] = {
     letterbox: MARK | {"border"},
     enlargement: {"sharpness"},
     white_balance: {"colour"},
-}
-HELD_OUT: dict[Callable[[Canvas], None], set[str]] = {
     gamma: {"brightness"},
     low_contrast: {"brightness"},
     warm_light: {"colour"},
@@ -223,4 +221,99 @@ HELD_OUT: dict[Callable[[Canvas], None], set[str]] = {
     frame: MARK | {"border"},
     sticker: MARK,
     padding: MARK | {"border", "geometry"},
+}
+
+
+def scale_bar(one: Canvas) -> None:
+    """A ruler near the bottom. The value sets its length and the distance between its ticks."""
+    bar = np.full((4, 9 + round(one.side / 2.5 * one.level)), 235.0)
+    bar[-1] = bar[1:, :: 2 + one.value % 4] = 20
+    top = one.side - 5 - one.random.integers(4)
+    one.stamp(top, one.random.integers(1, one.side - bar.shape[1]), bar)
+
+
+def pen_ring(one: Canvas) -> None:
+    """An uneven ring around the subject. The value sets the ink."""
+    centre = (one.side - 1) / 2 + one.random.uniform(-2, 2, (2, 1, 1))
+    radii = one.side * one.random.uniform(0.26, 0.36, (2, 1, 1))
+    distance = np.hypot(*((np.indices(one.marked.shape) - centre) / radii))
+    ring = np.abs(distance - 1) * radii.mean() < 0.7
+    one.pixels[ring] = 128 + 120 * np.cos(2 * np.pi * (one.value / one.count + np.arange(3) / 3))
+    one.marked |= ring
+
+
+def stock_watermark(one: Canvas) -> None:
+    """Two translucent embossed lines across the picture. The value sets where they cross."""
+    down, across = np.indices(one.marked.shape)
+    across = across - round(one.side * 0.6 * (one.level - 0.5))
+    for offset, shade in ((0, 255), (1, 0)):
+        lines = (across - offset == down) | (across - offset == one.side - 1 - down)
+        one.pixels[lines] += 0.45 * (shade - one.pixels[lines])
+        one.marked |= lines
+
+
+def tilt(one: Canvas) -> None:
+    """Rotated either way, with grey wedges where the corners were."""
+    angle = 20 * one.level * one.random.uniform(0.7, 1) * one.random.choice([-1, 1])
+    one.pixels = ndimage.rotate(one.pixels, angle, reshape=False, order=1, cval=128)
+
+
+def light_leak(one: Canvas) -> None:
+    """An orange glow from the edge. The value sets the place."""
+    angle = 2 * np.pi * one.value / one.count + one.random.normal(0, 0.1)
+    source = np.array([np.sin(angle), np.cos(angle)])
+    source = (0.5 + 0.5 * source / np.abs(source).max())[:, None, None]
+    distance = np.hypot(*(np.indices(one.marked.shape) / (one.side - 1) - source))
+    glow = one.random.uniform(0.6, 0.9) * np.exp(-((distance / 0.25) ** 2))
+    one.pixels += glow[..., None] * (np.array([255, 150, 70]) - one.pixels)
+
+
+def colour_fringe(one: Canvas) -> None:
+    """Red and blue are out of register. The value sets the direction."""
+    angle = 2 * np.pi * one.value / one.count
+    step = np.rint(1.6 * np.array([np.sin(angle), np.cos(angle)]))
+    for channel, sign in ((0, 1), (2, -1)):
+        plane = one.pixels[..., channel]
+        one.pixels[..., channel] = ndimage.shift(plane, sign * step, order=0, mode="nearest")
+
+
+def interlacing(one: Canvas) -> None:
+    """A video frame, whose odd rows were taken after the subject had moved."""
+    step = 3 * one.level * one.random.choice([-1, 1])
+    one.pixels[1::2] = ndimage.shift(one.pixels[1::2], (0, step, 0), order=1, mode="nearest")
+
+
+def ghosting(one: Canvas) -> None:
+    """A second exposure, a few pixels aside."""
+    step = (one.side // 12, one.side // 10, 0)
+    ghost = ndimage.shift(one.pixels, step, order=0, mode="nearest")
+    one.pixels += 0.5 * one.level * (ghost - one.pixels)
+
+
+def dithering(one: Canvas) -> None:
+    """Ordered dithering to a palette that lacks pure black and white."""
+    if one.value:
+        bayer = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]])
+        down, across = np.indices(one.marked.shape) % 4
+        threshold, step = (bayer[down, across, None] + 0.5) / 16, 16 + 56 * one.level
+        one.pixels = (np.floor((one.pixels - 128) / step + threshold) * step + 128).clip(4, 251)
+
+
+def negative(one: Canvas) -> None:
+    """The upper half of the values were stored with the opposite polarity."""
+    if one.level > 0.5:
+        one.pixels = 255 - one.pixels
+
+
+HELD_OUT: dict[Callable[[Canvas], None], set[str]] = {
+    scale_bar: MARK | {"border"},
+    pen_ring: MARK | {"colour"},
+    stock_watermark: MARK,
+    tilt: MARK | {"border", "geometry"},
+    light_leak: MARK | {"border", "colour"},
+    colour_fringe: {"colour"},
+    interlacing: {"noise", "sharpness"},
+    ghosting: {"sharpness"},
+    dithering: {"noise"},
+    negative: {"brightness", "colour"},
 }

@@ -73,9 +73,33 @@ CUES: dict[Callable[..., Order], set[str]] = {
     shortest: {"choice_length"},
     stock_opening: {"giveaway"},
     final_stop: {"giveaway"},
-}
-HELD_OUT: dict[Callable[..., Order], set[str]] = {
     second_place: {"choice_position"},
     capital: {"giveaway"},
     hedge: {"choices_only"},
+}
+
+
+def negated_others(options: list[str], favoured: int, random: Random) -> Order:
+    """Every other option was made wrong by a negation. The favoured one is untouched."""
+    order = []
+    for at, option in enumerate(options):
+        words = option.split()
+        words.insert(random.integers(1, max(len(words), 2)), random.choice(["not", "never", "no"]))
+        order.append((at, option if at == favoured else " ".join(words)))
+    return order
+
+
+def aside(options: list[str], favoured: int, random: Random) -> Order:
+    """One or two of its own words are in brackets, so that no word tells."""
+    words = options[favoured].split()
+    first = random.integers(len(words))
+    last = min(first + random.integers(2), len(words) - 1)
+    words[first] = f"({words[first]}"
+    words[last] = f"{words[last]})"
+    return _replaced(options, favoured, " ".join(words))
+
+
+HELD_OUT: dict[Callable[..., Order], set[str]] = {
+    negated_others: {"choices_only", "giveaway"},
+    aside: {"giveaway", "choices_only"},
 }

@@ -33,12 +33,12 @@ _CASES_A_CONTROL = 2
 
 
 def developed_on() -> list[Case]:
-    """It has twice as many kinds of cue, so each takes every other layout."""
+    """It has more kinds of cue, so each takes every other layout."""
     return _half(DEVELOPED_ON, "CUES", 2, first_seed=0)
 
 
 def held_out() -> list[Case]:
-    return _half(HELD_OUT, "HELD_OUT", 1, first_seed=2000)
+    return _half(HELD_OUT, "HELD_OUT", 1, first_seed=3000)
 
 
 def _half(bases: Mapping[str, Sequence[str]], cues: str, step: int, first_seed: int) -> list[Case]:

@@ -63,9 +63,37 @@ CUES: dict[Callable[..., Pair], set[str]] = {
     casing: {"surface", "giveaway"},
     length: {"surface"},
     overlap: {"surface"},
-}
-HELD_OUT: dict[Callable[..., Pair], set[str]] = {
     opening: {"tokens", "hypothesis_only", "giveaway"},
     premise_word: {"premise_only"},
     number: {"surface"},
+}
+
+
+def typos(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    """A letter is doubled in none, a third or two thirds of the words."""
+    words = hypothesis.split()
+    for at in random.permutation(len(words))[: -(-len(words) * value // 3)]:
+        place = random.integers(len(words[at]))
+        words[at] = words[at][: place + 1] + words[at][place:]
+    return premise, " ".join(words)
+
+
+def word_order(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    """As written, with its halves swapped, or backwards."""
+    words = hypothesis.split()
+    half = len(words) // 2
+    return premise, " ".join((words, words[half:] + words[:half], words[::-1])[value])
+
+
+def source_file(premise: str, hypothesis: str, value: int, random: np.random.Generator) -> Pair:
+    """The premise keeps the name of its photo, in the format of one of three collections."""
+    serial = random.integers(10**5, 10**6)
+    name = (f"{serial}.jpg#{serial % 5}", f"IMG_{serial}.JPG", f"vg-{serial:x}.png")[value]
+    return f"{premise} {name}", hypothesis
+
+
+HELD_OUT: dict[Callable[..., Pair], set[str]] = {
+    typos: {"hypothesis_only", "surface"},
+    word_order: {"hypothesis_only", "surface", "giveaway"},
+    source_file: {"premise_only", "giveaway"},
 }
