@@ -94,7 +94,7 @@ CHECKS = [
     ),
     Statistics(
         statistic("noise", "the level of noise"),
-        trace("noise:floor", "the noise in the flattest areas"),
+        trace("noise:floor", "grain or specks"),
         trace("noise:compression", "traces of JPEG compression"),
         trace("noise:frequency", "a periodic pattern"),
     ),

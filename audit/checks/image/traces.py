@@ -24,7 +24,11 @@ STEPS = {
         "the red against the blue in what should be grey": 0.012,
         "the red against the blue in the highlights": 0.012,
     },
-    "floor": {"its level": 0.12, "the level of colour noise": 0.12, "the height of specks": 0.03},
+    "floor": {
+        "the noise in the flattest area": 0.12,
+        "the colour noise in the flattest area": 0.12,
+        "the height of specks": 0.03,
+    },
     "position": {"its shift to the right": 0.01, "its shift downwards": 0.01},
     "edges": {
         "the fineness of the detail across": 0.033,
