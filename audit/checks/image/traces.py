@@ -29,6 +29,7 @@ STEPS = {
         "the colour noise in the flattest area": 0.12,
         "the height of specks": 0.03,
     },
+    "saturation": {"its mean, as a share of the contrast": 0.005},
     "position": {"its shift to the right": 0.01, "its shift downwards": 0.01},
     "edges": {
         "the fineness of the detail across": 0.033,
@@ -47,14 +48,15 @@ STEPS = {
         "the black level": 5,
         "the white level": 5,
         "the level of the middle tones": 0.012,
+        "the mean, from black to white": 0.04,
         "the share of levels left unused": 0.03,
     },
-    "saturation": {"its mean": 1},
 }
 PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128
 _VISIBLE = 8  # levels
 _SHIFT = 0.04  # of a side. Subjects lie too unevenly for a shift to leave a gap by itself
+_CRISP = 0.7  # of the contrast in one step. Steeper edges only tell where pixels happened to fall
 _PEAK = 36  # times the power around it
 _REPEATS = 6  # across the image. The two edges of a stroke make a few too
 
@@ -65,6 +67,7 @@ def traces(small: np.ndarray, detail: np.ndarray) -> dict[str, list[np.ndarray]]
         return {name: [np.zeros(len(small))] * len(steps) for name, steps in STEPS.items()}
     grey, (red, green, blue) = grey_of(small), np.moveaxis(small, 3, 0)
     most, least = (pick(pick(red, green), blue) for pick in (np.maximum, np.minimum))
+    mean = _from_black_to_white(grey.mean(PLANE), grey)
     corner = detail[:, :_MAX_SPECTRUM_SIDE, :_MAX_SPECTRUM_SIDE]
     return {
         "cast": _cast((red, green, blue), grey),
@@ -74,8 +77,8 @@ def traces(small: np.ndarray, detail: np.ndarray) -> dict[str, list[np.ndarray]]
         "frequency": [*_peak(corner), *(_regularity(corner, axis) for axis in PLANE[::-1])],
         "frame": _frame(grey),
         "position": _position(grey),
-        "saturation": [(most - least).mean(PLANE)],
-        "levels": [least.min(PLANE), most.max(PLANE), _middle(grey), _unused(green)],
+        "saturation": [(most - least).mean(PLANE) / (most.max(PLANE) - least.min(PLANE) + 1)],
+        "levels": [least.min(PLANE), most.max(PLANE), _middle(grey), mean, _unused(green)],
     }
 
 
@@ -113,7 +116,7 @@ def _edges(grey: np.ndarray) -> list[np.ndarray]:
     slopes = {axis: np.diff(grey, axis=axis) for axis in PLANE[::-1]}
     fine = [np.diff(one, axis=at).std(PLANE) / (one.std(PLANE) + 0.1) for at, one in slopes.items()]
     steepest = [np.abs(one).max(PLANE) / (np.ptp(grey, PLANE) + 1) for one in slopes.values()]
-    return [*fine, *steepest]
+    return [*fine, *np.minimum(steepest, _CRISP)]
 
 
 def _compression(grey: np.ndarray) -> list[np.ndarray]:

@@ -91,6 +91,11 @@ def test_traces_have_the_values_of_their_capture():
     assert usual(barred)["frame"][0] == 3 / SIDE and usual(scenes())["frame"][0] == 0
 
 
+def test_light_strokes_on_dark_are_parted_from_dark_ones_on_light():
+    strokes = 255.0 * (scenes() > 165)
+    assert "levels" in parting(strokes, 255 - strokes)
+
+
 def test_a_straight_stroke_is_no_periodic_pattern():
     images = np.zeros((COUNT, 28, 28, 3))
     images[:, 2:26, 12:16] = 255
