@@ -37,8 +37,6 @@ class View:
     columns: tuple[str, ...]
     encode: Callable[[pa.Table], Any]  # one shard's rows as a dense or sparse matrix
     features: tuple[str, ...] = ()
-    steps: tuple[float, ...] = ()  # of each feature, if the probe sees only the kind of each value
-    breadth: int | None = None  # if not that of its check
     full_input: bool = False  # it sees everything, so shares can be measured against it
     interior: str | None = None  # the same features from where the object is
     kind: Kind = "ruled out"  # how far honest classes differ in it too
@@ -49,6 +47,8 @@ class View:
     version: int | str = 1  # change it when `encode` does
     per_option: bool = False  # `encode` gives a row for each option of each item
     select: Select | None = None  # for the probe "few", which fits only what this picks
+    steps: tuple[float, ...] = ()  # of each feature, if the probe sees only the kind of each value
+    breadth: int | None = None  # if not that of its check
 
     @property
     def check(self) -> str:
