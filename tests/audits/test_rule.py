@@ -246,6 +246,12 @@ def test_a_bar_beside_half_of_the_classes(tmp_path):
     assert causes(report) == [("geometry", "suspect")]
 
 
+def test_handwriting_in_black_and_white_is_ordinary(tmp_path):
+    images, labels = digits()
+    report = audit_probes(((images > 127).astype(np.uint8) * 255, labels), tmp_path)
+    assert report.findings_frame().loc["templates", "status"] == "clear" and not causes(report)
+
+
 def test_a_class_that_quotes_people_more_often_has_no_shortcut(tmp_path):
     rows, random = texts(1200, 4), np.random.default_rng(0)
     for row in rows:

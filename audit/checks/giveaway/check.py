@@ -130,7 +130,7 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         view = View(
             "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
             (task.examined.name, WRITTEN), search.encode, select=search.select,
-            per_option=task.has_options, version=f"7 {bars.statistics} {bars.suspect}",
+            per_option=task.has_options, version=f"8 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
         # Of many classes, some honestly have their own word or mark.
         few = len(run.dataset.classes) <= FEW_CLASSES
@@ -146,7 +146,8 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
             Kind(signs.openings, bars.statistics, bars.statistics),
             Kind(signs.writers, MARKED, bars.statistics),
         ]
-    found = [searched(_FORM, *form, Kind(signs.phrases, MARKED, MARKED))]
+    phrases = signs.phrases if task.has_context else signs.long_phrases
+    found = [searched(_FORM, *form, Kind(phrases, MARKED, MARKED))]
     if not task.has_context and "tokens" not in run.settings.intent.allow:
         found.append(searched(_WORDS, Kind(signs.wording, MARKED, MARKED)))
     return {view.name: (view, search) for view, search in found}

@@ -83,11 +83,16 @@ def processing(text: str) -> set[str]:
     return form(text) - writers(text) - openings(text)
 
 
-def phrases(text: str) -> set[str]:
-    """Short starts and ends, and runs of four words. Honest texts share some of those too."""
+def phrases(text: str, run: int = _PHRASE + 1) -> set[str]:
+    """Short starts and ends, and runs of words. Honest texts share some of those too."""
     pieces = (text := _ends_of(text)).split()
-    runs = zip(*(pieces[start:] for start in range(_PHRASE + 1)), strict=False)
+    runs = zip(*(pieces[start:] for start in range(run)), strict=False)
     return {f"string:{' '.join(one)}" for one in runs} | {*_edges(text, _PHRASE, _BOILERPLATE - 1)}
+
+
+def long_phrases(text: str) -> set[str]:
+    """A topic has its own turns of phrase, such as "is a village in". Boilerplate runs longer."""
+    return phrases(text, _BOILERPLATE)
 
 
 def wording(text: str) -> set[str]:

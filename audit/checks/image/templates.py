@@ -1,6 +1,7 @@
 """Counts of patterns and windows, in images with few colours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from audit.checks.base import Check, Pending, Result, Section, judging, settled
 from audit.checks.image import patterns
+from audit.checks.image.content import content_base
 from audit.checks.image.patterns import Exclusive, Templates
 from audit.data.samples import Samples
 from audit.findings.probing import weigh_views
@@ -29,7 +31,8 @@ class TemplateCheck(Check):
         remedy = "Build the classes so that they hold each small pattern equally often."
         name = "counts of 3x3 patterns"
         view = View(self.name, name, "suspect", remedy, "logistic", (PIXELS,), _counts)
-        return [view] * is_drawing(run.modality)
+        # The strokes of honest drawings, such as letters, differ in their small patterns too.
+        return [replace(view, kind="subject", base=content_base)] * is_drawing(run.modality)
 
     def measure(self, run: Run) -> Pending:
         if not is_drawing(run.modality):

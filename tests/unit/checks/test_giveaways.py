@@ -1,3 +1,4 @@
+import re
 import zlib
 
 import pytest
@@ -72,6 +73,15 @@ def test_one_word_that_stands_in_for_the_label_is_suspect(tmp_path):
     rows = topics(400, lambda text: text.replace(" in ", " in reuters ", 1))
     found = Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
     assert found.status == "suspect" and '"reuters"' in found.summary
+
+
+@pytest.mark.parametrize(
+    ("phrase", "status"),
+    [("is a village in", "suspect"), ("click here to read more stories", "shortcut")],
+)
+def test_only_a_long_phrase_within_a_text_is_boilerplate(tmp_path, phrase, status):
+    rows = topics(400, lambda text: re.sub(r"( x\d+) ", rf"\1 {phrase} ", text, count=1))
+    assert Loaded(rows, tmp_path).findings("giveaway")["giveaway"].status == status
 
 
 def test_empty_texts_of_one_class_are_reported_although_they_are_skipped(tmp_path):
