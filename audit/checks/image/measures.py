@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from audit.checks.image import traces
-from audit.checks.image.traces import PLANE, grey_of, residual
+from audit.checks.image.stacks import PLANE, averaged, filtered, grey_of, percentiles, residual
 from audit.data.features import Feature
 from audit.images.modality import Picture
 
@@ -18,6 +17,8 @@ _HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "violet", "magenta"
 _HUE_BINS = np.digitize(np.arange(256), [11, 32, 53, 106, 145, 184, 205, 241]) % len(_HUES)
 _CORNERS = ("top left", "top right", "bottom left", "bottom right")
 _RING_PIECES = 4
+_SOBEL = np.outer([1.0, 2, 1], [-1, 0, 1])
+_LAPLACE = np.array([[0.0, 1, 0], [1, -4, 1], [0, 1, 0]])
 _DETAIL_SIDE = 256
 _LEVELS = 8
 EDGE_SHARE = 1 / 32  # of a side: the depth of the ring and the corners
@@ -90,7 +91,7 @@ def _centre(pixels: np.ndarray) -> np.ndarray:
 
 
 def _brightness(grey: np.ndarray) -> list[np.ndarray]:
-    return [grey.mean(PLANE), grey.std(PLANE), *np.percentile(grey, _QUANTILES, PLANE)]
+    return [grey.mean(PLANE), grey.std(PLANE), *percentiles(grey, _QUANTILES)]
 
 
 def _colour(pixels: np.ndarray) -> list[np.ndarray]:
@@ -118,12 +119,10 @@ def _colour(pixels: np.ndarray) -> list[np.ndarray]:
 
 def _sharpness(grey: np.ndarray) -> list[np.ndarray]:
     """Relative to the contrast, so that a dark image does not pass for a blurred one."""
-    slopes = (ndimage.correlate1d(grey, [-1, 0, 1], axis) for axis in PLANE)
-    edges = np.hypot(*map(ndimage.correlate1d, slopes, [[1, 2, 1]] * 2, PLANE[::-1]))
-    fine = ndimage.laplace(grey, axes=PLANE).std(PLANE)
-    coarse = ndimage.laplace(ndimage.uniform_filter(grey, 3, axes=PLANE), axes=PLANE).std(PLANE)
+    edges = np.sqrt(filtered(grey, _SOBEL) ** 2 + filtered(grey, _SOBEL.T) ** 2)
+    fine, coarse = (filtered(one, _LAPLACE).std(PLANE) for one in (grey, averaged(grey, 3)))
     contrast = grey.std(PLANE) + 1
-    strongest = np.percentile(edges, 99, PLANE)
+    (strongest,) = percentiles(edges, [99])
     return [
         edges.mean(PLANE) / contrast,
         strongest / contrast,
@@ -139,7 +138,7 @@ def _noise(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
     steps = np.abs(np.diff(grey, axis=2)).mean(axis=1)
     blocks = steps[:, 7::8].mean(1) / (steps.mean(1) + 0.1) if steps.shape[1] > 7 else nothing
     colour = residual(pixels[..., 0] - pixels[..., 2]).mean(PLANE)
-    return [*np.percentile(residual(grey), [50, 20], PLANE), colour, blocks]
+    return [*percentiles(residual(grey), [50, 20]), colour, blocks]
 
 
 def _depth(pixels: np.ndarray) -> int:

@@ -5,10 +5,11 @@ probe gets only the side of each gap that an image lies on.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 from scipy import fft, ndimage
+
+from audit.checks.image.stacks import PLANE, averaged, grey_of, highest, percentiles, residual
 
 # Each measure, with the step below which subjects and rounding alone make gaps. One change often
 # leaves several traces: blur also dims highlights. So a trace comes before those that it moves.
@@ -52,7 +53,6 @@ STEPS = {
         "the share of levels left unused": 0.03,
     },
 }
-PLANE = (1, 2)  # the axes of one image in a stack
 _MAX_SPECTRUM_SIDE = 128
 _VISIBLE = 8  # levels
 _SHIFT = 0.04  # of a side. Subjects lie too unevenly for a shift to leave a gap by itself
@@ -82,32 +82,19 @@ def traces(small: np.ndarray, detail: np.ndarray) -> dict[str, list[np.ndarray]]
     }
 
 
-def grey_of(pixels: np.ndarray) -> np.ndarray:
-    return (pixels[..., 0] + pixels[..., 1] + pixels[..., 2]) / 3
-
-
-def residual(grey: np.ndarray) -> np.ndarray:
-    """Second differences along both axes cancel smooth shading and straight edges."""
-    return np.abs(np.diff(np.diff(grey, 2, axis=1), 2, axis=2)) / 6
-
-
 def _floor(grey: np.ndarray) -> np.ndarray:
     """Foliage is as rough at half the size, whereas noise averages out."""
-    down, across = (side // 2 for side in grey.shape[1:])
-    half = grey[:, : 2 * down, : 2 * across].reshape(-1, down, 2, across, 2).mean(axis=(2, 4))
+    half = averaged(grey, 2)[:, 1::2, 1::2]
     fine, coarse = (
-        ndimage.uniform_filter(residual(one), side, axes=PLANE).min(PLANE)
-        for one, side in ((grey, 8), (half, 4))
+        averaged(residual(one), side).min(PLANE) for one, side in ((grey, 8), (half, 4))
     )
     return (fine - coarse / 2).clip(0)
 
 
 def _specks(grey: np.ndarray) -> np.ndarray:
     """How far single pixels stand out from all their neighbours. Any image can have one or two."""
-    around = np.lib.stride_tricks.sliding_window_view(grey, (3, 3), axis=PLANE)
-    cells = [around[..., down, across] for down, across in np.ndindex(3, 3)]
-    own = cells.pop(4)
-    apart = np.maximum(own - reduce(np.maximum, cells), reduce(np.minimum, cells) - own)
+    around = np.arange(9).reshape(3, 3) != 4
+    apart = np.maximum(grey - highest(grey, around), -grey - highest(-grey, around))[:, 1:-1, 1:-1]
     third = np.partition(apart.reshape(len(grey), -1), -3)[:, -3]
     return third.clip(0) / (np.ptp(grey, PLANE) + 1)
 
@@ -144,13 +131,14 @@ def _compression(grey: np.ndarray) -> list[np.ndarray]:
 def _peak(grey: np.ndarray) -> list[np.ndarray]:
     """A periodic pattern. The subject's own edges are held back, or they would drown it."""
     fine = _fine(grey)
-    fine = np.tanh(fine / 4) * (ndimage.maximum_filter(np.abs(fine), 3, axes=PLANE) < 4 * _VISIBLE)
+    fine = np.tanh(fine / 4) * (highest(np.abs(fine), np.ones((3, 3))) < 4 * _VISIBLE)
     power = np.abs(fft.fft2(fine - fine.mean(PLANE, keepdims=True))) ** 2
-    near, far = (ndimage.uniform_filter(power, n, mode="wrap", axes=PLANE) * n**2 for n in (3, 9))
+    wrapped = np.pad(power, [(0, 0), (4, 4), (4, 4)], "wrap")
+    near, far = (averaged(wrapped, n)[:, 4:-4, 4:-4] * n**2 for n in (3, 9))
     down, across = (
         one.ravel() for one in np.meshgrid(*map(fft.fftfreq, grey.shape[1:]), indexing="ij")
     )
-    around = np.maximum((far - near) / 72, np.median(power, PLANE, keepdims=True)) + 1
+    around = np.maximum((far - near) / 72, percentiles(power, [50])[0][:, None, None]) + 1
     repeats = np.hypot(down, across) >= max(0.1, _REPEATS / min(grey.shape[1:]))
     height = (power / around).reshape(len(grey), -1) * (repeats & (across >= 0))
     best, found = height.argmax(axis=1), height.max(axis=1) >= _PEAK
@@ -167,7 +155,7 @@ def _regularity(grey: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _fine(grey: np.ndarray) -> np.ndarray:
-    return grey - ndimage.uniform_filter(grey, 3, axes=PLANE)
+    return grey - averaged(grey, 3)
 
 
 def _cast(channels: Sequence[np.ndarray], grey: np.ndarray) -> list[np.ndarray]:

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from audit.checks.image.traces import STEPS, grey_of, traces
+from audit.checks.image.stacks import grey_of
+from audit.checks.image.traces import STEPS, traces
 from audit.stats.gaps import kinds_of
 
 COUNT, SIDE = 60, 48
