@@ -112,7 +112,7 @@ class Surface(Check):
         # Overlap needs both sentences, so the default intent does not rule it out.
         overlap = View(
             self.name, f"word overlap and the length of {text}", "suspect", _OVERLAP, "logistic",
-            ("overlap",), vectors_in("overlap"), named(OVERLAP), kind="detail",
+            ("overlap",), vectors_in("overlap"), named(OVERLAP), kind="incidental",
         )  # fmt: skip
         copied = View(
             "surface:copied", f"how much of {text} is copied word for word", "suspect",
