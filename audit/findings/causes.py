@@ -14,6 +14,7 @@ from audit.stats.gains import effects_of, gains_of
 _ERRORS = 2  # a cue beside its own cause must not stand apart by luck
 _KEPT = 0.8  # of its effect, which is about two thirds of its gain
 _ABOUT_AS_STRONG = 0.75
+_AMONG_TRACES = 0.5  # a side effect of a process can be easier to read than the process itself
 
 
 class Shown(Record):
@@ -91,16 +92,17 @@ def grouped(
     """Open `findings`, the worst first, as causes that each start with their leader.
 
     Of those that explain the worst one and are about as strong, the narrowest leads, unless a
-    still narrower one explains it in turn.
+    still narrower one explains it in turn. Traces have a breadth below 0.
     """
     causes, left = [], list(findings)
     while left:
         chain = left[:1]
+        share = _AMONG_TRACES if breadth(chain[0])[0] < 0 else _ABOUT_AS_STRONG
         while rivals := [
             one
             for one in left
             if breadth(one) < breadth(chain[-1])
-            and _rivals(one, chain[0])
+            and _rivals(one, chain[0], share)
             and explained(one, chain[-1])
         ]:
             chain.append(min(rivals, key=breadth))
@@ -116,10 +118,10 @@ def grouped(
     return causes
 
 
-def _rivals(one: Finding, worst: Finding) -> bool:
+def _rivals(one: Finding, worst: Finding, share: float) -> bool:
     """A wide view also sees the subject, so its accuracy can be high where it adds no more."""
-    strong = (one.strength or 0) >= _ABOUT_AS_STRONG * (worst.strength or 0)
-    adds = one.added and worst.added and one.added >= _ABOUT_AS_STRONG**2 * worst.added
+    strong = (one.strength or 0) >= share * (worst.strength or 0)
+    adds = one.added and worst.added and one.added >= share**2 * worst.added
     return one.status == worst.status and bool(strong or adds)
 
 

@@ -11,6 +11,7 @@ from audit.findings.pointers import Pointers
 from audit.findings.tallies import counted_rows, over_rows
 from audit.findings.traits import Trait, class_trait, inside_and_outside, probe_trait, rates_of
 from audit.findings.views import View
+from audit.stats.gaps import cuts_of
 
 _CUTS = 40
 _FEWEST_ROWS = 5  # of a value
@@ -28,6 +29,8 @@ def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool) ->
     values, training = over_rows(samples, rows, view.columns, view.encode), samples.folds[rows] >= 0
     labels, found = samples.labels[rows[training]], []
     for at, name in enumerate(view.features):
+        if view.steps and not len(cuts_of(values[training, at], view.steps[at])):
+            continue  # the probe did not see it
         if (numbers := _as_shown(own := values[:, at])) is None:
             told, test = _telling_values(own[training], labels, private)
         else:
@@ -35,7 +38,7 @@ def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool) ->
             told = "lies in one range" if private and values.dtype == object else told
         trait = class_trait(view.name, f"{name} {told}", samples, rows, test(own))
         found.append(replace(trait, feature=at))
-    best = max(found, key=lambda one: round(one.gap, 2))
+    best = max(found, key=lambda one: round(one.gap, 2), default=probed)
     return best if best.gap >= _SHARE_OF_THE_PROBE * probed.gap else probed
 
 

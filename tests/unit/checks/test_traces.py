@@ -8,8 +8,12 @@ from PIL import Image
 from scipy import ndimage
 
 from audit.checks.image.stacks import grey_of
+from audit.checks.image.statistics import trace
 from audit.checks.image.traces import STEPS, traces
+from audit.findings.probing import evidence_of_view
+from audit.findings.values import trait_of
 from audit.stats.gaps import kinds_of
+from tests.datasets import Loaded
 
 COUNT, SIDE = 60, 48
 
@@ -64,7 +68,7 @@ def test_other_subjects_leave_no_gap():
 
 
 @pytest.mark.parametrize(
-    ("trace", "capture"),
+    ("name", "capture"),
     [
         ("levels", lambda x: x / 2 + 40),
         ("levels", lambda x: 255 * (x.clip(0) / 255) ** 2),
@@ -78,8 +82,8 @@ def test_other_subjects_leave_no_gap():
         ("frame", lambda x: np.concatenate([x[:, :, :40], 0 * x[:, :, 40:]], axis=2)),
     ],
 )
-def test_a_capture_leaves_a_gap_in_its_trace(trace, capture):
-    assert trace in parting(scenes(0.8), capture(scenes(0.8, seed=1)))
+def test_a_capture_leaves_a_gap_in_its_trace(name, capture):
+    assert name in parting(scenes(0.8), capture(scenes(0.8, seed=1)))
 
 
 def test_traces_have_the_values_of_their_capture():
@@ -90,6 +94,20 @@ def test_traces_have_the_values_of_their_capture():
     barred = scenes()
     barred[:, :3] = 0
     assert usual(barred)["frame"][0] == 3 / SIDE and usual(scenes())["frame"][0] == 0
+
+
+def test_a_headline_quotes_only_a_measure_that_has_a_gap(tmp_path):
+    """The black level has a gap. The white level tells more, but shades from class to class."""
+    random, labels = np.random.default_rng(0), np.arange(400) % 2
+    black = 40.0 * (labels == 0) * (random.random(400) < 0.6)
+    white = random.uniform(0, 60, 400) + 130 + 60 * labels
+    images = np.concatenate([scenes(seed=n) for n in range(7)])[:400].clip(0, 255)
+    images = black.reshape(-1, 1, 1, 1) + images / 255 * (white - black).reshape(-1, 1, 1, 1)
+    source, config = (images.round().astype(np.uint8), labels), {"photos": {"encoder": ""}}
+    loaded = Loaded(source, tmp_path, config=config)
+    view = trace("brightness:levels", "the range of tones")
+    pointers = evidence_of_view(loaded.run, view).pointers(loaded.run.samples)
+    assert "the black level" in trait_of(view, loaded.run.samples, pointers, False).fact
 
 
 def test_light_strokes_on_dark_are_parted_from_dark_ones_on_light():
