@@ -4,6 +4,7 @@
 SLIGHT = 0.1  # 56%: a benchmark's score does not turn on less
 SMALL = 0.2  # 62%: enough to reorder models, and what a cue on a 25th of one class has
 MODERATE = 0.3  # 67%: above what honest classes' sharpness and noise add to their content
+# The hull also uses the next two as shares: of recall that is lost, and of evidence that is local.
 LARGE = 0.5  # 79%: above what their colours add, and what their usual places tell
 TELLING = 0.6  # 84%: ordinary photos' backgrounds come close to LARGE, so convicting takes more
 MARKED = 0.7  # 89%: one class of honest data often has one telling detail

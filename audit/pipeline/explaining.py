@@ -139,8 +139,9 @@ class Explaining:
             return False
         weighed, run = weighed_for(self._found[second.id][1]), self._run
         if self._is_a_trace(second):  # one process leaves several, and each reads a part of it
-            orders = [(own, other), (other, own)][: 1 + self._is_a_trace(first)]
-            return any(run.executor.call(explains, *pair, np.inf) for pair in orders)
+            return run.executor.call(explains, own, other, np.inf) or (
+                self._is_a_trace(first) and run.executor.call(explains, other, own, np.inf)
+            )
         margin = second.margin or run.settings.thresholds.local_suspect
         bases = filter(None, [pointers_in(run, weighed.base if weighed else None)])
         return run.executor.call(explains, own, other, margin, *bases)
