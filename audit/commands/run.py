@@ -17,7 +17,7 @@ from audit.report.document import Document
 from audit.runs.budget import Budget
 from audit.runs.folder import RunFolder
 from audit.runs.progress import Progress
-from audit.settings import Settings
+from audit.settings import Resources, Settings
 from audit.storage import Location
 
 _SECONDS_TO_LIST = 1
@@ -44,7 +44,7 @@ def opened_beside_ray(
     threading.Thread(target=open_it, daemon=True).start()  # so that Ctrl-C need not wait for it
     with ExitStack() as stack:
         if not wait([opened], _SECONDS_TO_LIST).done:
-            no_gpu_yet = settings.model_copy(update={"suite": "probes"})
+            no_gpu_yet = Settings(resources=Resources(cpus=settings.resources.cpus, gpus=0))
             early = stack.enter_context(engine.on_ray(address, no_gpu_yet, progress))
             early.warm_up(["audit.findings.probes"])
         yield opened.result()

@@ -27,12 +27,14 @@ def for_source(
 
 
 def needs_ray(source: Source, address: str | None, settings: Settings) -> bool:
-    """Ray serves a cluster, a GPU, the suite's trials and a large source."""
+    """Ray serves a cluster, images on a GPU, the suite's trials and a large source."""
     is_open = "ray" in sys.modules and sys.modules["ray"].is_initialized()
     if address or os.environ.get("RAY_ADDRESS") or is_open or settings.suite != "probes":
         return True
     gpus = settings.resources.gpus
-    if gpus or (gpus is None and (has_nvidia_card() or shutil.which("nvidia-smi"))):
+    # The encoder reads a bounded sample of texts, sooner than Ray and a GPU would start.
+    repays = gpus is None and source.task.has_images
+    if gpus or (repays and (has_nvidia_card() or shutil.which("nvidia-smi"))):
         return True
     return sum(map(_size, source.parts)) > 1
 
@@ -52,8 +54,8 @@ def on_ray(address: str | None, settings: Settings, progress: Progress) -> Itera
     from audit.engine.executor import RayExecutor  # Ray is slow to import
     from audit.engine.session import ray_session
 
-    with ray_session(address):
-        yield RayExecutor(progress, settings)
+    with ray_session(address), closing(RayExecutor(progress, settings)) as executor:
+        yield executor
 
 
 @contextmanager

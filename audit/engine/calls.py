@@ -47,7 +47,7 @@ class OnWorkers(Executor):
 
     def warm_up(self, modules: Sequence[str]) -> None:
         for _ in range(min(self.at_once() - 1, _MOST_WARMED)):  # one is left for the first step
-            self._start(partial(_import, modules))
+            self._start(partial(import_all, modules))
 
     def call(self, function: Callable[..., Returned], *arguments: Any) -> Returned:
         return dict(self._results([partial(function, *arguments)], "One step", False))[0]
@@ -82,7 +82,7 @@ class OnWorkers(Executor):
         return [results[place] for place in sorted(results)]
 
 
-def _import(modules: Sequence[str]) -> None:
+def import_all(modules: Sequence[str]) -> None:
     for name in modules:
         importlib.import_module(name)
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,10 +77,10 @@ def data_slot(settings: Settings) -> Slot:
     return Slot(limit=settings.resources.cpus)
 
 
-def model_slot(settings: Settings) -> tuple[Slot, Device]:
+def model_slot(settings: Settings, run: Callable[[Slot, Callable], Any]) -> tuple[Slot, Device]:
     model, device = Slot(limit=settings.resources.cpus), Device()
     if gpu := _gpu_slot(settings.resources):
-        memory, said = try_gpu(gpu)
+        memory, said = run(gpu, try_gpu)
         warning = f"Ray counts a GPU, but torch cannot use it ({said}). {_ON_CPUS}"
         device = Device(said, memory=memory) if memory else Device(warning=warning)
         model = gpu if memory else model
@@ -108,8 +109,7 @@ def _has_uncounted_gpu() -> bool:
 def _gpu_slot(resources: Resources) -> Slot | None:
     if resources.gpus == 0:
         return None
-    slot = _capped(resources.gpus_per_trial or min(resources.gpus or 1, 1), resources)
-    if can_hold(slot):
+    if can_hold(slot := _asked(resources)):
         return slot
     if resources.gpus:
         raise InputError(
@@ -117,6 +117,15 @@ def _gpu_slot(resources: Resources) -> Slot | None:
             f"{_MORE_NODES}, or drop the setting to use CPUs."
         )
     return None
+
+
+def present_gpu(resources: Resources) -> Slot | None:
+    """One that no autoscaler has to add."""
+    return slot if resources.gpus != 0 and _fitting(slot := _asked(resources)) else None
+
+
+def _asked(resources: Resources) -> Slot:
+    return _capped(resources.gpus_per_trial or min(resources.gpus or 1, 1), resources)
 
 
 def _capped(share: float, resources: Resources) -> Slot:
@@ -173,12 +182,8 @@ def use_own_share() -> None:
     hold_gpu(ray.get_runtime_context().get_assigned_resources().get("GPU", bool(ray.get_gpu_ids())))
 
 
-def try_gpu(slot: Slot) -> tuple[int, str]:
-    """On a worker that holds one, since Ray counts GPUs that torch has no use for."""
-    return ray.get(ray.remote(**slot.options)(_try_gpu).remote())
-
-
-def _try_gpu() -> tuple[int, str]:
+def try_gpu() -> tuple[int, str]:
+    """For a worker that holds one, since Ray counts GPUs that torch has no use for."""
     from audit.learning.devices import gpu_trial
 
     return gpu_trial()

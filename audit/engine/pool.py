@@ -3,7 +3,8 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from threading import Timer
+from typing import Any, Self
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -12,23 +13,53 @@ from audit.engine.capacity import Slot, use_own_share
 from audit.errors import ExplainedError, RunError
 
 _LOSSES_OF_A_CALL = 4
+_SECONDS_TO_LINGER = 60.0
 
 
 class ActorPool:
-    """Up to `size` actors that each hold `make()`. Those that find no room yet wait for it."""
+    """On a GPU they linger for the next step, since each takes many seconds to start."""
 
-    def __init__(self, make: Callable[[], Any], size: int, slot: Slot) -> None:
-        self._class = ray.remote(**slot.options)(_Worker)
-        self._make = make
+    def __init__(self, slot: Slot) -> None:
+        self.slot = slot
+        # One that lingers holds no CPU, since the steps between could then be left with none.
+        self._class = ray.remote(**slot.options | {"num_cpus": 0 if slot.gpus else 1})(_Worker)
         self._idle: list[Any] = []
         self._busy: dict[Any, tuple[Any, int | None]] = {}  # result -> actor, and its call
-        self._size = min(size, slot.limit or size)
-        for _ in range(self._size):
-            self._add()
+        self._timer: Timer | None = None
+
+    def hold(self, make: Callable[[], Any], size: int) -> Self:
+        """Up to `size` actors each hold `make()`. Those that find no room yet wait for it."""
+        actors = self._taken()
+        self._make, self._size = make, max(min(size, self.slot.limit or size), len(actors))
+        for actor in actors + [self._class.remote() for _ in range(self._size - len(actors))]:
+            self._start(actor)
+        return self
 
     def close(self) -> None:
-        for actor in [*self._idle, *(actor for actor, _ in self._busy.values())]:
+        """Ends a step."""
+        if not self.slot.gpus:
+            return self.release()
+        while self._busy:  # one that waits for room would keep an autoscaler adding nodes
+            ray.kill(self._busy.popitem()[1][0])
+        self.linger()
+
+    def linger(self) -> None:
+        # An actor ends with its last handle. `ray.kill` would start a Ray if this one had ended.
+        self._timer = Timer(_SECONDS_TO_LINGER, lambda: (self._idle.clear(), self._busy.clear()))
+        self._timer.daemon = True
+        self._timer.start()
+
+    def release(self) -> None:
+        for actor in self._taken():
             ray.kill(actor)
+
+    def _taken(self) -> list[Any]:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        actors = [*self._idle, *(actor for actor, _ in self._busy.values())]
+        self._idle, self._busy = [], {}
+        return actors
 
     def map(
         self, method: str, calls: Sequence[tuple], advance: Callable[[float], None] = lambda _: None
@@ -67,7 +98,7 @@ class ActorPool:
                         "more memory, and repeat the command to resume."
                     ) from error
                 waiting.extend([] if number is None else [number])
-                self._add()
+                self._start(self._class.remote())
                 continue
             self._idle.append(actor)
             if number is not None:
@@ -76,8 +107,7 @@ class ActorPool:
                 waiting.extend(following)
                 yield number, result
 
-    def _add(self) -> None:
-        actor = self._class.remote()
+    def _start(self, actor: Any) -> None:
         self._busy[actor.start.remote(self._make)] = actor, None
 
 

@@ -37,9 +37,6 @@ def results_of(
     model: Model | None = None,
 ) -> Iterator[tuple[int, Any]]:
     """Each call's number and result, as it ends. A call is taken only when there is room for it."""
-    if slot.gpus:
-        yield from _on_gpus(calls, slot, model)
-        return
     task, waiting = _task().options(name=title), enumerate(calls)
     running: dict[Any, int] = {}
     # The queue is short, and so needs no cancelling: `ray.cancel` of a task that was just sent
@@ -54,16 +51,16 @@ def results_of(
         yield running.pop(finished), unpacked(ray.get(finished))
 
 
-def _on_gpus(
-    calls: Iterable[Callable[[], Any]], slot: Slot, model: Model | None
+def on_gpus(
+    calls: Iterable[Callable[[], Any]], pool: ActorPool, model: Model | None = None
 ) -> Iterator[tuple[int, Any]]:
     """Ray ends a GPU task's worker after each call. Kept alive, it would hold on to the GPU's
-    memory, and to that GPU when it is given another. Actors end when the calls do.
+    memory, and to that GPU when it is given another. So these calls go to actors.
     """
     calls = iter(calls)
-    first = list(islice(calls, fitting_now(slot) + 1))  # one actor waits, for an autoscaler to see
+    first = list(islice(calls, fitting_now(pool.slot) + 1))  # one waits, for an autoscaler to see
     given = ((Copied(call), False, model) for call in chain(first, calls))
-    with closing(ActorPool(partial(SimpleNamespace, run=packed_result), len(first), slot)) as pool:
+    with closing(pool.hold(partial(SimpleNamespace, run=packed_result), len(first))):
         for number, result in pool.results_of("run", given):
             yield number, unpacked(result)
 

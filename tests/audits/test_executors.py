@@ -89,7 +89,7 @@ def test_ray_is_for_the_suite_a_cluster_a_gpu_and_a_large_source(tmp_path, monke
     assert needs(table, "local") and needs(table, suite="small")
     assert needs(table, resources={"gpus": 1})
     (tmp_path / "nvidia-smi").touch(0o755)
-    assert needs(table) and not needs(table, resources={"gpus": 0})
+    assert needs(folder) and not needs(folder, resources={"gpus": 0}) and not needs(table)
     (tmp_path / "nvidia-smi").unlink()
     (manifest := tmp_path / "images.csv").write_text("image,label\n" + "12/123456.png,3\n" * 10**5)
     assert needs(manifest)

@@ -12,10 +12,11 @@ import psutil
 import ray
 
 from audit import engine
+from audit.engine import pool
 from audit.engine.calls import Model
 from audit.engine.capacity import Slot
 from audit.engine.streams import streamed
-from audit.engine.tasks import results_of
+from audit.engine.tasks import on_gpus
 from audit.runs.executor import Flow
 from audit.runs.progress import Progress
 from audit.settings import Settings
@@ -26,19 +27,27 @@ def where(*_):
     return ray.get_runtime_context().get_node_labels().get("shortcut-audit/reserved-for", "cpu")
 
 
+def held():
+    return ray.get_runtime_context().get_assigned_resources()
+
+
 def placed(executor):
     executor.map(where, [()] * 15, "")
     found = {"gpus started": ray.cluster_resources().get("GPU", 0)}
     model = Model(uuid.uuid4)
     calls = [lambda: (where(), os.getpid(), str(model.held()))] * 5
-    found["gpu calls"] = [one for _, one in results_of(calls, Slot(1), "", True, model)]
+    actors = pool.ActorPool(Slot(1))
+    found["gpu calls"] = [one for _, one in on_gpus(calls, actors, model)]
+    found["held"] = dict(on_gpus([held], actors, model))[0]
+    pool._SECONDS_TO_LINGER = 1
+    found["gpu calls"] += [one for _, one in on_gpus(calls, actors, model)]
     workers = [one for one in psutil.process_iter() if one.pid == found["gpu calls"][0][1]]
     found["workers left"] = len(psutil.wait_procs(workers, 20)[1])
     # From here on, the GPU node has idle CPUs.
     found["at once"] = executor.at_once()
     found["cpu work"] = executor.map(where, [()] * 4, "")
-    with closing(executor.pool(lambda: SimpleNamespace(where=where), 2)) as pool:
-        found["cpu work"] += pool.map("where", [()] * 4)
+    with closing(executor.pool(lambda: SimpleNamespace(where=where), 2)) as on_cpus:
+        found["cpu work"] += on_cpus.map("where", [()] * 4)
     flow = Flow([(0,), (1,)], lambda *read: [read[-1], where()], lambda _: [(where(),)])
     found["flows"] = [
         [one for _, one in streamed(flow, Slot(), *given)]

@@ -18,7 +18,7 @@ import ray
 from audit.engine import capacity
 from audit.text.architectures import BUILT_IN
 
-capacity.try_gpu = lambda slot: (2**34, "a count")  # or the run would find them useless
+capacity.try_gpu = lambda: (2**34, "a count")  # or the run would find them useless
 
 def build(classes, words):
     assert ray.get_runtime_context().get_assigned_resources()["GPU"] == 0.5
@@ -34,8 +34,9 @@ def group(most, **resources):
 def check_places(found):
     assert (found["gpus started"], found["at once"], found["cpu work"]) == (0, 1, ["cpu"] * 8)
     assert found["flows"] == [[["cpu", "cpu"]] * 2, [["cpu", "gpu-work"]] * 2]
-    # One worker loads the model once, and then ends, which frees the GPU's memory.
-    assert found["gpu calls"] == [["gpu-work", *found["gpu calls"][0][1:]]] * 5
+    # One worker loads the model once for both steps, and ends when idle, which frees the GPU.
+    assert found["gpu calls"] == [["gpu-work", *found["gpu calls"][0][1:]]] * 10
+    assert found["held"] == {"GPU": 1}
     assert found["workers left"] == 0
 
 

@@ -75,7 +75,7 @@ def test_a_gpu_without_a_driver_is_announced(monkeypatch, tmp_path, vendor, kind
     monkeypatch.setattr(machine, "_PCI_DEVICES", tmp_path)
     monkeypatch.setattr(capacity, "_autoscaler_accepts", lambda slot, count: False)
     monkeypatch.setattr(capacity.ray, "nodes", lambda: [node({"CPU": 2})])
-    slot, device = capacity.model_slot(Settings(resources=Resources(gpus=gpus)))
+    slot, device = capacity.model_slot(Settings(resources=Resources(gpus=gpus)), None)
     assert (slot, device.name, "has an NVIDIA GPU" in device.warning) == (Slot(), "CPU", warned)
 
 
