@@ -44,8 +44,7 @@ class ActorPool:
         self.linger()
 
     def linger(self) -> None:
-        # An actor ends with its last handle. `ray.kill` would start a Ray if this one had ended.
-        self._timer = Timer(_SECONDS_TO_LINGER, lambda: (self._idle.clear(), self._busy.clear()))
+        self._timer = Timer(_SECONDS_TO_LINGER, self._forget)
         self._timer.daemon = True
         self._timer.start()
 
@@ -58,8 +57,12 @@ class ActorPool:
             self._timer.cancel()
             self._timer.join()
         actors = [*self._idle, *(actor for actor, _ in self._busy.values())]
-        self._idle, self._busy = [], {}
+        self._forget()
         return actors
+
+    def _forget(self) -> None:
+        """An actor ends with its last handle. `ray.kill` would start a Ray if none were left."""
+        self._idle, self._busy = [], {}
 
     def map(
         self, method: str, calls: Sequence[tuple], advance: Callable[[float], None] = lambda _: None

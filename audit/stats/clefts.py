@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 LEAST_ROWS = 20  # of a kind
-_AXES, _STARTS, _ROUNDS = 50, 16, 8
-_IN_BETWEEN = 0.1  # of the rarer kind's rows: the most in the middle third between the two
+_AXES, _STARTS, _CLIMBS, _ROUNDS = 50, 16, 30, 8
+# Of the rarer kind's rows: the most in the middle third between the two.
+SHARP, _IN_BETWEEN = 0.1, 0.15
 
 
 class Cleft(NamedTuple):
@@ -34,10 +35,10 @@ def clefts_of(matrix: np.ndarray) -> Iterator[Cleft]:
         return
     scores, axes = scores[:, kept], axes[kept] / spreads[kept, None]
     leverage = (scores**2).sum(axis=1) + 1 / rows
+    whitened = scores[:, :_STARTS] * rows**0.5
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        independent = FastICA(whiten=False, max_iter=40, random_state=0)
-        starts = independent.fit_transform(scores[:, :_STARTS] * rows**0.5)
-    for values in (*scores.T[:_STARTS], *starts.T):
+        lopsided = FastICA(whiten=False, max_iter=40, random_state=0).fit_transform(whitened)
+    for values in (*whitened.T, *lopsided.T, *_two_humped(whitened).T):
         for _ in range(_ROUNDS):
             target = (sides := _halves(values)) - sides.mean()
             line = target @ scores
@@ -49,6 +50,16 @@ def clefts_of(matrix: np.ndarray) -> Iterator[Cleft]:
         between = ((np.abs(values - (low + high) / 2) < (high - low) / 6).sum() + 1) / rarer
         if between <= _IN_BETWEEN:
             yield Cleft(between, sides, line @ axes, float((low + high) / 2 + line @ axes @ mean))
+
+
+def _two_humped(whitened: np.ndarray) -> np.ndarray:
+    """Rows x starts: projections that keep the rows away from their middle."""
+    lines = np.random.default_rng(0).normal(size=(whitened.shape[1], _STARTS))
+    for _ in range(_CLIMBS):
+        lines /= np.linalg.norm(lines, axis=0)
+        # One Gaussian cloud would pull with 0.73, so taking most of that off speeds the climb.
+        lines = whitened.T @ np.tanh(2 * whitened @ lines) / len(whitened) - 0.6 * lines
+    return whitened @ lines
 
 
 def _halves(values: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ OPEN = ("shortcut", "suspect")
 # The more of the subject a cue sees, the more honest classes differ in it.
 Kind = Literal[
     "ruled out", "stamp", "artefact", "wording", "manner", "incidental", "detail", "statistic",
-    "subject", "scene", "keywords", "keywords of many",
+    "subject", "sort", "scene", "keywords", "keywords of many",
 ]  # fmt: skip
 
 _POWER = 0.8  # that a stated smallest cue is seen with. It decides no status
@@ -63,6 +63,7 @@ def bars_of(kind: Kind, ceiling: Status, given: Thresholds) -> Margins:
         "detail": (middle, middle, high, high, max(high, MARKED), never),
         "statistic": (middle, middle, high, DECISIVE, DECISIVE, never),
         "subject": (high, high, high, DECISIVE, DECISIVE, never),
+        "sort": (low, middle, high, high, never, never),  # alone, it may be a sort of subject
         "scene": (high, DECISIVE, max(high, TELLING), DECISIVE),
         "keywords": (DECISIVE, DECISIVE, DECISIVE, never),
         "keywords of many": (DECISIVE, never, DECISIVE, never),

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from audit.checks.kinds.check import cuts_across
+import audit
+from audit.checks.kinds.search import Found, Kind, cuts_across, gathered
 from audit.checks.marks import search
 from benchmarks.planted import GLYPH, digits, glyphs
-from tests.datasets import audit_probes
+from tests.datasets import audit_probes, write_folders
 
 NO_COPIES = {"copies": {"seek": False}}  # crops of two photos overlap
 
@@ -41,6 +43,41 @@ def test_a_faint_line_is_counted_in_its_headline(tmp_path):
     assert found == pytest.approx([has[labels == n].mean() for n in (0, 1)], abs=0.04)
 
 
+def tilted(has):
+    images, random = crops(len(has), 32), np.random.default_rng(2)
+    for row in np.flatnonzero(has):
+        turned = Image.fromarray(images[row]).rotate(random.choice([-25, 25]), fillcolor="grey")
+        images[row] = np.asarray(turned)
+    return images
+
+
+def test_a_network_sees_a_tilt_and_weights_undo_it(tmp_path):
+    labels = np.arange(600) % 2
+    has = np.random.default_rng(1).random(600) < np.where(labels, 0.8, 0.2)
+    folder = write_folders(tmp_path / "data", tilted(has), labels.astype(str))
+    (cause,) = audit_probes(folder, tmp_path / "run", config=NO_COPIES).to_dict()["causes"]
+    assert cause["finding"] == "kinds" and "pretrained network" in cause["headline"]
+    rates = sorted(cause["rates"].values())
+    assert rates == pytest.approx([has[labels == n].mean() for n in (0, 1)], abs=0.04)
+    summary = audit.repair(tmp_path / "run", tmp_path / "out", finding="kinds")
+    assert (summary["method"], summary["repaired"]) == ("weights", True)
+
+
+@pytest.mark.parametrize("by_class", [True, False])
+def test_a_kind_without_exceptions_counts_if_it_adds_to_the_content(tmp_path, by_class):
+    """The control's kinds are the subjects, which the content tells as well."""
+    images, labels = (one[digits()[1] < 2] for one in digits())
+    if by_class:
+        images, labels = crops(600, 32), np.arange(600) % 2
+        images[labels == 1, ::4] = 0.9 * images[labels == 1, ::4]
+    report = audit_probes((images, labels), tmp_path, config=NO_COPIES)
+    (kinds,) = (one for one in report.findings if one.id == "kinds")
+    assert (kinds.status, "beside the content" in kinds.view) == (
+        "suspect" if by_class else "clear",
+        by_class,
+    )
+
+
 @pytest.mark.parametrize(
     ("rates", "cuts"),
     [
@@ -49,12 +86,25 @@ def test_a_faint_line_is_counted_in_its_headline(tmp_path):
         ((1, 0), False),  # shoes and shirts
         ((0.4, 0, 0, 0), False),  # a subclass
         ((0.9, 0.1, 0, 0, 0), False),  # and a class that resembles it
+        ((1, 0.5, 0.1), False),  # one whole class, and whatever was changed in the others
     ],
 )
 def test_kinds_of_subject_do_not_cut_across_the_classes(rates, cuts):
     sides = np.concatenate([np.arange(100) < 100 * one for one in rates])
     labels = np.arange(len(rates)).repeat(100)
     assert cuts_across(sides, labels) == cuts_across(~sides, labels) == cuts
+
+
+def test_a_blend_of_a_change_and_a_subject_is_not_taken_for_the_change():
+    changed, shoes = np.arange(400) % 2 == 0, np.arange(400) < 100
+    each = {"changed": changed, "blend": changed | shoes, "other": np.arange(400) % 5 == 0}
+    found = [
+        Found(0.01 * n, sides, Kind(look=name, weights=[], limit=0), True)
+        for n, (name, sides) in enumerate(each.items())
+    ]
+    sought = gathered(found[::-1])
+    assert [one.look for one in sought.made] == ["changed", "other"]
+    assert [one.look for one in sought.every] == list(each)
 
 
 def test_a_large_set_is_searched_for_a_rare_stamp(tmp_path, monkeypatch):

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from audit.images.content import ContentEncoder
 
 DOWNLOAD = Download("timm/resnet18.a1_in1k", (WEIGHTS,), 'set photos.encoder = ""', optional=True)
+FILTERS = "filters"
 _ROWS, _ROWS_A_CLASS, _SHARD_ROWS = 2000, 10, 500
-_VIEW = View("content", "the content", "clear", "", "ridge", ("content",), vectors_in("content"))
+CONTENT = View("content", "the content", "clear", "", "ridge", ("content",), vectors_in("content"))
 
 
 def content_base(run: Run, edge: float = 0) -> tuple[Run, View] | Skip:
@@ -32,22 +33,24 @@ def content_base(run: Run, edge: float = 0) -> tuple[Run, View] | Skip:
 def _encoded(run: Run, edge: float) -> tuple[Run, View] | Skip:
     if not run.settings.photos.encoder:
         return turned_off("Pretrained models are turned off.", "Name one in photos.encoder.")
-    stage = run.stage("content", 2, int, DOWNLOAD.repository, edge)
+    stage = run.stage("content", 3, int, DOWNLOAD.repository, edge)
     if not stage.done() and (problem := run.executor.call(DOWNLOAD.problem)):
         return without_model(DOWNLOAD, problem)
     seed, title = run.settings.seed, "Encoding the images' content"
     choose = partial(run.executor.call, _chosen, run.samples, seed)
-    encode = partial(with_model, run, _load, partial(_encode, edge=edge), title=title)
-    return encoded_sample(run, stage, choose, _SHARD_ROWS, encode, seed), _VIEW
+    encode = partial(
+        with_model, run, load_content_encoder, partial(_encode, edge=edge), title=title
+    )
+    return encoded_sample(run, stage, choose, _SHARD_ROWS, encode, seed), CONTENT
 
 
 def _chosen(samples: Samples, seed: int) -> np.ndarray:
     """Of the rows that statistics are scored on."""
     limit = max(_ROWS, _ROWS_A_CLASS * len(samples.classes))
-    return samples.balanced(scored_rows(_VIEW, samples, seed)[0], limit, seed)
+    return samples.balanced(scored_rows(CONTENT, samples, seed)[0], limit, seed)
 
 
-def _load() -> "ContentEncoder":
+def load_content_encoder() -> "ContentEncoder":
     from audit.images.content import ContentEncoder
 
     return ContentEncoder(DOWNLOAD.repository)
@@ -56,7 +59,9 @@ def _load() -> "ContentEncoder":
 def _encode(
     encoder: "ContentEncoder", samples: Samples, rows: np.ndarray, file: Location, edge: float
 ) -> None:
-    pixels = pixels_of(samples.take(rows, [PIXELS]))
+    pixels = pixels_of(stored := samples.take(rows, [PIXELS]))
     inner = slice(cut := round(edge * pixels.shape[1]), pixels.shape[1] - cut)
-    found = encoder(pixels[:, inner, inner])
-    file.write_table(pa.table({"content": to_vectors(found)}))
+    made = {"content": to_vectors(encoder(pixels[:, inner, inner]))}
+    if not edge:  # kinds of image are sought in these
+        made |= {FILTERS: to_vectors(encoder.filters(pixels)), PIXELS: stored[PIXELS]}
+    file.write_table(pa.table(made))

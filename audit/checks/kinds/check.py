@@ -1,119 +1,149 @@
-"""Seeks distinct kinds of image without the labels, and asks whether the label goes with them."""
+"""Asks whether the label goes with the distinct kinds of image that were found."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel
 
-from audit.checks.base import Check, Pending, Raised, Result, judging, settled
-from audit.checks.kinds.looks import LEAST_SIDE, LOOKS, described
-from audit.data.samples import Samples
+from audit.checks.base import Check, Cue, Earlier, Pending, Raised, Result, judging, settled
+from audit.checks.image.content import CONTENT, FILTERS, content_base, load_content_encoder
+from audit.checks.kinds.looks import LEAST_SIDE, LOOKS
+from audit.checks.kinds.search import BY_A_NETWORK, Kind, Sought, gathered, members, seek
+from audit.checks.photos.models import with_model
+from audit.data.samples import Samples, to_vectors
 from audit.findings.finding import Finding
-from audit.findings.pointers import FEWEST_EXCEPTIONS, Pointers
-from audit.findings.probing import weigh_views
-from audit.findings.skips import does_not_apply
+from audit.findings.pointers import Pointers, Stored, by_presence
+from audit.findings.probing import evidence_of_view, weigh_views
+from audit.findings.skips import Skip, does_not_apply
 from audit.findings.tallies import counted_rows, over_rows
 from audit.findings.traits import Trait, class_trait
 from audit.findings.views import View
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
-from audit.runs.stages import Stage
-from audit.stats.clefts import clefts_of
+from audit.stats.gains import effects_of, gains_of
 
-_ROWS, _MOST_KINDS, _SAME = 1500, 12, 0.9
+if TYPE_CHECKING:
+    from audit.images.content import ContentEncoder
+
 _REMEDY = (
     "Compare the examples to see what the two kinds are. Then make every class in the same way, "
     "or give each class the same share of both."
 )
+_VIEW = View(
+    "kinds", "distinct kinds of image", "suspect", _REMEDY, "forest", (PIXELS,), pixels_of,
+    kind="artefact",
+)  # fmt: skip
+_SAMPLED = replace(_VIEW, columns=(PIXELS, FILTERS), aside=True)
+_SEEN = replace(_SAMPLED, name="the kinds of image that a network sees")
+_ADDING = replace(
+    _SAMPLED, name="kinds of image beside the content", kind="sort", base=lambda own: (own, CONTENT)
+)
 
 
-class Kind(BaseModel):
-    look: str
-    weights: list[float]
-    limit: float
+class _Asked(NamedTuple):
+    run: Run  # over all rows, or those that the network has read
+    view: View
+    kinds: list[Kind]
 
 
 class Kinds(Check):
     name, reads, breadth = "kinds", ("image",), 3
 
     def views(self, run: Run) -> list[View]:
-        if (run.dataset.image_size or 0) < LEAST_SIDE:
-            return []
-        stage, name = _sought(run), "distinct kinds of image"
-        encode = partial(_members, stage.result())
-        view = View(self.name, name, "suspect", _REMEDY, "forest", (PIXELS,), encode)
-        return [replace(view, kind="artefact", version=stage.key)]
+        return [_asked(run)[0].view] if (run.dataset.image_size or 0) >= LEAST_SIDE else []
 
     def measure(self, run: Run) -> Pending:
-        if not (views := self.views(run)):
+        if not self.views(run):
             why = f"Kinds are sought only in images of {LEAST_SIDE} pixels or more."
             return settled(Result([does_not_apply(why).of(self.name)]))
-        return judging(weigh_views(run, views), partial(_told, _sought(run).result()))
+        asked = _asked(run)
+        weighed = [weigh_views(one.run, [one.view])[0] for one in asked]
+        return judging(weighed, partial(_told, asked[0].kinds))
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
-        return found.run.executor.call(_trait, _sought(found.run).result(), found.run.samples)
+        asked = _shown(found.run, found.finding)
+        return _most_telling(asked, found.run.samples)[1] if asked else None
+
+    def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
+        if finding.view == _VIEW.name or not (asked := _shown(run, finding)):
+            return super().cue(finding, run, earlier)
+        samples, kind = run.samples, _most_telling(asked, run.samples)[0]
+        shards = [(kind, samples, number) for number in range(len(samples.shards))]
+        parts = with_model(run, load_content_encoder, _of_a_kind, shards, "Telling kinds of image")
+        rows, present = map(np.concatenate, zip(*parts, strict=True))
+        evidence = run.executor.call(by_presence, samples, present[np.argsort(rows)])
+        return Cue(rows=np.sort(rows), evidence=evidence)
 
 
-def _sought(run: Run) -> Stage[list[Kind]]:
-    if not (stage := run.stage("kinds", 1, list[Kind])).done():
-        pieces = [(run.samples, look, run.settings.seed) for look in LOOKS]
-        found = run.executor.map(_seek, pieces, "Seeking kinds of image")
-        stage.commit(_distinct([one for own in found for one in own]))
-    return stage
+def _asked(run: Run) -> list[_Asked]:
+    """The first needs no network, and so can read every row."""
+    own, looks = run, list(LOOKS)
+    if not isinstance(content := content_base(run.base or run), Skip):
+        own, looks = run.relabelled(content[0]) if run.base else content[0], [*looks, BY_A_NETWORK]
+    if not (stage := own.stage("kinds", 2, Sought, looks)).done():
+        pieces = [(own.samples, look, run.settings.seed) for look in looks]
+        found = run.executor.map(seek, pieces, "Seeking kinds of image")
+        stage.commit(gathered([one for each in found for one in each]))
+    sought = stage.result()
+    seen = [one for one in sought.made if one.look == BY_A_NETWORK]
+    each = [(run, _VIEW, [one for one in sought.made if one not in seen]), (own, _SEEN, seen)]
+    # A kind of subject adds nothing to the content, so any kind counts that does.
+    each += [(own, _ADDING, sought.every)] * (own is not run)
+    return [
+        _Asked(over, replace(view, encode=partial(members, kinds), version=stage.key), kinds)
+        for over, view, kinds in each
+        if kinds or view is _VIEW
+    ]
 
 
-def _seek(samples: Samples, look: str, seed: int) -> list[tuple[float, np.ndarray, Kind]]:
-    rows = samples.balanced(samples.training_rows(), _ROWS, seed)
-    order = np.argsort(samples.digests[rows], kind="stable")  # the search draws rows by their place
-    matrix = described(look, pixels_of(samples.take(rows, [PIXELS])))[order]
-    found = []
-    for between, sides, weights, limit in clefts_of(matrix):
-        if cuts_across(sides, samples.labels[rows][order]):
-            sign = -1 if sides.mean() > 0.5 else 1  # the rarer side is the one to show
-            kind = Kind(look=look, weights=(sign * weights).tolist(), limit=sign * limit)
-            found.append((between, sides, kind))
-    return found
+def _shown(run: Run, finding: Finding) -> _Asked | None:
+    return next((one for one in _asked(run) if one.view.name == finding.view), None)
 
 
-def cuts_across(sides: np.ndarray, labels: np.ndarray) -> bool:
-    """Subjects form kinds too, such as shoes and shirts. But only what was done to an image
-    turns up in the classes that seldom have it, and is missing in those that mostly do."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    rates = np.bincount(labels, sides) / np.bincount(labels)
-    seldom, mostly = rates[rates <= rates.mean()], rates[rates >= rates.mean()]
-    return bool(min(np.median(seldom), 1 - np.median(mostly)) >= FEWEST_EXCEPTIONS)
+def _most_telling(asked: _Asked, whole: Samples) -> tuple[Kind, Trait]:
+    base = evidence_of_view(asked.run, CONTENT) if asked.view.base else None
+    given = (asked.kinds, asked.view.columns, asked.run.samples, base, whole)
+    return asked.run.executor.call(_counted, *given)
 
 
-def _distinct(found: Sequence[tuple[float, np.ndarray, Kind]]) -> list[Kind]:
-    """Of those that part the rows alike, the cleanest."""
-    kept: list[tuple[np.ndarray, Kind]] = []
-    for _, sides, kind in sorted(found, key=lambda one: one[0]):
-        if all(abs(np.corrcoef(sides, known)[0, 1]) < _SAME for known, _ in kept):
-            kept.append((sides, kind))
-    return [kind for _, kind in kept[:_MOST_KINDS]]
-
-
-def _members(kinds: Sequence[Kind], rows: pa.Table) -> np.ndarray:
-    looks = {look: described(look, pixels_of(rows)) for look in {one.look for one in kinds}}
-    found = [looks[one.look] @ one.weights > one.limit for one in kinds]
-    return np.array(found, dtype=np.float32).reshape(len(kinds), len(rows)).T
-
-
-def _trait(kinds: Sequence[Kind], samples: Samples) -> Trait:
-    rows = counted_rows(samples)
-    members = over_rows(samples, rows, [PIXELS], partial(_members, kinds)).T > 0
+def _counted(
+    kinds: Sequence[Kind],
+    read: Sequence[str],
+    samples: Samples,
+    base: Stored | None,
+    whole: Samples,
+) -> tuple[Kind, Trait]:
+    """The kind that adds most to the base, or else that differs most between the classes."""
+    rows, known = counted_rows(samples), base.pointers(samples).training if base else None
+    each = over_rows(samples, rows, read, partial(members, kinds)).T > 0
     cues = [f"a distinct kind of image, set apart by {one.look}" for one in kinds]
-    traits = (
+    traits = [
         class_trait(cue, "that kind occurs", samples, rows, has)
-        for cue, has in zip(cues, members, strict=True)
-    )
-    return max(traits, key=lambda one: one.gap)
+        for cue, has in zip(cues, each, strict=True)
+    ]
+
+    def added(has: np.ndarray, base: Pointers) -> float:
+        gains = gains_of(base.answers, by_presence(samples, has)[base.rows], base.probabilities)
+        return effects_of(base.answers, gains).overall.value
+
+    best = np.argmax([added(has, known) for has in each] if known else [x.gap for x in traits])
+    trait = traits[best] if samples == whole else traits[best].among(samples.rows_in(whole))
+    return kinds[int(best)], trait
+
+
+def _of_a_kind(
+    encoder: "ContentEncoder", kind: Kind, samples: Samples, shard: int
+) -> tuple[np.ndarray, np.ndarray]:
+    table = samples.take(rows := samples.in_shard(shard), [PIXELS])
+    if kind.look == BY_A_NETWORK:
+        table = pa.table({FILTERS: to_vectors(encoder.filters(pixels_of(table)))})
+    return rows, members([kind], table)[:, 0] > 0
 
 
 def _told(kinds: Sequence[Kind], findings: Sequence[Finding]) -> Result:
-    if not kinds:
-        findings[0].summary = "No distinct kind of image was found that cuts across the classes."
+    if not kinds and findings[0].view == _VIEW.name:
+        findings[0].summary = "No distinct kind of image was found that goes with the label."
     return Result(findings)

@@ -132,7 +132,8 @@ def test_a_model_of_the_paper_takes_a_step(on_gpu, name):
 def encode():
     photos, texts, pixels = Settings().photos, ["a cat", "the dog runs"], noise_images(2, 112)
     patches = Encoder(photos.encoder)(pixels).patches
-    assert ContentEncoder(DOWNLOAD.repository)(pixels).shape == (2, 1024)
+    content = ContentEncoder(DOWNLOAD.repository)
+    assert (content(pixels).shape, content.filters(pixels).shape) == ((2, 1024), (2, 512))
     return len(patches), SentenceEncoder(Settings().text.encoder)(texts).shape
 
 

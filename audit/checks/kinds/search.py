@@ -1,0 +1,90 @@
+"""Finds distinct kinds of image without the labels, and tells which kind an image is of."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
+
+from audit.checks.image.content import FILTERS
+from audit.checks.kinds.looks import described
+from audit.data.samples import Samples, from_vectors
+from audit.findings.pointers import FEWEST_EXCEPTIONS
+from audit.images.pixels import PIXELS, pixels_of
+from audit.stats.clefts import SHARP, clefts_of
+
+BY_A_NETWORK = "what a pretrained network's first layers see"
+_ROWS, _MOST_KINDS = 1500, 12
+_SAME, _OVERLAPPING = 0.9, 0.3  # correlations between two kinds
+
+
+class Kind(BaseModel):
+    look: str
+    weights: list[float]
+    limit: float
+
+
+class Sought(BaseModel):
+    every: list[Kind]
+    made: list[Kind]  # sharply apart and across the classes, as no kind of subject is
+
+
+class Found(NamedTuple):
+    in_between: float
+    sides: np.ndarray
+    kind: Kind
+    is_made: bool
+
+
+def seek(samples: Samples, look: str, seed: int) -> list[Found]:
+    rows = samples.balanced(samples.training_rows(), _ROWS, seed)
+    order = np.argsort(samples.digests[rows], kind="stable")  # the search draws rows by their place
+    table = samples.take(rows, [FILTERS if look == BY_A_NETWORK else PIXELS])
+    matrix, found = _described(look, table)[order], []
+    scale = matrix.std(axis=0) + 1e-3 if look == BY_A_NETWORK else 1  # filters share no unit
+    for between, sides, weights, limit in clefts_of(matrix / scale):
+        made = between <= SHARP and cuts_across(sides, samples.labels[rows][order])
+        sign = -1 if sides.mean() > 0.5 else 1  # the rarer side is the one to show
+        kind = Kind(look=look, weights=(sign * weights / scale).tolist(), limit=sign * limit)
+        found.append(Found(between, sides, kind, made))
+    return found
+
+
+def cuts_across(sides: np.ndarray, labels: np.ndarray) -> bool:
+    """Subjects form kinds too, such as shoes and shirts. But only what was done to an image
+    turns up in the classes that seldom have it, and is missing in those that mostly do."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sizes = np.bincount(labels)
+    rates = np.bincount(labels, sides) / sizes
+    seldom, mostly = rates[rates <= rates.mean()], rates[rates >= rates.mean()]
+    rarest = (np.minimum(rates, 1 - rates) + 1 / sizes).min()  # a small class may just lack one
+    return bool(min(np.median(seldom), 1 - np.median(mostly), rarest) >= FEWEST_EXCEPTIONS)
+
+
+def gathered(found: Sequence[Found]) -> Sought:
+    """A kind that overlaps a cleaner one is a blend, such as "blurred, or a shoe". It would go
+    with the label even where the blur does not."""
+    made = [one.kind for one in _cleanest(found, _OVERLAPPING) if one.is_made]
+    return Sought(every=[one.kind for one in _cleanest(found, _SAME)], made=made)
+
+
+def _cleanest(found: Sequence[Found], alike: float) -> list[Found]:
+    """Those that no cleaner one is so much like."""
+    ranked = sorted(found, key=lambda one: one.in_between)
+    return [
+        one
+        for place, one in enumerate(ranked)
+        if all(abs(np.corrcoef(one.sides, other.sides)[0, 1]) < alike for other in ranked[:place])
+    ][:_MOST_KINDS]
+
+
+def members(kinds: Sequence[Kind], rows: pa.Table) -> np.ndarray:
+    """Rows x kinds."""
+    looks = {look: _described(look, rows) for look in {one.look for one in kinds}}
+    found = [looks[one.look] @ one.weights > one.limit for one in kinds]
+    return np.array(found, dtype=np.float32).reshape(len(kinds), len(rows)).T
+
+
+def _described(look: str, rows: pa.Table) -> np.ndarray:
+    return from_vectors(rows[FILTERS]) if look == BY_A_NETWORK else described(look, pixels_of(rows))
