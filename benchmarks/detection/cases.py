@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.detection import boilerplate, image_cues, item_cues, text_cues
+from benchmarks.detection import boilerplate, image_cues, item_cues, mishaps, text_cues
 from benchmarks.detection.bases import KINDS, base_rows, items
 
-CUES = {"images": image_cues, "pairs": text_cues, "items": item_cues, "texts": boilerplate}
+_MODULES = {"pairs": text_cues, "items": item_cues, "texts": boilerplate}
+CUES = {"images": image_cues.CUES} | {kind: one.CUES for kind, one in _MODULES.items()}
+UNSEEN_CUES = {"images": mishaps.CUES} | {kind: one.HELD_OUT for kind, one in _MODULES.items()}
 _EVERY = {
-    plant: names for one in CUES.values() for plant, names in (one.CUES | one.HELD_OUT).items()
+    plant: names for one in (*CUES.values(), *UNSEEN_CUES.values()) for plant, names in one.items()
 }
 PLANTS = {plant.__name__: plant for plant in _EVERY}
 NAMES = {plant.__name__: names for plant, names in _EVERY.items()}

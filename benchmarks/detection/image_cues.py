@@ -393,7 +393,7 @@ def dropped_lines(one: Canvas) -> None:
         one.stamp(top, one.random.integers(one.side - width + 1), np.full((1, width), shade))
 
 
-HELD_OUT: dict[Callable[[Canvas], None], set[str]] = {
+CUES |= {
     burnt_in_time: MARK | {"border"},
     sensor_dust: MARK,
     stray_hairs: MARK | {"noise"},

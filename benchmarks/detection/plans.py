@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from benchmarks.detection.bases import DEVELOPED_ON, HELD_OUT
-from benchmarks.detection.cases import CUES, Case
+from benchmarks.detection.cases import CUES, UNSEEN_CUES, Case
 
 # The shape, which rows have the cue, its agreement, and the only split that has it.
 _LAYOUTS = {
@@ -34,18 +34,20 @@ _CASES_A_CONTROL = 2
 
 def developed_on() -> list[Case]:
     """It has more kinds of cue, so each takes every other layout."""
-    return _half(DEVELOPED_ON, "CUES", 2, first_seed=0)
+    return _half(DEVELOPED_ON, CUES, 2, first_seed=0)
 
 
 def held_out() -> list[Case]:
-    return _half(HELD_OUT, "HELD_OUT", 1, first_seed=4000)
+    return _half(HELD_OUT, UNSEEN_CUES, 1, first_seed=4000)
 
 
-def _half(bases: Mapping[str, Sequence[str]], cues: str, step: int, first_seed: int) -> list[Case]:
+def _half(
+    bases: Mapping[str, Sequence[str]], cues: Mapping, step: int, first_seed: int
+) -> list[Case]:
     """Each kind of cue in the layouts, on bases taken in turn."""
     planted, seeds = [], itertools.count(first_seed)
     for kind, names in bases.items():
-        own = sorted(plant.__name__ for plant in getattr(CUES[kind], cues))
+        own = sorted(plant.__name__ for plant in cues[kind])
         for (turn, cue), (at, layout) in itertools.product(
             enumerate(own), enumerate(_LAYOUTS[kind])
         ):
