@@ -64,7 +64,8 @@ def _figures(cause: dict, source, listed, evidence) -> tuple[str, tuple, list[fl
     labels = rows["label"].astype(str) if "label" in rows else None
     if told := re.search(rf"points to '(.*)' in {_RATE} of that class, and in {_RATE}", headline):
         scored = evidence[evidence["finding"] == name].set_index("id")
-        has, own = scored["points_to"] == told[1], labels[scored.index] == told[1]
+        classes = source["split"] if name.startswith("splits") else labels
+        has, own = scored["points_to"] == told[1], classes[scored.index] == told[1]
         return "listed", told.groups()[1:], [100 * has[own].mean(), 100 * has[~own].mean()]
     in_text = _in_text(headline)
     if in_text and (told := re.search(f"{_RATE} of the right options, and {_RATE}", headline)):
