@@ -31,12 +31,16 @@ def test_a_double_exposure_is_a_kind_of_its_own(tmp_path, by_class):
     assert len(report.to_dict()["causes"]) == by_class
 
 
-def test_a_faint_line_is_counted_in_its_headline(tmp_path):
-    images, labels = crops(600, 32), np.arange(600) % 2
-    has = np.random.default_rng(1).random(600) < np.where(labels, 0.8, 0.2)
-    line = has[:, None, None] & np.eye(32, dtype=bool)
+def lined(has):
+    images, line = crops(len(has), 32), has[:, None, None] & np.eye(32, dtype=bool)
     images[line] = 0.7 * images[line] + 0.3 * 128
     images[np.roll(line, 1, axis=2)] //= 2
+    return images
+
+
+def test_a_faint_line_is_counted_in_its_headline(tmp_path):
+    labels = np.arange(600) % 2
+    images = lined(has := np.random.default_rng(1).random(600) < np.where(labels, 0.8, 0.2))
     (cause,) = audit_probes((images, labels), tmp_path, config=NO_COPIES).to_dict()["causes"]
     assert cause["finding"] == "kinds" and "fine lines at fixed places" in cause["headline"]
     found = sorted(cause["rates"].values())
@@ -68,11 +72,10 @@ def test_a_kind_without_exceptions_counts_if_it_adds_to_the_content(tmp_path, by
     """The control's kinds are the subjects, which the content tells as well."""
     images, labels = (one[digits()[1] < 2] for one in digits())
     if by_class:
-        images, labels = crops(600, 32), np.arange(600) % 2
-        images[labels == 1, ::4] = 0.9 * images[labels == 1, ::4]
+        images, labels = lined(np.arange(600) % 4 < 2), np.arange(600) % 4
     report = audit_probes((images, labels), tmp_path, config=NO_COPIES)
     (kinds,) = (one for one in report.findings if one.id == "kinds")
-    assert (kinds.status, "beside the content" in kinds.view) == (
+    assert (kinds.status, "most distinct" in kinds.view) == (
         "suspect" if by_class else "clear",
         by_class,
     )
@@ -103,8 +106,7 @@ def test_a_blend_of_a_change_and_a_subject_is_not_taken_for_the_change():
         for n, (name, sides) in enumerate(each.items())
     ]
     sought = gathered(found[::-1])
-    assert [one.look for one in sought.made] == ["changed", "other"]
-    assert [one.look for one in sought.every] == list(each)
+    assert [one.look for one in sought.made] == ["changed", "other"] and sought.every == sought.made
 
 
 def test_a_large_set_is_searched_for_a_rare_stamp(tmp_path, monkeypatch):

@@ -15,15 +15,14 @@ from audit.checks.kinds.search import BY_A_NETWORK, Kind, Sought, gathered, memb
 from audit.checks.photos.models import with_model
 from audit.data.samples import Samples, to_vectors
 from audit.findings.finding import Finding
-from audit.findings.pointers import Pointers, Stored, by_presence
-from audit.findings.probing import evidence_of_view, weigh_views
+from audit.findings.pointers import Pointers, by_presence
+from audit.findings.probing import weigh_views
 from audit.findings.skips import Skip, does_not_apply
 from audit.findings.tallies import counted_rows, over_rows
 from audit.findings.traits import Trait, class_trait
 from audit.findings.views import View
 from audit.images.pixels import PIXELS, pixels_of
 from audit.learning.run import Run
-from audit.stats.gains import effects_of, gains_of
 
 if TYPE_CHECKING:
     from audit.images.content import ContentEncoder
@@ -38,9 +37,11 @@ _VIEW = View(
 )  # fmt: skip
 _SAMPLED = replace(_VIEW, columns=(PIXELS, FILTERS), aside=True)
 _SEEN = replace(_SAMPLED, name="the kinds of image that a network sees")
-_ADDING = replace(
-    _SAMPLED, name="kinds of image beside the content", kind="sort", base=lambda own: (own, CONTENT)
-)
+# One by one, since together kinds of subject would add up to the label.
+_ADDING = [
+    replace(_SAMPLED, name=f"the {rank} kind of image", kind="sort", base=lambda x: (x, CONTENT))
+    for rank in ("most distinct", "second most distinct", "third most distinct")
+]
 
 
 class _Asked(NamedTuple):
@@ -90,8 +91,9 @@ def _asked(run: Run) -> list[_Asked]:
     sought = stage.result()
     seen = [one for one in sought.made if one.look == BY_A_NETWORK]
     each = [(run, _VIEW, [one for one in sought.made if one not in seen]), (own, _SEEN, seen)]
-    # A kind of subject adds nothing to the content, so any kind counts that does.
-    each += [(own, _ADDING, sought.every)] * (own is not run)
+    # A kind of subject adds little to the content, so a kind that adds more needs no exceptions.
+    if own is not run:
+        each += [(own, view, [kind]) for view, kind in zip(_ADDING, sought.every, strict=False)]
     return [
         _Asked(over, replace(view, encode=partial(members, kinds), version=stage.key), kinds)
         for over, view, kinds in each
@@ -104,34 +106,22 @@ def _shown(run: Run, finding: Finding) -> _Asked | None:
 
 
 def _most_telling(asked: _Asked, whole: Samples) -> tuple[Kind, Trait]:
-    base = evidence_of_view(asked.run, CONTENT) if asked.view.base else None
-    given = (asked.kinds, asked.view.columns, asked.run.samples, base, whole)
+    given = (asked.kinds, asked.view.columns, asked.run.samples, whole)
     return asked.run.executor.call(_counted, *given)
 
 
 def _counted(
-    kinds: Sequence[Kind],
-    read: Sequence[str],
-    samples: Samples,
-    base: Stored | None,
-    whole: Samples,
+    kinds: Sequence[Kind], read: Sequence[str], samples: Samples, whole: Samples
 ) -> tuple[Kind, Trait]:
-    """The kind that adds most to the base, or else that differs most between the classes."""
-    rows, known = counted_rows(samples), base.pointers(samples).training if base else None
+    rows = counted_rows(samples)
     each = over_rows(samples, rows, read, partial(members, kinds)).T > 0
     cues = [f"a distinct kind of image, set apart by {one.look}" for one in kinds]
-    traits = [
+    traits = (
         class_trait(cue, "that kind occurs", samples, rows, has)
         for cue, has in zip(cues, each, strict=True)
-    ]
-
-    def added(has: np.ndarray, base: Pointers) -> float:
-        gains = gains_of(base.answers, by_presence(samples, has)[base.rows], base.probabilities)
-        return effects_of(base.answers, gains).overall.value
-
-    best = np.argmax([added(has, known) for has in each] if known else [x.gap for x in traits])
-    trait = traits[best] if samples == whole else traits[best].among(samples.rows_in(whole))
-    return kinds[int(best)], trait
+    )
+    kind, trait = max(zip(kinds, traits, strict=True), key=lambda one: one[1].gap)
+    return kind, trait if samples == whole else trait.among(samples.rows_in(whole))
 
 
 def _of_a_kind(

@@ -15,8 +15,8 @@ from audit.images.pixels import PIXELS, pixels_of
 from audit.stats.clefts import SHARP, clefts_of
 
 BY_A_NETWORK = "what a pretrained network's first layers see"
-_ROWS, _MOST_KINDS = 1500, 12
-_SAME, _OVERLAPPING = 0.9, 0.3  # correlations between two kinds
+_ROWS = 1500
+_OVERLAPPING = 0.3  # a correlation between two kinds
 
 
 class Kind(BaseModel):
@@ -26,7 +26,7 @@ class Kind(BaseModel):
 
 
 class Sought(BaseModel):
-    every: list[Kind]
+    every: list[Kind]  # the cleanest first
     made: list[Kind]  # sharply apart and across the classes, as no kind of subject is
 
 
@@ -65,18 +65,13 @@ def cuts_across(sides: np.ndarray, labels: np.ndarray) -> bool:
 def gathered(found: Sequence[Found]) -> Sought:
     """A kind that overlaps a cleaner one is a blend, such as "blurred, or a shoe". It would go
     with the label even where the blur does not."""
-    made = [one.kind for one in _cleanest(found, _OVERLAPPING) if one.is_made]
-    return Sought(every=[one.kind for one in _cleanest(found, _SAME)], made=made)
-
-
-def _cleanest(found: Sequence[Found], alike: float) -> list[Found]:
-    """Those that no cleaner one is so much like."""
     ranked = sorted(found, key=lambda one: one.in_between)
-    return [
+    kept = [
         one
         for place, one in enumerate(ranked)
-        if all(abs(np.corrcoef(one.sides, other.sides)[0, 1]) < alike for other in ranked[:place])
-    ][:_MOST_KINDS]
+        if all(abs(np.corrcoef(one.sides, x.sides)[0, 1]) < _OVERLAPPING for x in ranked[:place])
+    ]
+    return Sought(every=[one.kind for one in kept], made=[one.kind for one in kept if one.is_made])
 
 
 def members(kinds: Sequence[Kind], rows: pa.Table) -> np.ndarray:
