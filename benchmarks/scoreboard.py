@@ -209,6 +209,7 @@ FURTHER = [
         for name in ("devanagari", "subj", "stackoverflow", "snips", "rte", "food101", "fer2013")
         + ("emnist_letters", "miniplaces", "arabic_letters", "bangla_digits", "biomedical")
         + ("dbpedia", "goemotions", "financial_phrasebank", "tweet_sentiment", "sgd_intents")
+        + ("eurosat", "hoda_digits", "house_rooms", "sign_digits", "gtsrb")
         + HELD_OUT["images"]
         + HELD_OUT["texts"]
     ),

@@ -15,6 +15,7 @@ DEVELOPED_ON = {
         "kannada_mnist", "tiny_imagenet", "flowers", "devanagari", "pacs_sketch", "pacs_cartoon",
         "clothing", "trashnet", "food101", "emnist_letters", "miniplaces", "arabic_letters",
         "fer2013", "bangla_digits", "eurosat", "hoda_digits", "house_rooms", "sign_digits",
+        "gtsrb",
     ),
     "texts": (
         "ag_news", "banking77", "trec", "clinc", "sst2", "tweet_emotion", "subj", "stackoverflow",
@@ -28,7 +29,7 @@ DEVELOPED_ON = {
 }  # fmt: skip
 # A dataset whose results have changed the rule moves to the first half, and so does a cue.
 HELD_OUT = {
-    "images": ("caltech101", "gtsrb", "lfw", "quickdraw", "simpsons", "tibetan_digits"),
+    "images": ("caltech101", "lfw", "quickdraw", "simpsons", "tibetan_digits"),
     "texts": ("book_titles", "argkp_topics", "mag_titles", "meld", "movie_plots", "osha_industry"),
     "pairs": ("counterfactual_snli",),  # the only pairs that are known to be sound
     "items": ("search_snippets_items",),
