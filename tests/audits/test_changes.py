@@ -94,11 +94,11 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
     "samples": (5, 998), "index": (8, 819), "view": (3, 168), "slices": (2, 27),
-    "trial": (2, 747), "hull": (6, 23), "marks": (7, 346), "kinds": (1, 483),
+    "trial": (2, 747), "hull": (6, 23), "marks": (7, 346), "kinds": (2, 188),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["photos", "texts", "surface"], (1, 457)), "measures": (5, 457),
     "sketches": (2, 457), "pairs": (1, 457), "copies": (2, 301), "written": (1, 457),
-    "added": (1, 399), "content": (2, 457), **dict.fromkeys(["sides", "split"], (1, 457)),
+    "added": (1, 399), "content": (3, 457), **dict.fromkeys(["sides", "split"], (1, 457)),
     "stopped": (1, 747), "evidence": (1, 457),
     "images": (4, 457), "files": (4, 457), "causes": (1, 457),
 }  # fmt: skip
@@ -107,7 +107,7 @@ FINDINGS = {
     "images": {
         "marks": 0.855, "sharpness": 0.91, "brightness": 0.81, "linear": 0.81, "geometry": 0.33,
         "noise": 0.33, "border": 0.33, "colour": 0.33, "file_metadata": 0.33, "size": 0.33,
-        "sharpness:edges": 0.85, "kinds": 0.86,
+        "sharpness:edges": 0.85, "kinds": 0.575,
     },
     "pairs": {"tokens": 0.52, "hypothesis_only": 0.52, "surface": 0.36, "premise_only": 0.36,
               "giveaway": 0.33},

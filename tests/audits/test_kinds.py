@@ -67,18 +67,15 @@ def test_a_network_sees_a_tilt_and_weights_undo_it(tmp_path):
     assert (summary["method"], summary["repaired"]) == ("weights", True)
 
 
-@pytest.mark.parametrize("by_class", [True, False])
-def test_a_kind_without_exceptions_counts_if_it_adds_to_the_content(tmp_path, by_class):
-    """The control's kinds are the subjects, which the content tells as well."""
-    images, labels = (one[digits()[1] < 2] for one in digits())
-    if by_class:
-        images, labels = lined(np.arange(600) % 4 < 2), np.arange(600) % 4
-    report = audit_probes((images, labels), tmp_path, config=NO_COPIES)
+@pytest.mark.parametrize("kind", ["two classes of four", "one class", "subjects"])
+def test_a_kind_without_exceptions_counts_if_it_adds_to_the_content(tmp_path, kind):
+    """One class's own kind may be its subject, and the content tells the digits' kinds too."""
+    labels, counts = np.arange(600) % 4, kind == "two classes of four"
+    source = (lined(labels <= counts), labels) if kind != "subjects" else digits()
+    report = audit_probes(source, tmp_path, config=NO_COPIES)
     (kinds,) = (one for one in report.findings if one.id == "kinds")
-    assert (kinds.status, "most distinct" in kinds.view) == (
-        "suspect" if by_class else "clear",
-        by_class,
-    )
+    assert kinds.status == ("suspect" if counts else "clear")
+    assert ("most distinct" in kinds.view) == counts
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from audit.stats.clefts import SHARP, clefts_of
 
 BY_A_NETWORK = "what a pretrained network's first layers see"
 _ROWS = 1500
-_OVERLAPPING = 0.3  # a correlation between two kinds
+_OVERLAPPING, _SAME = 0.3, 0.9  # correlations
 
 
 class Kind(BaseModel):
@@ -26,7 +26,7 @@ class Kind(BaseModel):
 
 
 class Sought(BaseModel):
-    every: list[Kind]  # the cleanest first
+    every: list[Kind]  # the cleanest first, but for those that are just one class
     made: list[Kind]  # sharply apart and across the classes, as no kind of subject is
 
 
@@ -35,19 +35,21 @@ class Found(NamedTuple):
     sides: np.ndarray
     kind: Kind
     is_made: bool
+    is_a_class: bool = False  # then nothing tells it from that class's subject
 
 
 def seek(samples: Samples, look: str, seed: int) -> list[Found]:
     rows = samples.balanced(samples.training_rows(), _ROWS, seed)
     order = np.argsort(samples.digests[rows], kind="stable")  # the search draws rows by their place
     table = samples.take(rows, [FILTERS if look == BY_A_NETWORK else PIXELS])
-    matrix, found = _described(look, table)[order], []
+    matrix, labels, found = _described(look, table)[order], samples.labels[rows][order], []
     scale = matrix.std(axis=0) + 1e-3 if look == BY_A_NETWORK else 1  # filters share no unit
     for between, sides, weights, limit in clefts_of(matrix / scale):
-        made = between <= SHARP and cuts_across(sides, samples.labels[rows][order])
+        made = between <= SHARP and cuts_across(sides, labels)
         sign = -1 if sides.mean() > 0.5 else 1  # the rarer side is the one to show
         kind = Kind(look=look, weights=(sign * weights / scale).tolist(), limit=sign * limit)
-        found.append(Found(between, sides, kind, made))
+        alike = max(abs(np.corrcoef(sides, labels == one)[0, 1]) for one in np.unique(labels))
+        found.append(Found(between, sides, kind, made, alike >= _SAME))
     return found
 
 
@@ -71,7 +73,8 @@ def gathered(found: Sequence[Found]) -> Sought:
         for place, one in enumerate(ranked)
         if all(abs(np.corrcoef(one.sides, x.sides)[0, 1]) < _OVERLAPPING for x in ranked[:place])
     ]
-    return Sought(every=[one.kind for one in kept], made=[one.kind for one in kept if one.is_made])
+    every = [one.kind for one in kept if not one.is_a_class]
+    return Sought(every=every, made=[one.kind for one in kept if one.is_made])
 
 
 def members(kinds: Sequence[Kind], rows: pa.Table) -> np.ndarray:
