@@ -17,7 +17,7 @@ from audit.settings import Settings
 from audit.storage import Location
 
 _FEW_BATCHES = 8  # Ray Data takes some seconds to start, and these leave it nothing to overlap
-_FEW_FOR_A_GPU = 200  # up to so many, its actor reads them sooner than Ray Data's would start
+_FEW_FOR_A_GPU = 200  # a guess at what a warm actor reads while Ray Data's would start
 
 
 class RayExecutor(OnWorkers):

@@ -61,7 +61,7 @@ class ActorPool:
         return actors
 
     def _forget(self) -> None:
-        """An actor ends with its last handle. `ray.kill` would start a Ray if none were left."""
+        """An actor ends with its last handle. After the session, `ray.kill` would start Ray."""
         self._idle, self._busy = [], {}
 
     def map(

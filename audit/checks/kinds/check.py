@@ -54,13 +54,12 @@ class Kinds(Check):
     name, reads, breadth = "kinds", ("image",), 3
 
     def views(self, run: Run) -> list[View]:
-        return [_asked(run)[0].view] if (run.dataset.image_size or 0) >= LEAST_SIDE else []
+        return [one.view for one in _asked(run)[:1]]
 
     def measure(self, run: Run) -> Pending:
-        if not self.views(run):
+        if not (asked := _asked(run)):
             why = f"Kinds are sought only in images of {LEAST_SIDE} pixels or more."
             return settled(Result([does_not_apply(why).of(self.name)]))
-        asked = _asked(run)
         weighed = [weigh_views(one.run, [one.view])[0] for one in asked]
         return judging(weighed, partial(_told, asked[0].kinds))
 
@@ -81,9 +80,12 @@ class Kinds(Check):
 
 def _asked(run: Run) -> list[_Asked]:
     """The first needs no network, and so can read every row."""
+    if (run.dataset.image_size or 0) < LEAST_SIDE:
+        return []
     own, looks = run, list(LOOKS)
     if not isinstance(content := content_base(run.base or run), Skip):
-        own, looks = run.relabelled(content[0]) if run.base else content[0], [*looks, BY_A_NETWORK]
+        own = run.relabelled(content[0]) if run.base else content[0]
+        looks.append(BY_A_NETWORK)
     if not (stage := own.stage("kinds", 2, Sought, looks)).done():
         pieces = [(own.samples, look, run.settings.seed) for look in looks]
         found = run.executor.map(seek, pieces, "Seeking kinds of image")
