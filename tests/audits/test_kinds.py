@@ -67,6 +67,15 @@ def test_a_network_sees_a_tilt_and_weights_undo_it(tmp_path):
     assert (summary["method"], summary["repaired"]) == ("weights", True)
 
 
+@pytest.mark.parametrize(
+    ("photos", "verdict"), [({}, "inconclusive"), ({"encoder": ""}, "none_found")]
+)
+def test_a_missing_network_does_not_pass_for_a_clean_search(tmp_path, offline, photos, verdict):
+    report = audit_probes(digits(), tmp_path, config={"photos": photos})
+    unrun = {one.id for one in report.findings if one.could_not_run}
+    assert (report.verdict, "kinds:base" in unrun) == (verdict, not photos)
+
+
 @pytest.mark.parametrize("kind", ["two classes of four", "one class", "subjects"])
 def test_a_kind_without_exceptions_counts_if_it_adds_to_the_content(tmp_path, kind):
     """One class's own kind may be its subject, and the content tells the digits' kinds too."""

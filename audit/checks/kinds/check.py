@@ -61,7 +61,10 @@ class Kinds(Check):
             why = f"Kinds are sought only in images of {LEAST_SIDE} pixels or more."
             return settled(Result([does_not_apply(why).of(self.name)]))
         weighed = [weigh_views(one.run, [one.view])[0] for one in asked]
-        return judging(weighed, partial(_told, asked[0].kinds))
+        content, unread = content_base(run.base or run), []
+        if isinstance(content, Skip) and content.kind == "could_not_run":
+            unread = [content.of(f"{self.name}:base")]
+        return judging(weighed, partial(_told, asked[0].kinds, unread))
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         asked = _shown(found.run, found.finding)
@@ -135,7 +138,7 @@ def _of_a_kind(
     return rows, members([kind], table)[:, 0] > 0
 
 
-def _told(kinds: Sequence[Kind], findings: Sequence[Finding]) -> Result:
+def _told(kinds: Sequence[Kind], unread: list[Finding], findings: Sequence[Finding]) -> Result:
     if not kinds and findings[0].view == _VIEW.name:
         findings[0].summary = "No distinct kind of image was found that goes with the label."
-    return Result(findings)
+    return Result([*findings, *unread])
