@@ -106,8 +106,10 @@ class HullCheck(Check):
 
         def describe(decisions: Decisions) -> Result:
             finding, first.hull.confirmed = conclude(found, decisions, claim, alpha)
-            finding.splits = first.splits
-            finding.summary += where_it_lies(run, folder, [one.name for one in finding.classes])
+            if not finding.skip:
+                ranked = [one.name for one in finding.classes]
+                finding.splits = first.splits
+                finding.summary += where_it_lies(run, folder, ranked)
             if claim.extent is not None and claim.ceiling == "shortcut":
                 spread = not (found.local or found.overall.has_few_groups)
                 known = {

@@ -3,9 +3,14 @@
 from audit.checks.hull.confirmation import Claim, Confirmation
 from audit.findings.finding import MAX_CLASSES_SHOWN, Finding, scored, what_is_scarce
 from audit.findings.judge import class_figures
+from audit.findings.skips import does_not_apply
 from audit.stats.decide import OPEN, Decisions, Status, worst
 
 ALONE = "the hull alone"
+_PICKED = (
+    "The models' evidence is spread out, so a few well-picked {units} can argue for any class. "
+    "The hull can therefore neither show a cue in this data nor rule one out."
+)
 
 
 def no_hull(why: str, remedy: str, status: Status = "inconclusive") -> Finding:
@@ -22,6 +27,8 @@ def conclude(
     status = worst(decisions[one].status for one in found.estimates)
     passed = found.overall.p_value < alpha / len(decisions)
     scarce, remedy = what_is_scarce(score)
+    if found.picked and status == "inconclusive" and not found.overall.has_few_groups:
+        return does_not_apply(_PICKED.format(units=claim.units)).of("hull"), False
     if status in OPEN and status != overall.status:
         meaning = f"It gives away the class {figures[0].name!r} ({figures[0].accuracy:.1%})."
     elif status == "shortcut":

@@ -89,6 +89,7 @@ class Confirmation(BaseModel):
     told: str  # its figures in words
     too_large: bool
     local: bool  # the evidence, in the rows that chose the hull
+    picked: bool  # from evidence that is spread out, and hardly better than one for a wrong class
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -154,7 +155,7 @@ def confirm(
             nets = [2 * signed(np.where(own, one, wrongly), rows.groups, own) for one in gains]
         effect, low, _ = np.min([*nets, (score.strength, *score.strength_interval)], axis=0)
         high = max((one.strength_interval[1] for one in cases), default=1.0)
-        if any(one.strength_interval[0] >= bars.suspect for one in cases):
+        if not picked and any(one.strength_interval[0] >= bars.suspect for one in cases):
             bars = replace(bars, large=0)  # to be `clear`, the best case too must start below
         p_value = max(score.p_value, _p_against(gains, rows, responses, own))
         lost = hits[REMOVED][own].mean() <= LARGE * hits[REMOVED_DISPLACED][own].mean()
@@ -170,6 +171,11 @@ def confirm(
         enough = choice.local[None] or chance <= 1 / FEW_CLASSES
         ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
         bars = bars_of("incidental", ceiling, thresholds).rows
+    # Unlike the other controls, the rival gains nothing from a cue: it shows what picking gives.
+    picked = bool(generous) and KEPT_RIVAL in hits and not any(choice.local.values())
+    if picked:
+        own, rival = (rows.accuracy(responses.predicted[one]) for one in (KEPT, KEPT_RIVAL))
+        picked = bool(rival > chance and own - rival < bars.suspect * (1 - chance))
     marked, sizes = Bars(MARKED, MARKED, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
@@ -185,6 +191,7 @@ def confirm(
         f"{removed:.1%}.",
         too_large=too_large,
         local=choice.local[None],
+        picked=picked,
     )
 
 

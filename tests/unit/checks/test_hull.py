@@ -127,8 +127,35 @@ def test_models_that_agree_on_the_wrong_place_or_on_none_confirm_nothing():
 
 def test_units_picked_to_suit_the_answer_prove_nothing():
     diagnosis = run(CountsUnits())
-    assert diagnosis.finding.accuracy == 1
-    assert (diagnosis.finding.status, diagnosis.summary.confirmed) == ("inconclusive", False)
+    assert diagnosis.confirmation.kept.overall.accuracy == 1
+    finding = diagnosis.finding
+    assert (finding.status, finding.skip, finding.ruled_out) == ("skipped", "does_not_apply", None)
+    assert not diagnosis.summary.confirmed
+    assert run(CountsUnits(), groups=5).finding.status == "inconclusive"
+
+
+class SometimesPicked(CountsUnits):
+    """Picked units win in `own` of the rows for the true class, and in `rival` for a wrong one."""
+
+    def __init__(self, own, rival):
+        self.own, self.rival = own, rival
+
+    def predict(self, rows, models, kept, donors=None):
+        answers, place = super().predict(rows, models, kept, donors), np.arange(COUNT)
+        share = np.where(kept[place, rows.labels], self.own, self.rival)
+        lost = (kept.sum(axis=1) == 1) & (place >= share * COUNT)
+        answers[lost] = np.eye(5)[place // 5 % 5][lost]
+        return answers
+
+
+@pytest.mark.parametrize(
+    ("own", "rival", "status"),
+    [(0.375, 0.25, "clear"), (0.375, 0, "suspect"), (0.75, 0.75, "skipped")],
+)
+def test_what_picking_gives_is_no_sign_of_a_cue(own, rival, status):
+    finding = run(SometimesPicked(own, rival)).finding
+    assert finding.status == status
+    assert finding.ruled_out > own if status == "clear" else finding.ruled_out is None
 
 
 def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_classes():
@@ -184,7 +211,7 @@ class LocalOnlyWhenConfirming(CountsUnits):
 
 
 def test_the_rows_that_confirm_a_hull_cannot_excuse_it_from_a_control():
-    assert run(LocalOnlyWhenConfirming()).finding.status == "inconclusive"
+    assert run(LocalOnlyWhenConfirming()).finding.status == "skipped"
 
 
 def test_a_perfect_hull_in_few_groups_asks_for_groups():
