@@ -1,6 +1,6 @@
 """Directions along which rows fall into two kinds, with hardly a row in between.
 
-Like `gaps`, this looks at no label. There the measure is given, and here it is learned.
+In `gaps` the measure is given, and here it is learned. Labels only say where to start looking.
 """
 
 import warnings
@@ -13,6 +13,7 @@ LEAST_ROWS = 20  # of a kind
 _AXES, _STARTS, _CLIMBS, _ROUNDS = 50, 16, 30, 8
 # Of the rarer kind's rows: the most in the middle third between the two.
 SHARP, _IN_BETWEEN = 0.1, 0.15
+_SAME = 0.9  # a correlation
 
 
 class Cleft(NamedTuple):
@@ -20,9 +21,10 @@ class Cleft(NamedTuple):
     sides: np.ndarray  # of the rows, each by a fit to the others
     weights: np.ndarray  # a row is on the upper side if `row @ weights` exceeds the limit
     limit: float
+    is_a_class: bool
 
 
-def clefts_of(matrix: np.ndarray) -> Iterator[Cleft]:
+def clefts_of(matrix: np.ndarray, labels: np.ndarray) -> Iterator[Cleft]:
     """From each start, it splits the rows, fits a line to that split, and splits them by it."""
     from sklearn.decomposition import FastICA
     from sklearn.exceptions import ConvergenceWarning
@@ -38,7 +40,12 @@ def clefts_of(matrix: np.ndarray) -> Iterator[Cleft]:
     whitened = scores[:, :_STARTS] * rows**0.5
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         lopsided = FastICA(whiten=False, max_iter=40, random_state=0).fit_transform(whitened)
-    for values in (*whitened.T, *lopsided.T, *_two_humped(whitened).T):
+    blind = (*whitened.T, *lopsided.T, *_two_humped(whitened).T)
+    classes = _standardised(labels[:, None] == np.unique(labels))
+    # A kind that goes with the label lies near a class, however many wider spreads hide it.
+    plainest = np.argsort(-np.linalg.norm(classes.T @ scores, axis=1))[:_STARTS]
+    hinted = scores @ (scores.T @ classes[:, plainest]) - leverage[:, None] * classes[:, plainest]
+    for start, values in enumerate((*blind, *hinted.T)):
         for _ in range(_ROUNDS):
             target = (sides := _halves(values)) - sides.mean()
             line = target @ scores
@@ -48,8 +55,14 @@ def clefts_of(matrix: np.ndarray) -> Iterator[Cleft]:
             continue
         low, high = np.median(values[~sides]), np.median(values[sides])
         between = ((np.abs(values - (low + high) / 2) < (high - low) / 6).sum() + 1) / rarer
-        if between <= _IN_BETWEEN:
-            yield Cleft(between, sides, line @ axes, float((low + high) / 2 + line @ axes @ mean))
+        is_a_class = bool(np.abs(_standardised(sides) @ classes).max() >= _SAME * rows)
+        if between <= _IN_BETWEEN and (start < len(blind) or not is_a_class):
+            limit = float((low + high) / 2 + line @ axes @ mean)
+            yield Cleft(between, sides, line @ axes, limit, is_a_class)
+
+
+def _standardised(members: np.ndarray) -> np.ndarray:
+    return (members - members.mean(axis=0)) / (members.std(axis=0) + 1e-9)
 
 
 def _two_humped(whitened: np.ndarray) -> np.ndarray:

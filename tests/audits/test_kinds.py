@@ -115,6 +115,17 @@ def test_a_blend_of_a_change_and_a_subject_is_not_taken_for_the_change():
     assert [one.look for one in sought.made] == ["changed", "other"] and sought.every == sought.made
 
 
+def test_a_class_that_stands_apart_does_not_hide_a_change_that_goes_with_it():
+    shoes = np.arange(400) < 200
+    changed = (np.arange(400) % 5 == 0) != shoes
+    found = [
+        Found(0.01, shoes, Kind(look="shoes", weights=[], limit=0), False, True),
+        Found(0.02, changed, Kind(look="changed", weights=[], limit=0), True),
+        Found(0.03, changed | shoes, Kind(look="blend", weights=[], limit=0), False),
+    ]
+    assert [one.look for one in gathered(found).every] == ["changed"]
+
+
 def test_a_large_set_is_searched_for_a_rare_stamp(tmp_path, monkeypatch):
     assert search.affordable_rows(32, 10, 10**6) > 19 * search.affordable_rows(32, 10, 10**4)
     monkeypatch.setattr(search, "_SHARE_OF_A_LARGE_SET", 0.4)

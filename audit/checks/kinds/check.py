@@ -48,6 +48,7 @@ class _Asked(NamedTuple):
     run: Run  # over all rows, or those that the network has read
     view: View
     kinds: list[Kind]
+    unread: list[Skip]  # why the network could not run
 
 
 class Kinds(Check):
@@ -61,9 +62,7 @@ class Kinds(Check):
             why = f"Kinds are sought only in images of {LEAST_SIDE} pixels or more."
             return settled(Result([does_not_apply(why).of(self.name)]))
         weighed = [weigh_views(one.run, [one.view])[0] for one in asked]
-        content, unread = content_base(run.base or run), []
-        if isinstance(content, Skip) and content.kind == "could_not_run":
-            unread = [content.of(f"{self.name}:base")]
+        unread = [skip.of(f"{self.name}:base") for skip in asked[0].unread]
         return judging(weighed, partial(_told, asked[0].kinds, unread))
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
@@ -85,11 +84,13 @@ def _asked(run: Run) -> list[_Asked]:
     """The first needs no network, and so can read every row."""
     if (run.dataset.image_size or 0) < LEAST_SIDE:
         return []
-    own, looks = run, list(LOOKS)
+    own, looks, unread = run, list(LOOKS), []
     if not isinstance(content := content_base(run.base or run), Skip):
         own = run.relabelled(content[0]) if run.base else content[0]
         looks.append(BY_A_NETWORK)
-    if not (stage := own.stage("kinds", 2, Sought, looks)).done():
+    elif content.kind == "could_not_run":
+        unread = [content]
+    if not (stage := own.stage("kinds", 3, Sought, looks)).done():
         pieces = [(own.samples, look, run.settings.seed) for look in looks]
         found = run.executor.map(seek, pieces, "Seeking kinds of image")
         stage.commit(gathered([one for each in found for one in each]))
@@ -100,7 +101,9 @@ def _asked(run: Run) -> list[_Asked]:
     if own is not run:
         each += [(own, view, [kind]) for view, kind in zip(_ADDING, sought.every, strict=False)]
     return [
-        _Asked(over, replace(view, encode=partial(members, kinds), version=stage.key), kinds)
+        _Asked(
+            over, replace(view, encode=partial(members, kinds), version=stage.key), kinds, unread
+        )
         for over, view, kinds in each
         if kinds or view is _VIEW
     ]

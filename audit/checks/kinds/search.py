@@ -1,4 +1,4 @@
-"""Finds distinct kinds of image without the labels, and tells which kind an image is of."""
+"""Finds distinct kinds of image, and tells which kind an image is of."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from audit.stats.clefts import SHARP, clefts_of
 
 BY_A_NETWORK = "what a pretrained network's first layers see"
 _ROWS = 1500
-_OVERLAPPING, _SAME = 0.3, 0.9  # correlations
+_OVERLAPPING = 0.3  # a correlation
 
 
 class Kind(BaseModel):
@@ -44,12 +44,11 @@ def seek(samples: Samples, look: str, seed: int) -> list[Found]:
     table = samples.take(rows, [FILTERS if look == BY_A_NETWORK else PIXELS])
     matrix, labels, found = _described(look, table)[order], samples.labels[rows][order], []
     scale = matrix.std(axis=0) + 1e-3 if look == BY_A_NETWORK else 1  # filters share no unit
-    for between, sides, weights, limit in clefts_of(matrix / scale):
+    for between, sides, weights, limit, is_a_class in clefts_of(matrix / scale, labels):
         made = between <= SHARP and cuts_across(sides, labels)
         sign = -1 if sides.mean() > 0.5 else 1  # the rarer side is the one to show
         kind = Kind(look=look, weights=(sign * weights / scale).tolist(), limit=sign * limit)
-        alike = max(abs(np.corrcoef(sides, labels == one)[0, 1]) for one in np.unique(labels))
-        found.append(Found(between, sides, kind, made, alike >= _SAME))
+        found.append(Found(between, sides, kind, made, is_a_class))
     return found
 
 
@@ -68,13 +67,15 @@ def gathered(found: Sequence[Found]) -> Sought:
     """A kind that overlaps a cleaner one is a blend, such as "blurred, or a shoe". It would go
     with the label even where the blur does not."""
     ranked = sorted(found, key=lambda one: one.in_between)
-    kept = [
-        one
-        for place, one in enumerate(ranked)
-        if all(abs(np.corrcoef(one.sides, x.sides)[0, 1]) < _OVERLAPPING for x in ranked[:place])
-    ]
+    kept = [one for at, one in enumerate(ranked) if not any(_blends(one, x) for x in ranked[:at])]
     every = [one.kind for one in kept if not one.is_a_class]
     return Sought(every=every, made=[one.kind for one in kept if one.is_made])
+
+
+def _blends(one: Found, cleaner: Found) -> bool:
+    if one.is_made and cleaner.is_a_class and not one.is_a_class:
+        return False  # every cue overlaps its class, and a blend would hold all of it
+    return bool(abs(np.corrcoef(one.sides, cleaner.sides)[0, 1]) >= _OVERLAPPING)
 
 
 def members(kinds: Sequence[Kind], rows: pa.Table) -> np.ndarray:
