@@ -6,7 +6,7 @@ ALPHA = 0.05  # the share of sound datasets that may raise anything
 STRICTER = 5  # `shortcut` spends a fifth of that, since people retract on it
 SURE = 0.9  # the probability from which a probe is sure
 MIN_GROUPS = 10  # fewer can all agree by luck
-FEW_CLASSES = 5  # a detail or a word can honestly settle a choice between so few
+FEW_CLASSES = 5  # of more, some honestly have a word or a mark of their own
 
 # Every margin is one of these effects. Beside each is its accuracy with two classes.
 SLIGHT = 0.1  # 56%: a benchmark's score does not turn on less

@@ -210,6 +210,7 @@ FURTHER = [
         + ("emnist_letters", "miniplaces", "arabic_letters", "bangla_digits", "biomedical")
         + ("dbpedia", "goemotions", "financial_phrasebank", "tweet_sentiment", "sgd_intents")
         + ("eurosat", "hoda_digits", "house_rooms", "sign_digits", "gtsrb")
+        + ("thai_digits", "math_symbols", "blood_cells", "malaria", "solar_cells", "ants_bees")
         + HELD_OUT["images"]
         + HELD_OUT["texts"]
     ),

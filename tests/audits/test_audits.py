@@ -57,6 +57,29 @@ def test_glyphs_dealt_at_random_are_no_shortcut(tmp_path):
     assert report.verdict != "shortcut"
 
 
+def test_a_small_subject_is_a_shortcut_only_if_the_intent_says_so(tmp_path, page):
+    """Half of the slides have a lesion. No two lesions are alike."""
+    random, labels = np.random.default_rng(0), np.arange(800) % 2
+    places = random.uniform(6, 18, (800, 2, 1, 1))
+    distances = np.linalg.norm(np.indices((24, 24)) - places, axis=1)
+    spots = np.exp(-((distances / random.uniform(1, 1.6, (800, 1, 1))) ** 2))
+    depths = labels[:, None, None] * random.uniform(100, 180, (800, 1, 1))
+    images = random.uniform(170, 210, (800, 1, 1)) + random.normal(0, 10, spots.shape)
+    source = ((images - depths * spots).clip(0, 255).astype(np.uint8), labels)
+    config = {"search": {"epochs": 12, "models": one_rate("cnn", "convmixer")}}
+    report = audit.run(source, tmp_path, config=config)
+    assert report.verdict == by_id(report)["hull"].status == "suspect"
+    assert report.to_dict()["hull"]["local"] and "intent.allow" in by_id(report)["hull"].next_step
+    others = {one.check for one in report.findings if one.status == "suspect"} - {"hull"}
+    audit.run(source, tmp_path, config=config | {"intent": {"allow": sorted(others)}})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("h1").inner_text() == "A few pixels are enough to point to the label."
+    assert page.locator("#cause-1").get_by_alt_text("Its hull").count() == 12
+    for intent in ({"min_extent": 0.03}, {"rule_out": ["hull"]}):
+        stated = audit.run(source, tmp_path, config=config | {"intent": intent})
+        assert by_id(stated)["hull"].status == "shortcut"
+
+
 def test_a_planted_word_is_found_and_located(text_run):
     report = audit.load_report(text_run)
     findings = by_id(report)

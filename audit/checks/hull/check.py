@@ -28,7 +28,7 @@ from audit.checks.handles.images import Region
 from audit.checks.hull.conclusion import ALONE, conclude, no_hull
 from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
 from audit.checks.hull.of_photos import cue_of_photos, hull_of_photos
-from audit.checks.hull.place import finding_beneath, where_it_lies
+from audit.checks.hull.place import finding_beneath, may_be_the_subject, where_it_lies
 from audit.checks.hull.stage import HELD_OUT, Hull, claim_of, find_hull
 from audit.checks.photos.encoding import are_photos
 from audit.checks.text.partial_input import field_view, weigh_alone
@@ -49,7 +49,7 @@ from audit.margins import MIN_GROUPS
 from audit.runs.progress import Progress
 from audit.runs.stages import key_of
 from audit.settings import BUILT_IN_METHODS, Settings
-from audit.stats.decide import Decisions
+from audit.stats.decide import Decisions, worst
 from audit.storage import Location
 
 _PIXELS_PROBED = 200
@@ -76,6 +76,7 @@ HULL = Section[Hull | None](
     (HULL_FILE,),
     "See the hull and its controls.",
     extras=_pictures,
+    preview="checks/hull/preview.html",
 )
 
 
@@ -103,6 +104,8 @@ class HullCheck(Check):
             return _without_a_hull(run)
         claim, alpha = claim_of(run), run.settings.thresholds.alpha
         found = first.confirmation
+        if run.task.has_images and may_be_the_subject(run, folder, first.hull):
+            found = found.at_most("suspect")
 
         def describe(decisions: Decisions) -> Result:
             finding, first.hull.confirmed = conclude(found, decisions, claim, alpha)
@@ -117,7 +120,8 @@ class HullCheck(Check):
                     "clear": False,
                     "inconclusive": False if spread else None,
                 }
-                first.hull.local = known.get(finding.status)
+                uncapped = worst(decisions[one].uncapped for one in found.estimates)
+                first.hull.local = None if finding.skip else known.get(uncapped)
             return Result(
                 [finding, *_lost_models(run)], first.hull, {HULL_FILE: folder / HULL_FILE}
             )

@@ -36,7 +36,7 @@ def conclude(
             "It beats the control masks, and the intent says that so little should not be enough."
         )
     elif status == "suspect":
-        meaning = "It beats the control masks, but may be a legitimate part of the task."
+        meaning = "It beats the control masks, but may be just what the label is about."
     elif claim.ceiling == "clear":
         meaning = "The intent allows this."
     elif status == "clear":
@@ -51,11 +51,12 @@ def conclude(
         remedy = (
             "Look at the gallery. If the hull keeps to something beside the subject, it is a cue."
         )
+    lead = f"A few {claim.units} are enough to point to the label. " * (status in OPEN)
     finding = Finding(
         id="hull",
         check="hull",
         status=status,
-        summary=f"{found.told} {meaning}",
+        summary=f"{lead}{found.told} {meaning}",
         next_step={"clear": "", "inconclusive": remedy}.get(status, claim.remedy),
         view=ALONE,
         ruled_out=found.overall.interval[1]

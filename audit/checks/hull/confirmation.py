@@ -10,7 +10,7 @@ from audit.checks.hull.choice import Choice, usable
 from audit.findings.finding import Figure
 from audit.learning.masks import displace, real_units, unit_counts
 from audit.learning.panel import Panel, Rows
-from audit.margins import FEW_CLASSES, LARGE, MARKED
+from audit.margins import LARGE, MARKED
 from audit.settings import Thresholds
 from audit.stats.decide import Bars, Estimate, Status, bars_of, capped
 from audit.stats.intervals import Mean, signed
@@ -95,6 +95,13 @@ class Confirmation(BaseModel):
     def estimates(self) -> list[Estimate]:
         return [self.overall, *self.classes.values()]
 
+    def at_most(self, ceiling: Status) -> "Confirmation":
+        def held(one: Estimate) -> Estimate:
+            return replace(one, bars=replace(one.bars, ceiling=capped(one.bars.ceiling, ceiling)))
+
+        classes = {name: held(one) for name, one in self.classes.items()}
+        return self.model_copy(update={"overall": held(self.overall), "classes": classes})
+
 
 def best_cases(
     panel: Panel, rows: Rows, hulls: np.ndarray, responses: Responses, choice: Choice, claim: Claim
@@ -137,6 +144,11 @@ def confirm(
     )
     hits = {name: (one == rows.labels).astype(float) for name, one in responses.predicted.items()}
     too_large, chance = claim.extent is not None and choice.extent is None, kept.overall.chance
+    bars = Bars(thresholds.suspect, thresholds.shortcut, claim.ceiling)
+    if claim.extent is not None:
+        # A few well-chosen pixels of an honest object also say something, so the bar is higher.
+        bars = bars_of("incidental", claim.ceiling, thresholds).rows
+    picked = bool(generous) and _is_picked(rows, responses, choice, chance, bars.suspect)
 
     def estimate(label: int | None, bars: Bars) -> Estimate:
         own = np.full(len(hulls), True) if label is None else rows.labels == label
@@ -165,17 +177,6 @@ def confirm(
             effect = low = 0.0
         return Estimate(effect, (low, max(high, effect)), p_value, score.groups, bars)
 
-    bars = Bars(thresholds.suspect, thresholds.shortcut, claim.ceiling)
-    if claim.extent is not None:
-        # A few well-chosen pixels of an honest object also say something, so the bar is higher.
-        enough = choice.local[None] or chance <= 1 / FEW_CLASSES
-        ceiling = claim.ceiling if enough else capped(claim.ceiling, "suspect")
-        bars = bars_of("incidental", ceiling, thresholds).rows
-    # Unlike the other controls, the rival gains nothing from a cue: it shows what picking gives.
-    picked = bool(generous) and KEPT_RIVAL in hits and not any(choice.local.values())
-    if picked:
-        own, rival = (rows.accuracy(responses.predicted[one]) for one in (KEPT, KEPT_RIVAL))
-        picked = bool(rival > chance and own - rival < bars.suspect * (1 - chance))
     marked, sizes = Bars(MARKED, MARKED, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
@@ -193,6 +194,16 @@ def confirm(
         local=choice.local[None],
         picked=picked,
     )
+
+
+def _is_picked(
+    rows: Rows, responses: Responses, choice: Choice, chance: float, margin: float
+) -> bool:
+    """Of the controls, only the rival gains nothing from a cue: it shows what picking gives."""
+    if KEPT_RIVAL not in responses.predicted or any(choice.local.values()):
+        return False
+    own, rival = (rows.accuracy(responses.predicted[one]) for one in (KEPT, KEPT_RIVAL))
+    return bool(rival > chance and own - rival < margin * (1 - chance))
 
 
 def _p_against(gains: list[np.ndarray], rows: Rows, responses: Responses, own: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from audit.checks.concepts.check import readable
 from audit.checks.concepts.places import Place, finding_at, places_of
 from audit.checks.hull.file import read_hulls
-from audit.checks.hull.stage import HELD_OUT
+from audit.checks.hull.stage import HELD_OUT, Hull
 from audit.checks.marks.stage import REGIONS, seek_marks
 from audit.checks.regions import read_regions
 from audit.findings.skips import Skip
@@ -24,18 +24,32 @@ def where_it_lies(run: Run, folder: Location, ranked: Sequence[str]) -> str:
     return f" In {name!r}, {place.share:.0%} of it lies on {place.name}." if place else ""
 
 
+def may_be_the_subject(run: Run, folder: Location, hull: Hull) -> bool:
+    """A lesion or a far-off object is as small as a stamp, and passes the same controls."""
+    if run.settings.intent.min_extent or "hull" in run.settings.intent.rule_out:
+        return False
+    if hull.outside_object is not None and hull.outside_object > 0.5:
+        return False
+    stamped = any(one.stamped for one in seek_marks(run).result().marks)
+    return not (stamped and _lies_on_marks(run, folder))
+
+
 def finding_beneath(run: Run, folder: Location, ranked: Sequence[str]) -> str | None:
     """The id of the finding that most of the hull lies on."""
+    if _lies_on_marks(run, folder):
+        return "marks"
+    place = _first_place(run, folder, ranked)[1]
+    return finding_at(place.name) if place else None
+
+
+def _lies_on_marks(run: Run, folder: Location) -> bool:
     marks, on_marks, total = read_regions(seek_marks(run).folder / REGIONS), 0, 0
     for one in read_hulls(folder):
         hull, mask = intersect(one.masks), marks.get(("marks", one.id), (b"",))[0]
         if any(mask):
             near = ndimage.maximum_filter(np.frombuffer(mask, bool).reshape(hull.shape), 3)
             on_marks, total = on_marks + (hull & near).sum(), total + hull.sum()
-    if on_marks > total / 2:
-        return "marks"
-    place = _first_place(run, folder, ranked)[1]
-    return finding_at(place.name) if place else None
+    return bool(on_marks > total / 2)
 
 
 def _first_place(run: Run, folder: Location, ranked: Sequence[str]) -> tuple[str, Place | None]:

@@ -11,7 +11,7 @@ from audit.checks.hull.diagnosis import diagnose
 from audit.learning.masks import intersect
 from audit.learning.panel import Attribution, Rows
 from audit.settings import Settings
-from audit.stats.decide import decide
+from audit.stats.decide import decide, worst
 
 CLASSES, SIDE, COUNT = list("abcde"), 10, 200
 LABELS = np.arange(COUNT) % 5
@@ -158,13 +158,6 @@ def test_what_picking_gives_is_no_sign_of_a_cue(own, rival, status):
     assert finding.ruled_out > own if status == "clear" else finding.ruled_out is None
 
 
-def test_a_telling_detail_in_spread_out_evidence_is_only_suspect_among_few_classes():
-    spread, local = ({"a": [0, *range(10, 10 + n)], "b": [0, *range(50, 50 + n)]} for n in (30, 1))
-    assert run(ReadsCue([0], spread), labels=LABELS % 2).finding.status == "suspect"
-    assert run(ReadsCue([0], local), labels=LABELS % 2).finding.status == "shortcut"
-    assert run(ReadsCue([0], spread)).finding.status == "shortcut"
-
-
 class MarksOneClass(ReadsCue):
     """Class 0 has a small mark. The others are known only from a large object."""
 
@@ -183,6 +176,23 @@ class MarksOneClass(ReadsCue):
 def test_a_marked_class_is_not_hidden_by_the_others_large_hulls(classes):
     finding = run(MarksOneClass([], {"a": [], "b": []}), labels=np.arange(COUNT) % classes).finding
     assert (finding.status, finding.classes[0].name) == ("shortcut", "a")
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize(
+    "panel",
+    [
+        ReadsCue([0], {"a": [0, 10], "b": [0, 50]}),
+        ReadsCue([0], {"a": [0, *range(10, 40)], "b": [0, *range(50, 80)]}),
+        MarksOneClass([], {"a": [], "b": []}),
+    ],
+    ids=["local", "spread out", "of one class"],
+)
+def test_a_telling_detail_is_held_to_its_ceiling(panel, classes):
+    found = run(panel, labels=LABELS % classes).confirmation
+    for ceiling in ("shortcut", "suspect"):
+        decisions = decide(found.at_most(ceiling).estimates, 0.05).values()
+        assert worst(one.status for one in decisions) == ceiling
 
 
 class SeesTheCueAnywhere(ReadsCue):
