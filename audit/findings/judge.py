@@ -189,7 +189,7 @@ def _finding(views: list[_Judged]) -> Finding:
     )
     view, measured, deciding = shown.weighed.view, shown.weighed.measurement, shown.deciding
     score, decided = measured.held_out.overall, shown.decisions[deciding]
-    needed = _rows_needed(score, decided.growth) if shown.status == "inconclusive" else None
+    needed = rows_needed(score.rows, decided.growth) if shown.status == "inconclusive" else None
     next_steps = {
         "shortcut": view.remedy,
         "suspect": f"Decide whether the label may depend on this. If so, add {view.check!r} to "
@@ -218,8 +218,8 @@ def _finding(views: list[_Judged]) -> Finding:
     )
 
 
-def _rows_needed(score: Score, growth: float) -> int | None:
-    more = max(growth - 1, 0.2) * score.rows
+def rows_needed(rows: int, growth: float) -> int | None:
+    more = max(growth - 1, 0.2) * rows
     return round(float(f"{more:.1g}")) if growth < _MOST_GROWTH else None
 
 

@@ -51,8 +51,9 @@ def explanation(document: Document) -> str:
     if document.verdict == "inconclusive":
         undecided_ones = [one for one in findings if one.status == "inconclusive"]
         named = ", ".join(one.id for one in undecided_ones) or "the task itself"
-        needed = max((one.rows_needed or 0 for one in undecided_ones), default=0)
-        more = f" About {needed:,} more rows would decide that." * bool(needed)
+        needs = {one.id: one.rows_needed for one in undecided_ones if one.rows_needed}
+        which = "that" if len(needs) == len(undecided_ones) else ", ".join(needs)
+        more = f" About {max(needs.values()):,} more rows would decide {which}." if needs else ""
         return f"Nothing was found, but these checks could not be decided: {named}.{more}"
     sentences = [f"Checked: {', '.join(ids_with(document, 'clear'))}.", _power(document)]
     if document.dataset.about_images:

@@ -25,7 +25,7 @@ from audit.checks.base import (
 )
 from audit.checks.handles.base import Handle, Sample, contents
 from audit.checks.handles.images import Region
-from audit.checks.hull.conclusion import ALONE, conclude, no_hull
+from audit.checks.hull.conclusion import ALONE, conclude, no_hull, rows_to_decide
 from audit.checks.hull.file import HULL_FILE, SampleHull, read_hulls, usual_region
 from audit.checks.hull.of_photos import cue_of_photos, hull_of_photos
 from audit.checks.hull.place import finding_beneath, may_be_the_subject, where_it_lies
@@ -113,6 +113,9 @@ class HullCheck(Check):
                 ranked = [one.name for one in finding.classes]
                 finding.splits = first.splits
                 finding.summary += where_it_lies(run, folder, ranked)
+            if finding.status == "inconclusive":
+                sizes = (len(run.samples.training_rows()), run.settings.hull.rows)
+                finding.rows_needed = rows_to_decide(found, decisions, *sizes)
             if claim.extent is not None and claim.ceiling == "shortcut":
                 spread = not (found.local or found.overall.has_few_groups)
                 known = {

@@ -2,8 +2,9 @@
 
 from audit.checks.hull.confirmation import Claim, Confirmation
 from audit.findings.finding import MAX_CLASSES_SHOWN, Finding, scored, what_is_scarce
-from audit.findings.judge import class_figures
+from audit.findings.judge import class_figures, rows_needed
 from audit.findings.skips import does_not_apply
+from audit.margins import ALPHA
 from audit.stats.decide import OPEN, Decisions, Status, worst
 
 ALONE = "the hull alone"
@@ -66,3 +67,17 @@ def conclude(
         **scored(score, overall.p_value),
     )
     return finding, passed or status in OPEN
+
+
+def rows_to_decide(found: Confirmation, decisions: Decisions, rows: int, most: int) -> int | None:
+    """More than the source's `rows`, if the hull can do with confirming the `most` that it may.
+
+    More rows can raise an effect beyond the margin. They do not lower the best case of a small one.
+    """
+    growth, estimate = decisions[found.overall].growth, found.overall
+    decidable = estimate.effect > estimate.bars.suspect and estimate.p_value < ALPHA
+    return (
+        rows_needed(rows, growth)
+        if decidable and growth * found.kept.overall.rows <= most
+        else None
+    )

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from audit.checks.hull.conclusion import conclude
+from audit.checks.hull.conclusion import conclude, rows_to_decide
 from audit.checks.hull.confirmation import Claim
 from audit.checks.hull.diagnosis import diagnose
 from audit.learning.masks import intersect
@@ -250,3 +250,15 @@ def test_a_best_case_on_the_margin_is_clear_and_says_what_it_rules_out():
 
 def test_empty_hulls_rule_nothing_out():
     assert [run(OftenEmpty(one)).finding.status for one in (0, 0.4)] == ["clear", "inconclusive"]
+
+
+def test_an_undecided_hull_asks_only_for_rows_that_can_decide_it():
+    def asked(panel, most):
+        found = run(panel)
+        assert found.finding.status == "inconclusive"
+        decisions = decide(found.confirmation.estimates, 0.05)
+        return rows_to_decide(found.confirmation, decisions, 1000, most)
+
+    weak = SometimesPicked(0.3, 0)
+    assert 1000 <= asked(weak, 10**4) <= 10_000 and asked(weak, COUNT) is None
+    assert asked(SeesTheCueAnywhere([0], {"a": [0], "b": [0]}), 10**6) is None
