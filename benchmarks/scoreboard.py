@@ -204,6 +204,16 @@ FURTHER = [
         as_it_lies("natural_images"),
         ("border", "brightness", "sharpness", "noise", "marks", *_SOURCE),
     ),
+    Case("clickbait", "Each class has its own publishers", as_it_lies("clickbait"), ("giveaway",)),
+    Case("farstail", "The hypothesis alone", as_it_lies("farstail"), _HYPOTHESIS),
+    Case("comve_b", "The options alone", as_it_lies("comve_b"), ("choices_only",)),
+    Case("mstar", "The background", as_it_lies("mstar"), ("background", "border", "brightness")),
+    Case(
+        "eyes_open_closed",
+        "Each class seems to have its own source",
+        as_it_lies("eyes_open_closed"),
+        ("border", "brightness", "sharpness", "noise", "kinds"),
+    ),
     *(
         Case(name, "Ordinary", as_it_lies(name))
         for name in ("devanagari", "subj", "stackoverflow", "snips", "rte", "food101", "fer2013")
@@ -211,6 +221,7 @@ FURTHER = [
         + ("dbpedia", "goemotions", "financial_phrasebank", "tweet_sentiment", "sgd_intents")
         + ("eurosat", "hoda_digits", "house_rooms", "sign_digits", "gtsrb")
         + ("thai_digits", "math_symbols", "blood_cells", "malaria", "solar_cells", "ants_bees")
+        + ("star_galaxy", "hiragana", "rice", "neu_steel", "cola", "nusax_javanese", "mrpc")
         + HELD_OUT["images"]
         + HELD_OUT["texts"]
     ),
