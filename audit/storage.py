@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
@@ -21,6 +22,7 @@ import pyarrow.parquet as pq
 from audit.errors import InputError, RunError
 
 PARTIAL = ".partial"
+_LARGE_ROW, _GROUP_BYTES = 2**13, 2**18
 _OPTIONS = re.compile(r"\?\w+=[^&?]*(&\w+=[^&?]*)*$")
 
 
@@ -151,9 +153,21 @@ class Location:
         with self.filesystem.open_input_file(self.path) as file:
             return pq.ParquetFile(file).read(columns=columns, use_threads=False)
 
+    def read_rows(self, column: str, rows: np.ndarray) -> pa.ChunkedArray:
+        """It reads only the row groups that hold them."""
+        with self.filesystem.open_input_file(self.path) as opened:
+            about = (file := pq.ParquetFile(opened)).metadata
+            sizes = np.array([about.row_group(at).num_rows for at in range(about.num_row_groups)])
+            group = np.searchsorted(sizes.cumsum(), rows, side="right")
+            needed = np.isin(np.arange(len(sizes)), group)
+            read = file.read_row_groups(np.flatnonzero(needed), [column], use_threads=False)
+            return read[0].take(rows - (sizes * ~needed).cumsum()[group])
+
     def write_table(self, table: pa.Table) -> None:
-        buffer = io.BytesIO()
-        pq.write_table(table, buffer, compression="zstd")
+        """Large rows, such as images, get small row groups, so that a few are cheap to read."""
+        buffer, row_bytes = io.BytesIO(), table.nbytes // max(len(table), 1)
+        group = -(-_GROUP_BYTES // row_bytes) if row_bytes >= _LARGE_ROW else None
+        pq.write_table(table, buffer, group, compression="zstd")
         self.write_bytes(buffer.getvalue())
 
     def open_stream(self) -> IO[bytes]:

@@ -155,18 +155,16 @@ class Samples:
     def take(self, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
         """The given rows, in the given order."""
         order = np.argsort(rows, kind="stable")
-        pieces = [
-            self._read(self._index["shard"][at[0]], columns).take(self._index["position"][at])
-            for at in self.by_shard(rows[order])
-        ]
+        pieces = [self._read(at, columns) for at in self.by_shard(rows[order])]
         return pa.concat_tables(pieces).take(np.argsort(order))
 
     def folder_of(self, column: str) -> Location:
         return self.derived.get(column, self.shards[0].parent)
 
-    def _read(self, shard: int, columns: Sequence[str]) -> pa.Table:
-        files = [self.folder_of(one) / self.shards[shard].name for one in columns]
-        read = [file.read_table([one])[0] for file, one in zip(files, columns, strict=True)]
+    def _read(self, rows: np.ndarray, columns: Sequence[str]) -> pa.Table:
+        """Of one shard."""
+        shard, positions = self.shards[self._index["shard"][rows[0]]].name, self.positions(rows)
+        read = [(self.folder_of(one) / shard).read_rows(one, positions) for one in columns]
         return pa.table(read, list(columns))
 
     def balanced(self, rows: np.ndarray, limit: int, seed: int) -> np.ndarray:

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import fsspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.fs as pafs
+import pyarrow.parquet as pq
 import pytest
 
 from audit.cli import job_command
@@ -164,3 +166,13 @@ def test_a_failed_upload_keeps_the_old_object(tmp_path, failing):
     with pytest.raises((RunError, OSError), match=r"Slow Down|connection reset"):
         file.write_bytes(b"new") if failing == "write" else file.copy_from(file.parent / "b")
     assert (tmp_path / "a").read_text() == "old"
+
+
+@pytest.mark.parametrize(("row_bytes", "groups"), [(10, 1), (50_000, 17), (300_000, 100)])
+def test_some_rows_of_a_table_are_those_of_the_whole(tmp_path, row_bytes, groups):
+    random, file = np.random.default_rng(0), Location.parse(tmp_path / "table.parquet")
+    values = [random.bytes(row_bytes) for _ in range(100)]
+    file.write_table(pa.table({"number": range(100), "value": values}))
+    assert pq.ParquetFile(file.path).num_row_groups == groups
+    for rows in ([0], [99], [5, 6, 6, 98], range(100), random.permutation(100)[:9]):
+        assert file.read_rows("value", np.array(rows)).to_pylist() == [values[at] for at in rows]
