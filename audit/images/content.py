@@ -18,12 +18,7 @@ class ContentEncoder:
     def __init__(self, name: str) -> None:
         import timm
 
-        options = {
-            "pretrained": True,
-            "features_only": True,
-            "out_indices": tuple(range(_STAGE + 1)),
-        }
-        model = timm.create_model(name.removeprefix("timm/"), **options).eval()
+        model = timm.create_model(name.removeprefix("timm/"), pretrained=True).eval()
         self._model = model.to(device(), fastest_type(), memory_format=torch.channels_last)
 
     @torch.inference_mode()
@@ -37,7 +32,7 @@ class ContentEncoder:
         """How strongly each early filter answers to the image as it is: on average, and at most."""
         found = []
         for batch in torch.tensor(pixels).permute(0, 3, 1, 2).split(batch_size(64)):
-            stages = self._stages((batch.to(device()) - _MEAN) / _SPREAD)[:_STAGE]
+            stages = self._stages((batch.to(device()) - _MEAN) / _SPREAD, _STAGE - 1)
             pooled = [pool(one, dim=(2, 3)) for pool in (torch.mean, torch.amax) for one in stages]
             found.append(torch.cat(pooled, dim=1).float().sqrt())
         return torch.cat(found).cpu().numpy()
@@ -45,10 +40,13 @@ class ContentEncoder:
     def _encode(self, pixels: Tensor) -> Tensor:
         # Each channel by itself, which takes out a tint but leaves the colours of things.
         spread, mean = torch.std_mean(pixels := pixels.to(device()), dim=(2, 3), keepdim=True)
-        last = self._stages((pixels - mean) / (spread + 1e-3))[_STAGE]
+        last = self._stages((pixels - mean) / (spread + 1e-3), _STAGE)[-1]
         return functional.adaptive_avg_pool2d(last.float(), _CELLS).flatten(1)
 
-    def _stages(self, images: Tensor) -> list[Tensor]:
+    def _stages(self, images: Tensor, last: int) -> list[Tensor]:
         side = min(_SIDE, _MOST_ENLARGED * images.shape[-1])
         images = functional.interpolate(images, side, mode="bilinear", antialias=True)
-        return self._model(images.to(fastest_type(), memory_format=torch.channels_last))
+        images = images.to(fastest_type(), memory_format=torch.channels_last)
+        return self._model.forward_intermediates(
+            images, list(range(last + 1)), stop_early=True, intermediates_only=True
+        )

@@ -32,6 +32,9 @@ class Encoder:
 
         model = load_model(AutoModel, name, fastest_type())
         self._model = getattr(model, "vision_model", model).to(device()).eval()
+        # It halves a ResNet's time. timm's models all take it, and some of transformers' do not.
+        self._layout = torch.channels_last if name.startswith("timm/") else torch.contiguous_format
+        self._model.to(memory_format=self._layout)
         processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
         plain = [Image.new("RGB", (256, 256), colour) for colour in ("black", "white")]
         ends = processor(plain, return_tensors="pt")["pixel_values"].to(device())
@@ -63,7 +66,7 @@ class Encoder:
             images = functional.interpolate(images, self._side, mode="bilinear", antialias=True)
         images = (self._black + images * (self._white - self._black)).to(fastest_type())
         with _LastAttention() as last:
-            output = self._model(images.contiguous(), **self._options)
+            output = self._model(images.contiguous(memory_format=self._layout), **self._options)
         hidden = output.last_hidden_state.float()
         if (grid := grid_layout(hidden, 2)) is None:
             raise ValueError("the model gives no grid of patches")
@@ -92,6 +95,8 @@ class _LastAttention(torch.overrides.TorchFunctionMode):
     ) -> Any:
         if function is functional.scaled_dot_product_attention:
             self._seen = arguments[:2]
+            if len(arguments) == 3 and _fused_is_slow(arguments[0], **options or {}):
+                return _attended(*arguments, scale=(options or {}).get("scale"))
         return function(*arguments, **options or {})
 
     def of_first_token(self, tokens: int) -> Tensor | None:
@@ -100,3 +105,16 @@ class _LastAttention(torch.overrides.TorchFunctionMode):
         queries, keys = (one.float() for one in self._seen)
         scores = queries[:, :, :1] @ keys.mT / keys.shape[-1] ** 0.5
         return scores[:, :, 0].softmax(dim=2).mean(dim=1)
+
+
+def _fused_is_slow(queries: Tensor, scale: float | None = None, **more: Any) -> bool:
+    """Without AMX, torch's fused attention gains nothing from a CPU's bfloat16."""
+    plain = not any(isinstance(one, Tensor) or one for one in more.values())
+    on_cpu = queries.is_cpu and not torch.cpu._is_amx_tile_supported()
+    return plain and on_cpu and queries.dtype == torch.bfloat16 and queries.ndim == 4
+
+
+def _attended(queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
+    """An image at a time, so that its scores stay in the cache."""
+    each = zip(queries * (scale or queries.shape[-1] ** -0.5), keys, values, strict=True)
+    return torch.stack([(query @ key.mT).softmax(dim=-1) @ value for query, key, value in each])

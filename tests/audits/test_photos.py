@@ -4,12 +4,14 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw
 from scipy import ndimage
+from transformers import AutoImageProcessor, AutoModel
 
 import audit
 from audit.images.encoder import Encoder
-from audit.images.patches import GRID, PATCH, SIDE
+from audit.images.patches import GRID, PATCH, SIDE, unit
 from benchmarks.photos.things import logo, planted
 from tests.audits.conftest import one_rate
 from tests.audits.test_audits import by_id, stages
@@ -175,6 +177,16 @@ def test_an_encoder_attends_to_the_subject_at_any_size(name, width):
     assert found.patches.shape == (4, GRID, GRID, width)
     assert found.attention[inside].mean() > found.attention[~inside].mean()
     assert encoder(pixels[:, :112, :112]).patches.shape == found.patches.shape
+
+
+def test_the_encoder_agrees_with_the_plain_model_in_full_precision():
+    name, rows = "facebook/dinov2-small", toys(4, "ground")[0]
+    pixels = np.array([row["image"] for row in rows])
+    prepare = AutoImageProcessor.from_pretrained(name, do_resize=False, do_center_crop=False)
+    with torch.inference_mode():
+        output = AutoModel.from_pretrained(name)(**prepare(list(pixels), return_tensors="pt"))
+    expected = output.last_hidden_state[:, 1:].reshape(4, GRID, GRID, -1).numpy()
+    assert (unit(Encoder(name)(pixels).patches) * unit(expected)).sum(axis=-1).mean() > 0.995
 
 
 @pytest.mark.slow
