@@ -19,6 +19,7 @@ from audit.images.modality import Images
 from audit.images.pixels import palette_of
 from audit.learning.run import Run
 from audit.runs.executor import Executor
+from audit.settings import Settings
 from audit.storage import Location
 
 
@@ -53,3 +54,6 @@ class ImageType(FieldType):
         self, executor: Executor, samples: Samples, task: Task, scratch: Location
     ) -> tuple[np.ndarray, np.ndarray]:
         return image_pairs(executor, samples, scratch)
+
+    def heavy_modules(self, settings: Settings) -> list[str]:
+        return ["audit.images.content", "timm"] * bool(settings.photos.encoder)
