@@ -57,7 +57,7 @@ def test_glyphs_dealt_at_random_are_no_shortcut(tmp_path):
     assert report.verdict != "shortcut"
 
 
-def test_a_small_subject_is_a_shortcut_only_if_the_intent_says_so(tmp_path, page):
+def test_a_small_subject_is_a_shortcut_only_if_the_intent_or_a_mask_says_so(tmp_path, page):
     """Half of the slides have a lesion. No two lesions are alike."""
     random, labels = np.random.default_rng(0), np.arange(800) % 2
     places = random.uniform(6, 18, (800, 2, 1, 1))
@@ -78,6 +78,13 @@ def test_a_small_subject_is_a_shortcut_only_if_the_intent_says_so(tmp_path, page
     for intent in ({"min_extent": 0.03}, {"rule_out": ["hull"]}):
         stated = audit.run(source, tmp_path, config=config | {"intent": intent})
         assert by_id(stated)["hull"].status == "shortcut"
+    rows = [
+        {"image": image, "label": int(label), "box": "0 0 4 24"}
+        for image, label in zip(*source, strict=True)
+    ]
+    beside = audit.run(rows, tmp_path / "beside", config=config | {"data": {"object_box": "box"}})
+    assert beside.to_dict()["hull"]["outside_object"] > 0.9
+    assert by_id(beside)["hull"].status == "shortcut"
 
 
 def test_a_planted_word_is_found_and_located(text_run):

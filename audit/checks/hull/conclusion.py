@@ -9,8 +9,8 @@ from audit.stats.decide import OPEN, Decisions, Status, worst
 
 ALONE = "the hull alone"
 _PICKED = (
-    "The models' evidence is spread out, so a few well-picked {units} can argue for any class. "
-    "The hull can therefore neither show a cue in this data nor rule one out."
+    "The models' evidence is spread out, so a few well-picked {units} can tell the class even in "
+    "sound data. The hull can therefore neither show a cue here nor rule one out."
 )
 
 
@@ -70,10 +70,8 @@ def conclude(
 
 
 def rows_to_decide(found: Confirmation, decisions: Decisions, rows: int, most: int) -> int | None:
-    """More than the source's `rows`, if the hull can do with confirming the `most` that it may.
-
-    More rows can raise an effect beyond the margin. They do not lower the best case of a small one.
-    """
+    """How many to add to the source's `rows`. None where more would not help: the effect is
+    within its margin, or deciding it would take more than the `most` rows that a hull confirms."""
     growth, estimate = decisions[found.overall].growth, found.overall
     decidable = estimate.effect > estimate.bars.suspect and estimate.p_value < ALPHA
     return (

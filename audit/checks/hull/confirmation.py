@@ -89,7 +89,7 @@ class Confirmation(BaseModel):
     told: str  # its figures in words
     too_large: bool
     local: bool  # the evidence, in the rows that chose the hull
-    picked: bool  # from evidence that is spread out, and hardly better than one for a wrong class
+    picked: bool  # from evidence that is spread out, and no better than an honest subject gives
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -148,14 +148,16 @@ def confirm(
     if claim.extent is not None:
         # A few well-chosen pixels of an honest object also say something, so the bar is higher.
         bars = bars_of("incidental", claim.ceiling, thresholds).rows
-    picked = bool(generous) and _is_picked(rows, responses, choice, chance, bars.suspect)
+    markable = [one for one in rows.classes if choice.local.get(one)]
+    lost = [one for one in markable if _is_lost(hits, rows.labels == one)]
+    spread = KEPT_RIVAL in hits and not choice.local[None] and not lost
+    picked = bool(generous) and spread and _is_picked(rows, responses, chance, bars.suspect)
 
     def estimate(label: int | None, bars: Bars) -> Estimate:
         own = np.full(len(hulls), True) if label is None else rows.labels == label
-        local = choice.local[label]
-        # Evidence that is local leaves little to pick from, so it needs no rival.
-        names = [KEPT_DISPLACED, KEPT_SWAPPED] + [KEPT_RIVAL] * (KEPT_RIVAL in hits and not local)
-        gains = [hits[KEPT] - hits[name] for name in names]
+        gains = [hits[KEPT] - hits[name] for name in (KEPT_DISPLACED, KEPT_SWAPPED)]
+        if KEPT_RIVAL in hits and not choice.local[label]:  # there was much to pick from
+            gains += [hits[KEPT] - hits[KEPT_RIVAL], hits[REMOVED_DISPLACED] - hits[REMOVED]]
         score, *cases = (
             one.overall if label is None else one.per_class[classes[label]]
             for one in (kept, *bounds)
@@ -170,8 +172,7 @@ def confirm(
         if not picked and any(one.strength_interval[0] >= bars.suspect for one in cases):
             bars = replace(bars, large=0)  # to be `clear`, the best case too must start below
         p_value = max(score.p_value, _p_against(gains, rows, responses, own))
-        lost = hits[REMOVED][own].mean() <= LARGE * hits[REMOVED_DISPLACED][own].mean()
-        if label is not None and not lost:
+        if label is not None and label not in lost:
             p_value = 1.0
         if too_large:  # it shows what the models need, and is no claim of a shortcut
             effect = low = 0.0
@@ -180,7 +181,6 @@ def confirm(
     marked, sizes = Bars(MARKED, MARKED, claim.ceiling), hulls.sum(axis=-1)
     share = (sizes / np.maximum(unit_counts(rows.shapes), 1)).mean()
     whole, removed = (rows.accuracy(responses.predicted[one]) for one in (WHOLE, REMOVED))
-    markable = [one for one in rows.classes if choice.local.get(one)]
     balanced = "balanced " * (rows.options is None)
     return Confirmation(
         kept=kept,
@@ -196,14 +196,19 @@ def confirm(
     )
 
 
-def _is_picked(
-    rows: Rows, responses: Responses, choice: Choice, chance: float, margin: float
-) -> bool:
-    """Of the controls, only the rival gains nothing from a cue: it shows what picking gives."""
-    if KEPT_RIVAL not in responses.predicted or any(choice.local.values()):
-        return False
-    own, rival = (rows.accuracy(responses.predicted[one]) for one in (KEPT, KEPT_RIVAL))
-    return bool(rival > chance and own - rival < margin * (1 - chance))
+def _is_lost(hits: dict[str, np.ndarray], own: np.ndarray) -> bool:
+    """Whether the models mostly fail these rows without their hulls."""
+    return bool(hits[REMOVED][own].mean() <= LARGE * hits[REMOVED_DISPLACED][own].mean())
+
+
+def _is_picked(rows: Rows, responses: Responses, chance: float, margin: float) -> bool:
+    """The best few pixels of an honest subject tell its class too. But they hardly beat those that
+    were picked for a wrong class, or the models do about as well without them."""
+    own, rival, without, control = (
+        (rows.accuracy(responses.predicted[one]) - chance) / max(1 - chance, 1e-9)
+        for one in (KEPT, KEPT_RIVAL, REMOVED, REMOVED_DISPLACED)
+    )
+    return bool((rival > 0 and own - rival < margin) or control - without < margin)
 
 
 def _p_against(gains: list[np.ndarray], rows: Rows, responses: Responses, own: np.ndarray) -> float:

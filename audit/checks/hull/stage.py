@@ -55,7 +55,7 @@ def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult | None,
     settings, cues = run.settings, [] if run.task.has_images else find_cues(run).top
     keys, words = [one.stage.key for one in admitted], [cue.cue for cue in cues]
     asked = (claim_of(run), settings.custom.attribution, settings.hull, settings.thresholds)
-    stage = run.stage("hull", 8, list[HullResult], keys, words, *asked)
+    stage = run.stage("hull", 9, list[HullResult], keys, words, *asked)
     if stage.done():
         run.progress.reused("Finding the hull")
     found = stage.once(partial(_compute, run, stage.folder, admitted, cues)) if keys[1:] else []

@@ -158,6 +158,60 @@ def test_what_picking_gives_is_no_sign_of_a_cue(own, rival, status):
     assert finding.ruled_out > own if status == "clear" else finding.ruled_out is None
 
 
+class ShowsItEverywhere(CountsUnits):
+    """The picked unit tells the class in `own` of the rows, and never argues for a wrong one.
+    Without it the models stay right in `spared` of the rows, but are less sure."""
+
+    def __init__(self, own, spared):
+        self.own, self.spared = own, spared
+
+    def predict(self, rows, models, kept, donors=None):
+        place, alone = np.arange(COUNT), kept.sum(axis=1) == 1
+        has = kept[place, rows.labels] & (donors is None)
+        knows = np.where(
+            alone, has & (place < self.own * COUNT), has | (place < self.spared * COUNT)
+        )
+        return np.eye(5)[np.where(knows, rows.labels, place // 5 % 5)] * (0.8 + 0.2 * has)[:, None]
+
+
+@pytest.mark.parametrize(
+    ("own", "spared", "status"),
+    [(0.75, 0, "shortcut"), (0.75, 0.625, "suspect"), (0.75, 1, "skipped"), (0.375, 1, "clear")],
+)
+def test_a_hull_picked_from_spread_evidence_counts_as_far_as_the_models_need_it(
+    own, spared, status
+):
+    found = run(ShowsItEverywhere(own, spared))
+    assert found.finding.status == status
+    assert found.confirmation.overall.effect == pytest.approx(min(own, 1 - spared), abs=0.06)
+
+
+class ThinInOneClass(ShowsItEverywhere):
+    """The evidence of class 0 is local. The models `need` it in that share of its rows."""
+
+    def __init__(self, need):
+        super().__init__(0.75, 1)
+        self.need = need
+
+    def attribute(self, rows, methods, masses, targets=None):
+        found = super().attribute(rows, methods, masses, targets)
+        for one in found.values():
+            one.masks[:, rows.labels == 0, 10:] = False
+        return found
+
+    def predict(self, rows, models, kept, donors=None):
+        answers = super().predict(rows, models, kept, donors)
+        removed = (rows.labels == 0) & ~kept[:, 0] & (kept.sum(axis=1) > 1)
+        answers[removed & (np.arange(COUNT) < self.need * COUNT)] = np.eye(5)[1]
+        return answers
+
+
+@pytest.mark.parametrize(("need", "status"), [(0.25, "skipped"), (0.625, "inconclusive")])
+def test_a_class_with_local_evidence_keeps_the_hull_open_only_if_it_is_needed(need, status):
+    found = run(ThinInOneClass(need))
+    assert (list(found.confirmation.classes), found.finding.status) == (["a"], status)
+
+
 class MarksOneClass(ReadsCue):
     """Class 0 has a small mark. The others are known only from a large object."""
 
