@@ -31,10 +31,10 @@ class Encoder:
         from audit.learning.hub import load_model
 
         model = load_model(AutoModel, name, fastest_type())
-        self._model = getattr(model, "vision_model", model).to(device()).eval()
-        # It halves a ResNet's time. timm's models all take it, and some of transformers' do not.
+        model = getattr(model, "vision_model", model).eval()
+        # It saves a third of a ResNet's time. timm's models take it, but not all of transformers'.
         self._layout = torch.channels_last if name.startswith("timm/") else torch.contiguous_format
-        self._model.to(memory_format=self._layout)
+        self._model = model.to(device(), memory_format=self._layout)
         processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
         plain = [Image.new("RGB", (256, 256), colour) for colour in ("black", "white")]
         ends = processor(plain, return_tensors="pt")["pixel_values"].to(device())
