@@ -204,11 +204,12 @@ def _is_lost(hits: dict[str, np.ndarray], own: np.ndarray) -> bool:
 def _is_picked(rows: Rows, responses: Responses, chance: float, margin: float) -> bool:
     """The best few pixels of an honest subject tell its class too. But they hardly beat those that
     were picked for a wrong class, or the models do about as well without them."""
-    own, rival, without, control = (
+    own, rival, moved, without, control = (
         (rows.accuracy(responses.predicted[one]) - chance) / max(1 - chance, 1e-9)
-        for one in (KEPT, KEPT_RIVAL, REMOVED, REMOVED_DISPLACED)
+        for one in (KEPT, KEPT_RIVAL, KEPT_DISPLACED, REMOVED, REMOVED_DISPLACED)
     )
-    return bool((rival > 0 and own - rival < margin) or control - without < margin)
+    # A cue that is everywhere is not missed either, but it shows through a displaced hull.
+    return bool((rival > 0 and own - rival < margin) or max(control - without, moved) < margin)
 
 
 def _p_against(gains: list[np.ndarray], rows: Rows, responses: Responses, own: np.ndarray) -> float:

@@ -263,6 +263,11 @@ def test_a_hull_on_the_cue_that_fails_its_controls_is_not_called_clear():
     assert "not ruled out" in diagnosis.finding.summary and not diagnosis.summary.confirmed
 
 
+def test_a_cue_that_any_pixels_show_is_not_put_down_to_picking():
+    found = run(SeesTheCueAnywhere([0], {"a": [0, *range(10, 40)], "b": [0, *range(50, 80)]}))
+    assert (found.confirmation.local, found.finding.status) == (False, "inconclusive")
+
+
 class LocalOnlyWhenConfirming(CountsUnits):
     """Its evidence is spread out in the rows that choose, and local in those that confirm."""
 
