@@ -4,10 +4,10 @@ from typing import Any
 
 Recipes = dict[str, dict[str, Any]]
 
-SMALL: Recipes = {
-    name: {"learning_rates": (0.003, 0.01)}
-    for name in ("cnn", "convmixer", "vit", "mixer", "graph")
-}
+# One rate each: a second doubles the time for about a point of accuracy, or none.
+# The slowest come first, so that none is left to train alone at the end.
+_SMALL_RATES = {"graph": 0.003, "vit": 0.003, "mixer": 0.01, "cnn": 0.01, "convmixer": 0.01}
+SMALL: Recipes = {name: {"learning_rates": (rate,)} for name, rate in _SMALL_RATES.items()}
 OUTSIDE_RECIPE = {"learning_rates": (1e-4, 1e-3), "batch_size": 32}
 
 _PAPER_RECIPE = {

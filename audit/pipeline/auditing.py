@@ -4,7 +4,6 @@ from audit.checks import active
 from audit.checks.field_types import type_of
 from audit.checks.photos.encoding import are_photos
 from audit.data.parts import Source
-from audit.data.task import Task
 from audit.errors import InputError
 from audit.learning.run import Run
 from audit.pipeline.ingest import ingest
@@ -34,7 +33,7 @@ def audit_source(
     budget: Budget | None = None,
 ) -> Audit:
     task, checks = source.task, active(source.task, settings)
-    executor.warm_up(_heavy_modules(task, settings))
+    executor.warm_up(["audit.findings.probes", *type_of(task).heavy_modules(settings)])
     weights = [Location.parse(one.weights) for one in settings.search.models if one.weights]
     seen = [folder.lock.file, *source.first_files, *weights]
     executor.check_workers(seen, needed_downloads(task, settings))
@@ -56,11 +55,6 @@ def audit_source(
 def _has_a_suite(run: Run) -> bool:
     """Photos have pretrained models, beside which the small networks only cost time."""
     return bool(run.settings.photos.peers) and are_photos(run)
-
-
-def _heavy_modules(task: Task, settings: Settings) -> list[str]:
-    trains = ["audit.learning.training", "torch._dynamo"] * bool(settings.search.models)
-    return ["audit.findings.probes", *type_of(task).heavy_modules(settings), *trains]
 
 
 def _tell_early(probes: Measured) -> None:

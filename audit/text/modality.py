@@ -25,12 +25,12 @@ from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 TOO_LONG = "too_long"
 WRITTEN = "written"  # the examined text, where it had whitespace around it
 
+# One rate each: the better of two on either side of it is no more accurate on held-out rows.
 _SMALL: dict[str, dict[str, Any]] = {
-    # It takes most of the time, and rates on either side of this one did no better.
     "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (3e-4,)},
-    "cnn": {"learning_rates": (0.002, 0.006)},
-    "lstm": {"learning_rates": (0.002, 0.006)},
-    "bag": {"learning_rates": (0.002, 0.006)},
+    "cnn": {"learning_rates": (0.004,)},
+    "lstm": {"learning_rates": (0.004,)},
+    "bag": {"learning_rates": (0.004,)},
 }
 _PAPER = {
     name: {"huggingface": repository, "learning_rates": (2e-5,), "batch_size": 16}

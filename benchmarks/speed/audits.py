@@ -19,6 +19,7 @@ from audit.data.sources import open_source
 from audit.engine import tuning
 from audit.engine.executor import RayExecutor
 from audit.engine.session import ray_session
+from audit.images.suites import SMALL
 from audit.pipeline.auditing import audit_source
 from audit.pipeline.ingest import ingest
 from audit.pipeline.planning import plan
@@ -97,11 +98,11 @@ def suite_search(data: Path | None, work: Path) -> Iterator[Row]:
         write_images(work / "images", data, _SMALL_ROWS), None, None, Settings().data
     )
     config = tuning.tune.TuneConfig
+    models = [{"name": name, "learning_rates": [0.003, 0.01], "epochs": 6} for name in SMALL]
 
     def admitted(ours: bool) -> tuple[float, list[str]]:
-        settings = plan(source, Settings(search={"epochs": 6, "stop_early": ours}))
+        settings = plan(source, Settings(search={"models": models, "stop_early": ours}))
         executor = RayExecutor(Progress(False), settings)
-        executor.warm_up(["audit.learning.training", "torch._dynamo"] * ours)
         run = ingest(
             source, RunFolder(Location.parse(fresh(work / "run"))), settings, executor, Budget()
         )
@@ -109,8 +110,8 @@ def suite_search(data: Path | None, work: Path) -> Iterator[Row]:
         with mock.patch.object(
             tuning.tune, "TuneConfig", lambda **given: config(**given | {"reuse_actors": ours})
         ):
-            models = [one.outcome.model for one in run.suite.admitted]
-        return time.perf_counter() - started, models
+            names = [one.outcome.model for one in run.suite.admitted]
+        return time.perf_counter() - started, names
 
     with ray_session():
         turns = [(admitted(True), admitted(False)) for _ in range(REPEATS)]

@@ -57,4 +57,4 @@ def test_a_recipe_fills_only_what_the_user_left_out():
     assert Images(16).complete(ModelSettings(name="cnn", learning_rates=[0.5])).learning_rates == (
         0.5,
     )
-    assert len(Images(16).complete(ModelSettings(name="cnn")).learning_rates) == 2
+    assert Images(16).complete(ModelSettings(name="cnn")).learning_rates == (0.01,)
