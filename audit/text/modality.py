@@ -25,7 +25,7 @@ from audit.text.words import MAX_LENGTH, canonical, only_words, spans, words
 TOO_LONG = "too_long"
 WRITTEN = "written"  # the examined text, where it had whitespace around it
 
-# One rate each: the better of two on either side of it is no more accurate on held-out rows.
+# One rate each: searching a lower and a higher one gained no accuracy on held-out rows.
 _SMALL: dict[str, dict[str, Any]] = {
     "bert": {"huggingface": "google/bert_uncased_L-2_H-128_A-2", "learning_rates": (3e-4,)},
     "cnn": {"learning_rates": (0.004,)},

@@ -208,7 +208,7 @@ def _is_picked(rows: Rows, responses: Responses, chance: float, margin: float) -
         (rows.accuracy(responses.predicted[one]) - chance) / max(1 - chance, 1e-9)
         for one in (KEPT, KEPT_RIVAL, KEPT_DISPLACED, REMOVED, REMOVED_DISPLACED)
     )
-    # A cue that is everywhere is not missed either, but it shows through a displaced hull.
+    # A cue that is everywhere also survives the removal, but it shows through a displaced hull.
     return bool((rival > 0 and own - rival < margin) or max(control - without, moved) < margin)
 
 
