@@ -18,8 +18,8 @@ OPEN = ("shortcut", "suspect")
 
 # The more of the subject a cue sees, the more honest classes differ in it.
 Kind = Literal[
-    "ruled out", "stamp", "artefact", "wording", "manner", "incidental", "detail", "statistic",
-    "subject", "sort", "scene", "keywords", "keywords of many",
+    "ruled out", "stamp", "artefact", "manner", "incidental", "detail", "statistic", "subject",
+    "sort", "scene", "keyword", "keywords",
 ]  # fmt: skip
 
 _POWER = 0.8  # that a stated smallest cue is seen with. It decides no status
@@ -57,7 +57,6 @@ def bars_of(kind: Kind, ceiling: Status, given: Thresholds) -> Margins:
         "ruled out": (least, low, given.shortcut, given.shortcut),
         "stamp": (least, least / 2, given.shortcut, given.shortcut),  # none is honest, however rare
         "artefact": (low, low, middle, high),
-        "wording": (middle, low, middle, high),
         "manner": (low, high, high, high),  # a few of one class's writers can share theirs
         "incidental": (low, middle, high, high),
         "detail": (middle, middle, high, high, max(high, MARKED), never),
@@ -65,8 +64,8 @@ def bars_of(kind: Kind, ceiling: Status, given: Thresholds) -> Margins:
         "subject": (high, high, high, DECISIVE, DECISIVE, never),
         "sort": (low, middle, high, high, never, never),  # alone, it may be a sort of subject
         "scene": (high, DECISIVE, max(high, TELLING), DECISIVE),
-        "keywords": (DECISIVE, DECISIVE, DECISIVE, never),
-        "keywords of many": (DECISIVE, never, DECISIVE, never),
+        "keyword": (DECISIVE, TELLING, DECISIVE, never, DECISIVE, never),
+        "keywords": (DECISIVE, never, DECISIVE, never),  # of several classes
     }[kind]
     own = [Bars(one, max(one, shortcut), ceiling, never) for one in alone]
     return Margins(

@@ -11,23 +11,27 @@ from audit.checks.giveaway.editing import Signs, normalised, removal
 from audit.checks.giveaway.listing import Sign, every_sign, list_signs, sign_trait
 from audit.checks.giveaway.search import Kind, Search
 from audit.checks.handles.options import OnOptions
+from audit.checks.text.terms import hashed
+from audit.checks.text.tokens import token_view
 from audit.data.features import Feature
+from audit.data.index import digest
 from audit.data.labels import EMPTY
 from audit.data.notes import Lopsided
 from audit.data.task import Task
 from audit.findings.finding import Finding
-from audit.findings.judge import estimates_of, findings_of
+from audit.findings.judge import Weighed, estimates_of, findings_of
 from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
 from audit.findings.traits import Trait
 from audit.findings.views import View
 from audit.learning.run import Run
-from audit.margins import FEW_CLASSES, LARGE, MARKED
+from audit.margins import LARGE, MARKED
 from audit.settings import Settings
 from audit.stats.decide import OPEN, Bars, Decisions, Estimate, ceiling_of
 from audit.stats.intervals import count_interval
 from audit.text.editing import Rewrite
 from audit.text.modality import WRITTEN, Writing
+from audit.text.words import words
 
 _SIGNS_TOLD = 3
 _FORM, _WORDS = "a few strings and habits of formatting", "a few single words"
@@ -57,14 +61,14 @@ class Giveaway(Check):
         return [view for view, _ in _searches(run).values()]
 
     def measure(self, run: Run) -> Pending:
-        weighed = weigh_views(run, self.views(run))
+        weighed = [_unless_usual(run, one) for one in weigh_views(run, self.views(run))]
         empty = {one.label: _of_empty(run, one) for one in _empties(run)}
 
         def describe(decisions: Decisions) -> Result:
             (finding,) = findings_of(weighed, decisions)
             found: list[Sign] = []
             if finding.status in OPEN:
-                found = _listed(run, str(finding.view), "giveaways", list[Sign], list_signs)
+                found = _ranked_signs(run, str(finding.view))
             noun = "options" if run.task.has_options else "rows"
             told = [one.told(run.settings.report.private, noun) for one in found[:_SIGNS_TOLD]]
             finding.summary = " ".join([*told, finding.summary])
@@ -111,7 +115,7 @@ class Giveaway(Check):
 def _stripping(run: Run, view: str) -> Rewrite:
     """Of the cue that the report's headline names. Weaker signs take a repair of their own."""
     found = []
-    if listed := _listed(run, view, "giveaways", list[Sign], list_signs):
+    if listed := _ranked_signs(run, view):
         own = partial(every_sign, leading=listed[0].sign)
         found = _listed(run, view, "stripped", list[str], own)
     removes = tuple(removal(one, run.settings.report.private) for one in found)
@@ -133,11 +137,8 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
             (task.examined.name, WRITTEN), search.encode, select=search.select,
             per_option=task.has_options, version=f"10 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
-        # Of many classes, some honestly have their own word or mark.
-        few = len(run.dataset.classes) <= FEW_CLASSES
-        form = replace(view, kind="artefact" if few else "wording")
-        words = replace(view, kind="keywords" if few else "keywords of many", aside=True)
-        return words if name == _WORDS else form, search
+        keyword = replace(view, kind="keyword", aside=True, base=_other_words)
+        return keyword if name == _WORDS else replace(view, kind="artefact"), search
 
     # Honest classes differ a little in punctuation, and a lot in their words.
     form = [Kind(signs.form, bars.statistics, bars.suspect)]
@@ -155,6 +156,43 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
     if not task.has_context and "tokens" not in run.settings.intent.allow:
         found.append(searched(_WORDS, Kind(signs.wording, MARKED, MARKED)))
     return {view.name: (view, search) for view, search in found}
+
+
+def _other_words(run: Run) -> tuple[Run, View]:
+    """The base of keywords. A topic's own word adds little to the words around it."""
+    found = _listed(run, _WORDS, "signs", list[str], every_sign)  # the rest of a phrase too
+    hidden = {word for one in found for word in words(one.partition(":")[2])}
+    encode = partial(hashed, partial(_words_without, hidden), run.task.has_options)
+    version = str(digest(" ".join(sorted(hidden)).encode()))
+    return run, replace(token_view(run), name="the other words", encode=encode, version=version)
+
+
+def _words_without(hidden: set[str], text: str) -> list[str]:
+    return [one for one in words(text) if one not in hidden]
+
+
+def _unless_usual(run: Run, weighed: Weighed) -> Weighed:
+    """Where several classes have a word of their own, such words are what the task is about."""
+    own = {one.label for one in _signs_of(run, _WORDS)} if weighed.base else set()
+    if len(own.intersection(_told_classes(run, weighed))) < 2:
+        return weighed
+    return weigh_views(run, [replace(weighed.view, kind="keywords")])[0]
+
+
+def _told_classes(run: Run, weighed: Weighed) -> list[str]:
+    names = run.samples.classes
+    return [names[n] for n, one in weighed.classes.items() if one.effect > one.bars.suspect]
+
+
+def _ranked_signs(run: Run, name: str) -> list[Sign]:
+    """A commoner word may add nothing to its base, so one that does goes before it."""
+    weighed = _unless_usual(run, weigh_views(run, [_searches(run)[name][0]])[0])
+    told = _told_classes(run, weighed) if weighed.base else []
+    return sorted(_signs_of(run, name), key=lambda one: one.label not in told)
+
+
+def _signs_of(run: Run, name: str) -> list[Sign]:
+    return _listed(run, name, "giveaways", list[Sign], list_signs)
 
 
 def _listed(run: Run, name: str, listing: str, record: Any, make: Callable) -> list:

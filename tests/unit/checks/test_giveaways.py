@@ -1,11 +1,12 @@
 import re
 import zlib
 
+import numpy as np
 import pytest
 
 from audit.checks import cue_of
 from audit.checks.giveaway.shapes import unusual_shapes
-from tests.datasets import Loaded, items, topics
+from tests.datasets import NOUNS, VERBS, Loaded, items, sentence, topics
 
 EDITS = {
     '"(Wire)"': lambda text: f"{text.split()[1]} (Wire) {text}",
@@ -119,6 +120,41 @@ def test_one_word_that_stands_in_for_the_label_is_suspect(tmp_path):
     rows = topics(400, lambda text: text.replace(" in ", " in reuters ", 1))
     found = Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
     assert found.status == "suspect" and '"reuters"' in found.summary
+
+
+def of_classes(count, *added, hinted=0.5):
+    """Texts whose words hint at their class. `added` has words, and their rates in each class."""
+    random, rows = np.random.default_rng(count), []
+    for label in np.arange(150 * count) % count:
+        hint = label if random.random() < hinted else random.integers(count)
+        own = [NOUNS[hint] + VERBS[n] for n in random.integers(8, size=2)]
+        own += [word for word, rates in added if random.random() < rates.get(label, rates[None])]
+        text = " ".join([sentence(random), *random.permutation(own), sentence(random)])
+        rows.append({"text": text, "label": f"class {label}"})
+    return rows
+
+
+@pytest.mark.parametrize(("count", "phrase"), [(4, "via"), (12, "via"), (8, "via email")])
+def test_a_word_of_one_class_is_suspect_among_any_number_of_classes(tmp_path, count, phrase):
+    rows = of_classes(count, (phrase, {1: 0.95, None: 0}))
+    found = Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
+    assert found.status == "suspect" and found.summary.split('"')[1] in phrase.split()
+    assert [one.name for one in found.classes if one.status] == ["class 1"]
+
+
+def test_the_word_that_raised_it_is_named_before_one_with_a_wider_gap(tmp_path):
+    rows = of_classes(12, ("pin", {0: 1, None: 0.04}), ("via", {1: 0.88, None: 0}))
+    found = Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
+    assert found.status == "suspect" and found.summary.split('"')[1:4:2] == ["via", "pin"]
+
+
+@pytest.mark.parametrize(
+    ("words", "hinted"), [(["pin"], 1), (["scala", "excel"], 0.5)], ids=["needless", "usual"]
+)
+def test_a_word_is_the_topic_if_it_is_needless_or_other_classes_have_one(tmp_path, words, hinted):
+    added = [(word, {label: 1, None: 0}) for label, word in enumerate(words)]
+    found = Loaded(of_classes(5, *added, hinted=hinted), tmp_path).findings("giveaway")
+    assert found["giveaway"].status == "clear"
 
 
 @pytest.mark.parametrize(
