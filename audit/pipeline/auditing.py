@@ -33,7 +33,7 @@ def audit_source(
     budget: Budget | None = None,
 ) -> Audit:
     task, checks = source.task, active(source.task, settings)
-    executor.warm_up(["audit.findings.probes", *type_of(task).heavy_modules(settings)])
+    executor.warm_up(["audit.findings.probes", *type_of(task).heavy_modules(task, settings)])
     weights = [Location.parse(one.weights) for one in settings.search.models if one.weights]
     seen = [folder.lock.file, *source.first_files, *weights]
     executor.check_workers(seen, needed_downloads(task, settings))

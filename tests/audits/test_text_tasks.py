@@ -9,6 +9,18 @@ import audit
 from tests.audits.conftest import one_rate
 from tests.datasets import audit_probes, exit_code, items, pairs, topics, write_rows
 
+ENCODER = {"text": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"}}
+ANIMALS = (
+    "otter badger ferret weasel lynx bison moose gazelle zebra hyena jackal lemur baboon ape "
+    "walrus dolphin beaver rabbit squirrel hamster donkey camel llama tiger leopard panther "
+    "falcon sparrow pigeon parrot lizard turtle salmon trout toad koala panda wolf fox deer"
+).split()
+TOOLS = (
+    "hammer chisel wrench pliers drill saw shovel rake ladder scissors stapler spanner mallet "
+    "crowbar trowel sander grinder lathe clamp vise axe hatchet screwdriver soldering anvil "
+    "tweezers spatula whisk ladle funnel bucket broom mop razor needle ruler file pump jack awl"
+).split()
+
 
 def by_id(report):
     return {one.id: one for one in report.findings}
@@ -92,21 +104,20 @@ def test_inspect_writes_settings_that_read_the_same_items(tmp_path):
 
 def test_the_encoder_sees_a_style_that_shares_no_word(tmp_path):
     """Each kind of animal and tool is in one item only, so counts cannot learn it."""
-    animals = (
-        "otter badger ferret weasel lynx bison moose gazelle zebra hyena jackal lemur baboon ape "
-        "walrus dolphin beaver rabbit squirrel hamster donkey camel llama tiger leopard panther "
-        "falcon sparrow pigeon parrot lizard turtle salmon trout toad koala panda wolf fox deer"
-    ).split()
-    tools = (
-        "hammer chisel wrench pliers drill saw shovel rake ladder scissors stapler spanner mallet "
-        "crowbar trowel sander grinder lathe clamp vise axe hatchet screwdriver soldering anvil "
-        "tweezers spatula whisk ladle funnel bucket broom mop razor needle ruler file pump jack awl"
-    ).split()
     rows = [
         {"prompt": f"case {n}", "chosen": f"a {one}", "rejected": f"a {other}"}
-        for n, (one, other) in enumerate(zip(animals, tools, strict=True))
+        for n, (one, other) in enumerate(zip(ANIMALS, TOOLS, strict=True))
     ]
-    config = {"text": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"}}
-    found = by_id(audit_probes(rows, tmp_path / "run", config=config))
+    found = by_id(audit_probes(rows, tmp_path / "run", config=ENCODER))
     assert found["choices_only"].status == "shortcut" and found["choices_only"].accuracy > 0.9
     assert found["tokens"].accuracy == pytest.approx(0.5)
+
+
+def test_single_texts_are_encoded_only_if_their_words_do_not_tell_the_label(tmp_path):
+    learned = audit_probes(topics(200), tmp_path / "topics", config=ENCODER).to_dict()
+    assert learned["reference"]["name"] == "a linear model of the words"
+    assert not list(tmp_path.glob("topics/stages/meanings-*"))
+    rows = [{"text": f"a {one}", "label": str(one in TOOLS)} for one in ANIMALS + TOOLS]
+    reference = audit_probes(rows, tmp_path / "things", config=ENCODER).to_dict()["reference"]
+    assert "MiniLM" in reference["name"] and reference["accuracy"] > 0.9
+    assert list(tmp_path.glob("things/stages/meanings-*"))

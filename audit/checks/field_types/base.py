@@ -83,6 +83,6 @@ class FieldType(ABC):
         """Pairs of rows that are edited copies, and their similarities."""
         return NO_PAIRS, np.zeros(0)
 
-    def heavy_modules(self, settings: Settings) -> list[str]:
+    def heavy_modules(self, task: Task, settings: Settings) -> list[str]:
         """For workers to import while the source is read."""
         return []

@@ -55,5 +55,5 @@ class ImageType(FieldType):
     ) -> tuple[np.ndarray, np.ndarray]:
         return image_pairs(executor, samples, scratch)
 
-    def heavy_modules(self, settings: Settings) -> list[str]:
+    def heavy_modules(self, task: Task, settings: Settings) -> list[str]:
         return ["audit.images.content", "timm"] * bool(settings.photos.encoder)

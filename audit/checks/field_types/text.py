@@ -38,6 +38,10 @@ class TextType(FieldType):
         ]
 
     def reader(self, run: Run) -> Reader | None:
+        """No check needs the vectors of single texts."""
+        return self.spare_reader(run) if run.task.has_context else None
+
+    def spare_reader(self, run: Run) -> Reader | None:
         if isinstance(encoded := meanings.meanings_of(run), Run):
             return Reader(encoded, meanings.whole(run.task), run.settings.text.encoder)
         return None
@@ -50,5 +54,5 @@ class TextType(FieldType):
     ) -> tuple[np.ndarray, np.ndarray]:
         return text_pairs(executor, samples, task.inputs, scratch)
 
-    def heavy_modules(self, settings: Settings) -> list[str]:
-        return ["audit.text.encoder"] * bool(settings.text.encoder)
+    def heavy_modules(self, task: Task, settings: Settings) -> list[str]:
+        return ["audit.text.encoder"] * bool(settings.text.encoder and task.has_context)
