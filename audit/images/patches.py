@@ -26,7 +26,7 @@ def opened(files: Iterable[bytes]) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32)
+    vectors = vectors.astype(np.float32, copy=False)
     return vectors / (np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None] + 1e-9)
 
 

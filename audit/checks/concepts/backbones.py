@@ -41,7 +41,9 @@ class Backbones:
 
     def stored(self, samples: Samples, rows: np.ndarray) -> np.ndarray:
         """Photos x patches x all models' features. `samples` come from `with_peers`."""
-        return self._joined(_stored(samples, rows, len(self.names)))
+        # A photo at a time, which stays in the processor's cache.
+        each = zip(*_stored(samples, rows, len(self.names)), strict=True)
+        return np.concatenate([self._joined([unpacked([x]) for x in one]) for one in each])
 
     def encoded(self, load: Load, pixels: np.ndarray) -> np.ndarray:
         return self._joined([unit(load(name)(pixels).patches) for name in self.names])
@@ -85,9 +87,8 @@ def _encode(load: Load, peers: Sequence[str], samples: Samples, shard: int, to: 
     (to / samples.shards[shard].name).write_table(pa.table(made, _columns(len(peers))))
 
 
-def _stored(samples: Samples, rows: np.ndarray, models: int) -> list[np.ndarray]:
-    table = samples.take(rows, [PATCHES, *_columns(models - 1)])
-    return [unpacked(one.to_pylist()) for one in table.columns]
+def _stored(samples: Samples, rows: np.ndarray, models: int) -> list[list[bytes]]:
+    return [one.to_pylist() for one in samples.take(rows, [PATCHES, *_columns(models - 1)]).columns]
 
 
 def _own(patches: np.ndarray) -> np.ndarray:
@@ -96,7 +97,7 @@ def _own(patches: np.ndarray) -> np.ndarray:
 
 def _write_whitening(samples: Samples, models: int, seed: int, file: Location) -> None:
     rows, matrices = samples.balanced(samples.training_rows(), _ROWS_WHITENED, seed), []
-    for own in map(_own, _stored(samples, rows, models)):
+    for own in map(_own, map(unpacked, _stored(samples, rows, models))):
         variances, axes = np.linalg.eigh(own.T @ own / len(own))
         matrices.append(axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-9))
     np.savez(buffer := io.BytesIO(), *matrices)

@@ -6,6 +6,7 @@ rest on one place only. Patches are arrays of photos x patches x features.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -62,19 +63,18 @@ def layers(own: np.ndarray, others: np.ndarray, ends: Sequence[int], seed: int) 
     weights = flat[np.random.default_rng(seed).permutation(len(flat))[:_STARTS]]
     for share in _WIDENING:
         weights = _of_the_best_photos(weights, own, round(share * len(own)))
-    scores, elsewhere = _scores(weights, own), _scores(weights, others).max(axis=2)
-    gaps, limits = _best_limits(scores.max(axis=2), elsewhere)
+    (best, places), elsewhere = _best_patches(weights, own), _best_patches(weights, others)[0]
+    gaps, limits = _best_limits(best, elsewhere)
     both = np.concatenate([own, others])
     hidden, found = np.zeros(own.shape[:2], bool), []
     # By its clearer photos, so that a thing in only some of them is not passed over.
-    plainness = np.quantile(scores.max(axis=2), 0.75, axis=1) - elsewhere.mean(axis=1)
+    plainness = np.quantile(best, 0.75, axis=1) - elsewhere.mean(axis=1)
     for at in np.argsort(-plainness):
-        has = scores[at].max(axis=1) > limits[at]
-        on_hidden = hidden[np.arange(len(own)), scores[at].argmax(axis=1)]
+        has, on_hidden = best[at] > limits[at], hidden[np.arange(len(own)), places[at]]
         if gaps[at] < _LEAST_GAP or on_hidden[has].mean() > 0.5:
             continue
         head = _refitted(Head(weights[at], limits[at], ends), both, hidden)
-        for one in (scores[at], head.scores(own)):
+        for one in (own @ weights[at], head.scores(own)):
             hidden |= _near_the_best(one, _FITTED) & has[:, None]
         found.append(head)
         if len(found) == _LAYERS:
@@ -82,9 +82,17 @@ def layers(own: np.ndarray, others: np.ndarray, ends: Sequence[int], seed: int) 
     return found
 
 
-def _scores(weights: np.ndarray, patches: np.ndarray) -> np.ndarray:
-    """Heads x photos x patches."""
-    return (weights @ patches.reshape(-1, patches.shape[2]).T).reshape(-1, *patches.shape[:2])
+def _best_patches(weights: np.ndarray, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Heads x photos: the best score, and its patch. They only pick starts, so may be rough."""
+    import torch
+
+    from audit.learning.devices import device, fastest_type
+
+    heads, photos = (torch.from_numpy(x).to(device(), fastest_type()) for x in (weights, patches))
+    scores = ((heads @ one.T).float().cpu().numpy() for one in photos)
+    found = [(one[np.arange(len(one)), at], at) for one in scores for at in [one.argmax(axis=1)]]
+    best, places = map(np.column_stack, zip(*found, strict=True))
+    return best, places
 
 
 def _near_the_best(scores: np.ndarray, share: float) -> np.ndarray:
@@ -93,10 +101,10 @@ def _near_the_best(scores: np.ndarray, share: float) -> np.ndarray:
 
 def _of_the_best_photos(weights: np.ndarray, patches: np.ndarray, count: int) -> np.ndarray:
     """Each head moves to the mean of its best patch in the photos that it scores highest."""
-    scores = _scores(weights, patches)
-    photos = np.argsort(-scores.max(axis=2), axis=1)[:, :count]
-    best = np.take_along_axis(scores.argmax(axis=2), photos, axis=1)
-    return unit(patches[photos, best].sum(axis=1))
+    best, places = _best_patches(weights, patches)
+    photos = np.argsort(-best, axis=1)[:, :count]
+    chosen = zip(photos.T, np.take_along_axis(places, photos, axis=1).T, strict=True)
+    return unit(reduce(np.add, (patches[one] for one in chosen)))
 
 
 def _refitted(head: Head, patches: np.ndarray, hidden: np.ndarray) -> Head:

@@ -71,7 +71,7 @@ class _Thing:
 
 def seek_concepts(photos: Photos) -> Stage[Sought]:
     run, seed = photos.run, photos.run.settings.seed
-    if (stage := run.stage("concepts", 3, Sought, run.settings.photos.peers)).done():
+    if (stage := run.stage("concepts", 4, Sought, run.settings.photos.peers)).done():
         return stage
     backbones, samples = backbones_of(run), with_peers(run)
     searched = halves(samples)[0]
