@@ -72,6 +72,11 @@ class Giveaway(Check):
             noun = "options" if run.task.has_options else "rows"
             told = [one.told(run.settings.report.private, noun) for one in found[:_SIGNS_TOLD]]
             finding.summary = " ".join([*told, finding.summary])
+            if finding.smallest_cue and finding.chance:
+                # The search passes over a narrower gap, however many rows there are.
+                gap = run.settings.thresholds.statistics if run.task.has_context else LARGE
+                sought = finding.chance + (gap + weighed[0].overall.error) * (1 - finding.chance)
+                finding.smallest_cue = max(finding.smallest_cue, min(sought, 1))
             raised = [
                 Finding(
                     id="giveaway:empty",

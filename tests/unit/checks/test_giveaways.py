@@ -178,3 +178,16 @@ def test_a_habit_of_the_right_options_is_found(tmp_path):
     found = Loaded(items(300, edit=lambda text: f"{text}."), tmp_path).findings("giveaway")
     assert found["giveaway"].status == "shortcut"
     assert "100% of the right options and 0% of the wrong" in found["giveaway"].summary
+
+
+def test_a_writers_mark_is_raised_at_the_rate_that_a_clear_finding_promises(tmp_path):
+    def found(agreement, seed):
+        random, rows = np.random.default_rng(seed), topics(1500, seed=seed)
+        for one in rows:
+            has = (one["label"] == "a") == (random.random() < agreement)
+            one["text"] = one["text"].replace(" in ", " # in " if has else " in ", 1)
+        return Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
+
+    promised = found(0.5, 0).smallest_cue
+    assert promised < 0.8
+    assert sum(found(promised, seed).status == "suspect" for seed in range(1, 6)) >= 4
