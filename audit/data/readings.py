@@ -15,6 +15,4 @@ def readings_of(source: Source, index: Index) -> list[str]:
         told.append(
             Quoting.instead(f"{start}, such as {paths[first] or ids[first]!r}.", f"{start}.")
         )
-    if others := source.passed_over:
-        told.append(Quoting.of(f"{len(others):,} other files are not samples", others))
     return list(dict.fromkeys(told))

@@ -136,6 +136,8 @@ def _listed(
         ]
     files = tuple(listing.files) if listing.whole else ()
     masks = tuple(filter(is_image, passed_over)) if isinstance(first, FolderPart) else ()
+    if others := [prefix + name for name in passed_over if not (masks and is_image(name))]:
+        notes.append(Quoting.of(f"{len(others):,} other files are not samples", others))
     return Source(
         name=given.name,
         task=first.columns.task if isinstance(first, TablePart) else IMAGES,

@@ -281,9 +281,8 @@ def test_masks_among_the_images_are_no_samples(tmp_path, mask):
             )
             Image.fromarray(pixels).save(file)
     dataset = dataset_of(tmp_path / "data", tmp_path)
-    assert dataset.classes == {"a": 30, "b": 30} and "60 images were taken for masks" in said(
-        dataset
-    )
+    assert dataset.classes == {"a": 30, "b": 30}
+    assert "60 images were taken for masks" in said(dataset) and "other files" not in said(dataset)
 
 
 def test_photos_of_masks_are_a_class(tmp_path):
