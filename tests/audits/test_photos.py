@@ -134,6 +134,15 @@ def test_a_background_and_a_logo_at_random_are_not_found(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_class_with_too_few_photos_is_named_with_how_many_it_lacks(tmp_path):
+    rows = toys(112, None)[0]
+    rows[100:] = [one | {"label": "rare"} for one in rows[100:]]
+    found = by_id(audit_probes(rows, tmp_path))["concepts"]
+    assert found.status == "inconclusive" and "too few photos to search 'rare'." in found.summary
+    assert int(found.next_step.split()[2]) == pytest.approx(40 - 12, abs=4)
+
+
+@pytest.mark.slow
 def test_the_networks_hull_is_said_to_lie_on_the_background(tmp_path):
     search = {"epochs": 15, "models": one_rate("cnn", "mixer")}
     config = APART | {"search": search}

@@ -17,6 +17,7 @@ from audit.checks.regions import read_regions, regions_file
 from audit.data.samples import Samples
 from audit.data.task import Task
 from audit.downloads import Download
+from audit.errors import some_of
 from audit.findings.finding import Figure, Finding, scored, what_is_scarce
 from audit.findings.pointers import Pointers
 from audit.findings.skips import Skip, allowing, could_not_run, turned_off, without_model
@@ -101,12 +102,12 @@ def _measured(run: Run) -> Pending | Skip:
     if isinstance(photos := readable(run), Skip):
         return photos
     sought, settings = (stage := seek_concepts(photos)).result(), run.settings
-    if sought.unsearched == len(run.samples.classes):
+    if len(sought.lacking) == len(run.samples.classes):
         why = f"No class has the {2 * LEAST_ROWS} encoded photos that a search takes."
         return could_not_run(why, "Add photos, or raise photos.rows.", allowing("concepts"))
     estimates = [Estimate.of(one.held_out, _bars(one.concept, settings)) for one in sought.found]
     # A search that finds nothing bounds only the classes that it covered.
-    unfound = Estimate(0, (0, float(sought.unsearched > 0)), 1, None, _bars(None, settings))
+    unfound = Estimate(0, (0, float(bool(sought.lacking))), 1, None, _bars(None, settings))
 
     def describe(decisions: Decisions) -> Result:
         decided = zip(sought.found, map(decisions.__getitem__, estimates), strict=True)
@@ -115,7 +116,7 @@ def _measured(run: Run) -> Pending | Skip:
         _name(photos.run, [one for one, _ in judged], stage.key)
         findings = [_finding(*one, settings) for one in judged]
         if not any(one.status in OPEN for one in findings):
-            findings.append(_nothing(decisions[unfound], sought.unsearched, bool(judged)))
+            findings.append(_nothing(decisions[unfound], sought.lacking, bool(judged)))
         files = {_FILE: stage.folder / REGIONS} if sought.found else {}
         return Result(findings, [one.concept for one, _ in shown], files)
 
@@ -205,14 +206,15 @@ def _finding(found: Found, decided: Decided, settings: Settings) -> Finding:
     )
 
 
-def _nothing(decided: Decided, unsearched: int, other: bool) -> Finding:
+def _nothing(decided: Decided, lacking: dict[str, int], other: bool) -> Finding:
     summary = f"No {'other ' * other}thing that looks added was found to recur with a class."
-    remedy = "Add photos to the smallest classes, or raise photos.rows."
+    if lacking:
+        summary += f" But there are too few photos to search {some_of(list(lacking))}."
+    remedy = f"Add about {sum(lacking.values()):,} photos there, or raise photos.rows."
     return Finding(
         id="concepts",
         check="concepts",
         status=decided.status,
-        summary=summary
-        + f" But {unsearched} classes have too few photos to search." * bool(unsearched),
+        summary=summary,
         next_step=remedy * (decided.status != "clear"),
     )

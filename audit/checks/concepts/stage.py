@@ -59,7 +59,7 @@ class Found(BaseModel):
 
 class Sought(BaseModel):
     found: list[Found]
-    unsearched: int  # classes with too few rows
+    lacking: dict[str, int]  # how many rows, by each class that has too few
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def seek_concepts(photos: Photos) -> Stage[Sought]:
         return stage
     backbones, samples = backbones_of(run), with_peers(run)
     searched = halves(samples)[0]
-    labels = np.flatnonzero(np.bincount(samples.labels[searched]) >= LEAST_ROWS).tolist()
+    short = LEAST_ROWS - np.bincount(samples.labels[searched], None, len(samples.classes))
+    labels = np.flatnonzero(short <= 0).tolist()
     subjects = None if run.settings.data.has_objects else photos.subjects
     pieces = [(backbones, samples, searched, label, subjects, seed) for label in labels]
     by_class = run.executor.map(_search, pieces, "Finding the hull's layers")
@@ -90,7 +91,8 @@ def seek_concepts(photos: Photos) -> Stage[Sought]:
             suffix = f":{counts[one.label]}" * (counts[one.label] > 1)
             kept[f"concepts:{samples.classes[one.label]}{suffix}"] = one, share
     found = run.executor.call(_located, backbones, samples, kept, stage) if kept else []
-    stage.commit(Sought(found=found, unsearched=len(samples.classes) - len(labels)))
+    lacking = {samples.classes[at]: 2 * short[at] for at in np.flatnonzero(short > 0)}
+    stage.commit(Sought(found=found, lacking=lacking))
     return stage
 
 
