@@ -190,20 +190,17 @@ def _finding(views: list[_Judged]) -> Finding:
     view, measured, deciding = shown.weighed.view, shown.weighed.measurement, shown.deciding
     score, decided = measured.held_out.overall, shown.decisions[deciding]
     needed = rows_needed(score.rows, decided.growth) if shown.status == "inconclusive" else None
-    next_steps = {
-        "shortcut": view.remedy,
-        "suspect": f"Decide whether the label may depend on this. If so, add {view.check!r} to "
-        f"intent.allow. Otherwise: {view.remedy}",
-        "inconclusive": what_is_scarce(score)[1]
-        + (f" About {needed:,} more rows would decide it." if needed else ""),
-    }
+    remedy = view.remedy
+    if shown.status == "inconclusive":
+        remedy = what_is_scarce(score)[1]
+        remedy += f" About {needed:,} more rows would decide it." if needed else ""
     is_bounded = shown.status == "clear" and deciding.bars.ceiling != "clear"
     return Finding(
         id=view.id,
         check=view.check,
         status=shown.status,
         summary=" ".join(filter(None, [_result(shown), _caveat(shown), *_gaps(shown)])),
-        next_step=next_steps.get(shown.status, ""),
+        next_step=next_step(shown.status, view.check, remedy),
         view=view.name,
         added=shown.weighed.added,
         margin=shown.weighed.overall.bars.suspect,
@@ -216,6 +213,11 @@ def _finding(views: list[_Judged]) -> Finding:
         other_views=[other.figure for other in views if other is not shown],
         medians=measured.medians,
     )
+
+
+def next_step(status: Status, check: str, remedy: str) -> str:
+    ask = f"Decide whether the label may depend on this. If so, add {check!r} to intent.allow."
+    return {"suspect": f"{ask} Otherwise: {remedy}", "clear": ""}.get(status, remedy)
 
 
 def rows_needed(rows: int, growth: float) -> int | None:

@@ -15,7 +15,7 @@ from audit.data.samples import Samples
 from audit.data.spreadsheet import spreadsheet
 from audit.findings.causes import Cause, explains, grouped
 from audit.findings.finding import MAX_CLASSES_SHOWN, Figure, Finding
-from audit.findings.judge import Weighed
+from audit.findings.judge import Weighed, next_step
 from audit.findings.meaning import meaning_of
 from audit.findings.pointers import Pointers, inseparable
 from audit.findings.traits import Trait
@@ -177,7 +177,8 @@ class Explaining:
                 "without the other, so no filter or weight can remove it."
             )
             cause.repairable = any(one in EDITS for one in methods)
-            cause.next_step = cause.next_step if cause.repairable else rows_to_collect(label)
+            if not cause.repairable:
+                cause.next_step = next_step(leader.status, leader.check, rows_to_collect(label))
         if trait.tally and not run.settings.report.private:
             given = (leader.id, trait, pointers, view, _regions(check, found), samples, run.task)
             shown = run.executor.call(examples_of, *given)

@@ -126,3 +126,12 @@ def test_each_open_finding_of_an_early_report_is_a_cause():
 def test_ordinary_images_pass(real_data, tmp_path, name):
     source = real_data / name / "t10k-images-idx3-ubyte.gz"
     assert audit_probes(source, tmp_path).verdict == "none_found"
+
+
+def test_a_suspect_cause_that_no_repair_can_help_may_still_be_allowed(tmp_path):
+    rows = [
+        one | {"votes": (one["label"] == "a") * (2 + n % 3)} for n, one in enumerate(topics(300))
+    ]
+    (cause,) = causes(audit_probes(rows, tmp_path))
+    assert cause["status"] == "suspect" and not cause["repairable"]
+    assert "add 'metadata' to intent.allow. Otherwise: Collect" in cause["next_step"]
