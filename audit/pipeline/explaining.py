@@ -130,7 +130,8 @@ class Explaining:
     def _explains(self, first: Finding, second: Finding) -> bool:
         if first.rate_interval or second.rate_interval:  # copies across splits are one fault
             return bool(first.rate_interval and second.rate_interval)
-        if self._beneath(second.id) == first.id:
+        beneath = [one for one in self._opened if one.id == self._beneath(second.id)]
+        if any(one is first or self._explains(first, one) for one in beneath):
             return True
         if second.check in OF_THE_SOURCE and first.check not in OF_THE_SOURCE:
             return False  # removing a cue from a sample leaves the facts about its file

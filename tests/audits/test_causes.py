@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import audit
+from audit.checks.text.tokens import Tokens
 from tests.audits.conftest import HOSTILE, one_rate
 from tests.audits.test_formats import FORMAT_1
 from tests.datasets import CUES, audit_probes, exit_code, noise_images, pairs, topics, write_folders
@@ -135,3 +136,12 @@ def test_a_suspect_cause_that_no_repair_can_help_may_still_be_allowed(tmp_path):
     (cause,) = causes(audit_probes(rows, tmp_path))
     assert cause["status"] == "suspect" and not cause["repairable"]
     assert "add 'metadata' to intent.allow. Otherwise: Collect" in cause["next_step"]
+
+
+def test_a_finding_joins_the_cause_of_the_one_that_it_lies_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tokens, "pointers", lambda *_: None)  # as the hull of photos has none
+    rows = pairs(600)
+    for one in rows[::3]:
+        one["hypothesis"] += " (Wire)"
+    (cause,) = causes(audit_probes(rows, tmp_path))
+    assert cause["finding"] == "giveaway" and {"hypothesis_only", "tokens"} <= {*cause["explains"]}
