@@ -7,7 +7,7 @@ import pytest
 
 import audit
 from tests.audits.conftest import one_rate
-from tests.datasets import audit_probes, exit_code, items, pairs, topics, write_rows
+from tests.datasets import CUES, audit_probes, exit_code, items, pairs, topics, write_rows
 
 ENCODER = {"text": {"encoder": "sentence-transformers/all-MiniLM-L6-v2"}}
 ANIMALS = (
@@ -121,3 +121,17 @@ def test_single_texts_are_encoded_only_if_their_words_do_not_tell_the_label(tmp_
     reference = audit_probes(rows, tmp_path / "things", config=ENCODER).to_dict()["reference"]
     assert "MiniLM" in reference["name"] and reference["accuracy"] > 0.9
     assert list(tmp_path.glob("things/stages/meanings-*"))
+
+
+def test_a_weak_word_is_found_although_each_hypothesis_has_twins_with_other_labels(tmp_path):
+    """A model of all words learns the twins, and so does worse than chance."""
+    random, rows = np.random.default_rng(0), pairs(1200)
+    for number, one in enumerate(rows):
+        twins = " ".join(f"w{n}" for n in np.random.default_rng(number // 3).integers(9999, size=5))
+        shift = 0 if random.random() < 0.5 else random.integers(1, 3)
+        one["hypothesis"] = f"{twins} {CUES[(number + shift) % 3]} v{number}"
+    found = by_id(audit_probes(rows, tmp_path / "run"))["hypothesis_only"]
+    assert found.status in ("suspect", "shortcut") and found.accuracy == pytest.approx(
+        0.5, abs=0.04
+    )
+    assert found.other_views[0].accuracy < 0.3

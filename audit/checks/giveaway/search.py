@@ -94,6 +94,11 @@ class Search:
         return max(found, key=clarity)
 
 
+def most_telling(held: sparse.csr_matrix, labels: np.ndarray) -> np.ndarray:
+    """Of hashed terms of one kind, however narrow their gap."""
+    return Search((Kind(set, 0, 0),), joined=False, per_option=False).select(held, labels)
+
+
 def _narrowed(held: sparse.csr_matrix) -> tuple[np.ndarray, sparse.csr_matrix]:
     """The buckets in use, and those columns alone. Counting in all buckets is slow."""
     seen, places = np.zeros(held.shape[1], bool), np.empty(held.shape[1], np.int32)

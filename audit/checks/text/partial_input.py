@@ -18,6 +18,7 @@ from audit.checks.base import (
     judging,
     told_first,
 )
+from audit.checks.giveaway.search import most_telling
 from audit.checks.handles.texts import Alone
 from audit.checks.text import meanings
 from audit.checks.text.cue_stage import find_cues
@@ -142,8 +143,12 @@ class ChoicesOnly(PartialInput):
 
 
 def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:
-    """By its words, by the encoder, and by the best network that read it alone."""
-    weighed = weigh_views(run, [view])
+    """By its words, by the encoder, and by the best network that read it alone.
+
+    A model of all words loses a weak cue in their noise, or in twins that have other labels.
+    """
+    few = replace(view, name=f"{view.name}, read by its most telling words", aside=True)
+    weighed = weigh_views(run, [view, replace(few, probe="few", select=most_telling)])
     if isinstance(encoded := meanings.meanings_of(run), Run):
         weighed += weigh_views(encoded, [meanings.alone(view, run, part)])
     is_examined = view.columns == (run.task.examined.name,) and part is None
