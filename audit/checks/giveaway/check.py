@@ -68,7 +68,7 @@ class Giveaway(Check):
             (finding,) = findings_of(weighed, decisions)
             found: list[Sign] = []
             if finding.status in OPEN:
-                found = _ranked_signs(run, str(finding.view))
+                found = _signs_of(run, str(finding.view))
             noun = "options" if run.task.has_options else "rows"
             told = [one.told(run.settings.report.private, noun) for one in found[:_SIGNS_TOLD]]
             finding.summary = " ".join([*told, finding.summary])
@@ -120,7 +120,7 @@ class Giveaway(Check):
 def _stripping(run: Run, view: str) -> Rewrite:
     """Of the cue that the report's headline names. Weaker signs take a repair of their own."""
     found = []
-    if listed := _ranked_signs(run, view):
+    if listed := _signs_of(run, view):
         own = partial(every_sign, leading=listed[0].sign)
         found = _listed(run, view, "stripped", list[str], own)
     removes = tuple(removal(one, run.settings.report.private) for one in found)
@@ -178,22 +178,9 @@ def _words_without(hidden: set[str], text: str) -> list[str]:
 
 def _unless_usual(run: Run, weighed: Weighed) -> Weighed:
     """Where several classes have a word of their own, such words are what the task is about."""
-    own = {one.label for one in _signs_of(run, _WORDS)} if weighed.base else set()
-    if len(own.intersection(_told_classes(run, weighed))) < 2:
-        return weighed
-    return weigh_views(run, [replace(weighed.view, kind="keywords")])[0]
-
-
-def _told_classes(run: Run, weighed: Weighed) -> list[str]:
-    names = run.samples.classes
-    return [names[n] for n, one in weighed.classes.items() if one.effect > one.bars.suspect]
-
-
-def _ranked_signs(run: Run, name: str) -> list[Sign]:
-    """A commoner word may add nothing to its base, so one that does goes before it."""
-    weighed = _unless_usual(run, weigh_views(run, [_searches(run)[name][0]])[0])
-    told = _told_classes(run, weighed) if weighed.base else []
-    return sorted(_signs_of(run, name), key=lambda one: one.label not in told)
+    if weighed.base and len({one.label for one in _signs_of(run, _WORDS)}) > 1:
+        return weigh_views(run, [replace(weighed.view, kind="keywords")])[0]
+    return weighed
 
 
 def _signs_of(run: Run, name: str) -> list[Sign]:

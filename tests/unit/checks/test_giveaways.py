@@ -142,19 +142,14 @@ def test_a_word_of_one_class_is_suspect_among_any_number_of_classes(tmp_path, co
     assert [one.name for one in found.classes if one.status] == ["class 1"]
 
 
-def test_the_word_that_raised_it_is_named_before_one_with_a_wider_gap(tmp_path):
-    rows = of_classes(12, ("pin", {0: 1, None: 0.04}), ("via", {1: 0.88, None: 0}))
-    found = Loaded(rows, tmp_path).findings("giveaway")["giveaway"]
-    assert found.status == "suspect" and found.summary.split('"')[1:4:2] == ["via", "pin"]
-
-
 @pytest.mark.parametrize(
-    ("words", "hinted"), [(["pin"], 1), (["scala", "excel"], 0.5)], ids=["needless", "usual"]
+    ("others", "hinted"),
+    [([], 1), ([("excel", {1: 1, None: 0})], 0.5), ([("pin", {1: 1, None: 0.05})], 0.5)],
+    ids=["needless", "usual", "usual but unsure"],
 )
-def test_a_word_is_the_topic_if_it_is_needless_or_other_classes_have_one(tmp_path, words, hinted):
-    added = [(word, {label: 1, None: 0}) for label, word in enumerate(words)]
-    found = Loaded(of_classes(5, *added, hinted=hinted), tmp_path).findings("giveaway")
-    assert found["giveaway"].status == "clear"
+def test_a_word_is_the_topic_if_it_is_needless_or_other_classes_have_one(tmp_path, others, hinted):
+    rows = of_classes(5, ("phone", {0: 1, None: 0}), *others, hinted=hinted)
+    assert Loaded(rows, tmp_path).findings("giveaway")["giveaway"].status == "clear"
 
 
 @pytest.mark.parametrize(
