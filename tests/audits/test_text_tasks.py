@@ -135,3 +135,6 @@ def test_a_weak_word_is_found_although_each_hypothesis_has_twins_with_other_labe
         0.5, abs=0.04
     )
     assert found.other_views[0].accuracy < 0.3
+    audit.repair(tmp_path / "run", tmp_path / "thinned", source=rows, finding=found.id)
+    after = by_id(audit.load_report(tmp_path / "thinned/_repair/audit"))[found.id]
+    assert after.status not in ("suspect", "shortcut")

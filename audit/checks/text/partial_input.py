@@ -32,7 +32,7 @@ from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
 from audit.findings.skips import Skip, does_not_apply
 from audit.findings.traits import Trait
-from audit.findings.views import Measurement, View
+from audit.findings.views import Measurement, View, view_of
 from audit.learning.run import Run
 from audit.settings import Settings
 from audit.stats.decide import Status, ceiling_of
@@ -81,7 +81,7 @@ class PartialInput(Check):
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view, part = next(look for look in self.looks(run) if look[0].id == finding.id)
         handle = Alone(view.name, run.task.inputs.index(view.columns[0]), part)
-        return Cue(view, lambda seen: handle)
+        return Cue(view_of(finding, [view, _by_few_words(view)]), lambda seen: handle)
 
 
 class OneSentence(PartialInput):
@@ -143,12 +143,8 @@ class ChoicesOnly(PartialInput):
 
 
 def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:
-    """By its words, by the encoder, and by the best network that read it alone.
-
-    A model of all words loses a weak cue in their noise, or in twins that have other labels.
-    """
-    few = replace(view, name=f"{view.name}, read by its most telling words", aside=True)
-    weighed = weigh_views(run, [view, replace(few, probe="few", select=most_telling)])
+    """By its words, by the encoder, and by the best network that read it alone."""
+    weighed = weigh_views(run, [view, _by_few_words(view)])
     if isinstance(encoded := meanings.meanings_of(run), Run):
         weighed += weigh_views(encoded, [meanings.alone(view, run, part)])
     is_examined = view.columns == (run.task.examined.name,) and part is None
@@ -157,6 +153,12 @@ def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:
         measured = Measurement.model_validate(one.outcome, from_attributes=True)
         weighed.append(weigh(read, measured, run.settings))
     return weighed
+
+
+def _by_few_words(view: View) -> View:
+    """A model of all words loses a weak cue in their noise, or in twins that have other labels."""
+    name = f"{view.name}, read by its most telling words"
+    return replace(view, name=name, probe="few", select=most_telling, aside=True)
 
 
 def field_view(run: Run, field: Field, finding: str) -> View:
