@@ -13,7 +13,8 @@ SMALL = 0.2  # 62%: enough to reorder models, and what a cue on a 25th of one cl
 MODERATE = 0.3  # 67%: above what honest classes' sharpness and noise add to their content
 # The hull also uses the next two as shares: of recall that is lost, and of evidence that is local.
 LARGE = 0.5  # 79%: above what their colours add, and what their usual places tell
-TELLING = 0.6  # 84%: ordinary backgrounds, and what a topic's own word adds, come close to LARGE
+# The next is also what one class's keyword must add. At DECISIVE, 800 rows often could not show it.
+TELLING = 0.6  # 84%: ordinary photos' backgrounds come close to LARGE, so convicting takes more
 DECISIVE = 0.8  # 93%: so strong that it is worth a look, whatever the content tells
 
 # The effect of a cue that is sure of every row, 0.73. Honest details come close to it: those of

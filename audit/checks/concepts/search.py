@@ -89,10 +89,12 @@ def _best_patches(weights: np.ndarray, patches: np.ndarray) -> tuple[np.ndarray,
     from audit.learning.devices import device, fastest_type
 
     heads, photos = (torch.from_numpy(x).to(device(), fastest_type()) for x in (weights, patches))
-    scores = ((heads @ one.T).float().cpu().numpy() for one in photos)
-    found = [(one[np.arange(len(one)), at], at) for one in scores for at in [one.argmax(axis=1)]]
-    best, places = map(np.column_stack, zip(*found, strict=True))
-    return best, places
+    best, places = [], []
+    for photo in photos:
+        scores = (heads @ photo.T).float().cpu().numpy()
+        places.append(scores.argmax(axis=1))
+        best.append(scores[np.arange(len(scores)), places[-1]])
+    return np.column_stack(best), np.column_stack(places)
 
 
 def _near_the_best(scores: np.ndarray, share: float) -> np.ndarray:
