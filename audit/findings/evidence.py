@@ -13,6 +13,7 @@ from audit.findings.views import (
     TURNS,
     Measurement,
     View,
+    are_a_sample,
     scored_rows,
     searched_rows,
     turns_of,
@@ -76,9 +77,11 @@ def fitted_rows(view: View, samples: Samples, seed: int) -> np.ndarray:
     return samples.balanced(samples.training_rows(), MAX_ROWS[view.probe] // options, seed)
 
 
-def measure(view: View, samples: Samples, seed: int, file: Location) -> Measurement:
+def measure(
+    view: View, samples: Samples, seed: int, file: Location, thorough: bool = False
+) -> Measurement:
     """Writes the evidence of the rows that it scores."""
-    training, supplied = scored_rows(view, samples, seed)
+    training, supplied = scored_rows(view, samples, seed, thorough)
     searched = searched_rows(samples, view.searched, seed)
     rows = np.sort(np.concatenate([training, searched, *supplied.values()]))
     evidence = Evidence(view, samples, seed, fitted_rows(view, samples, seed), rows)
@@ -86,7 +89,8 @@ def measure(view: View, samples: Samples, seed: int, file: Location) -> Measurem
     answers = answers_at(samples, training)
     gains = gains_of(answers, probabilities[at])
     write_evidence(file, rows, probabilities, training, gains)
-    predicted = probabilities.argmax(axis=1)
+    predicted, alone = probabilities.argmax(axis=1), effects_of(answers, gains)
+    alone.of_a_sample = are_a_sample(samples, rows)
 
     def score_of(own: np.ndarray, inflation: float = 1.0) -> Score:
         there, labels, groups = np.searchsorted(rows, own), samples.labels[own], samples.groups[own]
@@ -101,7 +105,7 @@ def measure(view: View, samples: Samples, seed: int, file: Location) -> Measurem
         else score_classes(
             answers.labels, predicted[at], answers.groups, samples.classes, inflation
         ),
-        alone=effects_of(answers, gains),
+        alone=alone,
         supplied={name: score_of(own) for name, own in supplied.items()},
         constant=evidence.is_constant,
         apart_from_interior=apart_from_interior(view, samples, seed),

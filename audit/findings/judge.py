@@ -1,6 +1,6 @@
 """From measured views to findings: statuses under the intent, shares, and plain words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ from audit.stats.intervals import Z
 from audit.stats.scoring import Score, Scores
 
 _MOST_GROWTH = 100  # beyond it, the effect lies on its margin
+_BEYOND_DOUBT = 1e-6  # a p-value that passes Holm's correction in any audit
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Weighed:
     evidence: Stored | None = None
     base: Stored | None = None
     unread: Skip | None = None  # why it has no base
+    of_a_sample: bool = False  # the data has more rows than it was scored on
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -74,7 +76,8 @@ def weigh(
             if n in beside.sure and np.isfinite(margins.sure.suspect)
         }
         overall = _both(alone.overall, beside.overall, margins.rows)
-        return Weighed(view, measured, overall, beside.overall.value**2, classes, None, higher)
+        made = Weighed(view, measured, overall, beside.overall.value**2, classes, None, higher)
+        return replace(made, of_a_sample=beside.of_a_sample)
 
     if not (added and bars.alone):
         return tested(alone, bars)
@@ -94,6 +97,26 @@ def may_add(alone: Weighed) -> bool:
     """Whether a base could change its status."""
     counts = alone.margin_alone and alone.overall.bars.ceiling != "clear"
     return bool(counts) and any(one.interval[0] >= one.bars.suspect for one in alone.estimates)
+
+
+def needing_more_rows(weighed: Collection[Weighed]) -> list[View]:
+    """Those that a sample neither cleared nor put beyond doubt.
+
+    So a first look spends next to nothing of the error rate, and the second needs no correction.
+    """
+    settled = {
+        (one.view.id, one.view.ceiling)
+        for one in weighed
+        if any(own.p_beyond_the_margin < _BEYOND_DOUBT for own in one.estimates)
+    }
+    return [
+        one.view
+        for one in weighed
+        if one.of_a_sample and one.overall.bars.ceiling != "clear"
+        if (one.view.id, one.view.ceiling) not in settled
+        if any(own.interval[0] >= own.bars.suspect for own in one.estimates)
+        or not (one.view.aside or one.overall.is_within_bounds)
+    ]
 
 
 def estimates_of(weighed: Iterable[Weighed]) -> list[Estimate]:
@@ -116,6 +139,12 @@ class _Judged:
     @property
     def status(self) -> Status:
         return self.decisions[self.deciding].status
+
+    @property
+    def is_borderline(self) -> bool:
+        """Undecided on as many rows as an audit scores."""
+        plenty = what_is_scarce(self.weighed.measurement.held_out.overall)[0] == "rows"
+        return self.status == "inconclusive" and self.weighed.of_a_sample and plenty
 
     @property
     def sure(self) -> dict[str, Estimate]:
@@ -189,10 +218,11 @@ def _finding(views: list[_Judged]) -> Finding:
     )
     view, measured, deciding = shown.weighed.view, shown.weighed.measurement, shown.deciding
     score, decided = measured.held_out.overall, shown.decisions[deciding]
-    needed = rows_needed(score.rows, decided.growth) if shown.status == "inconclusive" else None
-    remedy = view.remedy
-    if shown.status == "inconclusive":
-        remedy = what_is_scarce(score)[1]
+    needed, remedy = None, view.remedy
+    if shown.is_borderline:
+        remedy = "Judge it by its size. An audit scores no more rows, so adding some will not help."
+    elif shown.status == "inconclusive":
+        needed, remedy = rows_needed(score.rows, decided.growth), what_is_scarce(score)[1]
         remedy += f" About {needed:,} more rows would decide it." if needed else ""
     is_bounded = shown.status == "clear" and deciding.bars.ceiling != "clear"
     return Finding(
@@ -246,6 +276,8 @@ def _result(judged: _Judged) -> str:
         return f"No training row differs from another in {name}."
     balanced = "" if weighed.view.per_option else "balanced "
     figures = f"{score.accuracy:.1%} {balanced}accuracy, where chance is {score.chance:.1%}"
+    if judged.is_borderline:
+        return f"What can be read from {name} lies too near the margin to decide: {figures}."
     if judged.status == "inconclusive":
         return f"There are too few {what_is_scarce(score)[0]} to judge {name}: {figures}."
     if decided.uncapped == "clear":

@@ -74,21 +74,28 @@ def searched_rows(samples: Samples, limit: int, seed: int) -> np.ndarray:
 
 
 def scored_rows(
-    view: View, samples: Samples, seed: int
+    view: View, samples: Samples, seed: int, thorough: bool = False
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Training rows, and those of each supplied split."""
+    """Training rows, and those of each supplied split. A first look stops early."""
     rows = np.setdiff1d(samples.training_rows(), searched_rows(samples, view.searched, seed))
     turns, strata = turns_of(samples, rows), samples.strata[rows]
     # A view of the full input gives no finding by default, and is the dearest to fit.
     wanted = _ENOUGH_SCORED // (2 if view.full_input else 1)
-    for last in range(TURNS):  # further turns would only narrow an interval that is narrow already
+    for last in [TURNS] if thorough else range(TURNS):
         at = turns <= last
         rarest = np.bincount(strata, at)[np.unique(strata)].min()
         if min(at.sum(), 12 * rarest) >= wanted and _worth(samples, rows[at]) >= _ENOUGH_GROUPS:
             break
-    most = min(MAX_ROWS[view.probe], _MOST_SCORED, _MOST_PROBABILITIES // len(samples.classes))
+    most = min(_MOST_SCORED, _MOST_PROBABILITIES // len(samples.classes))
+    most = most if thorough else min(most, MAX_ROWS[view.probe])
     supplied = {name: samples.balanced(own, most, seed) for name, own in samples.supplied().items()}
     return samples.balanced(rows[at], most, seed), supplied
+
+
+def are_a_sample(samples: Samples, rows: np.ndarray) -> bool:
+    """Whether every class has other training rows. The smallest class decides an error."""
+    others = np.setdiff1d(samples.training_rows(), rows)
+    return bool(np.isin(samples.strata[rows], samples.strata[others]).all())
 
 
 def _worth(samples: Samples, rows: np.ndarray) -> float:

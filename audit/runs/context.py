@@ -20,6 +20,7 @@ class Context:
     samples_key: str  # changes with the inputs, labels and folds, and with nothing else
     # Each view that was judged, by its id and name. A context over a part of the rows shares it.
     weighed: dict[tuple[str, str], Any] = field(default_factory=dict, kw_only=True)
+    thorough: bool = field(default=False, kw_only=True)  # for a view that a sample left undecided
 
     @property
     def progress(self) -> Progress:

@@ -106,6 +106,10 @@ class Estimate:
         return self.groups is not None and self.groups < MIN_GROUPS
 
     @property
+    def is_within_bounds(self) -> bool:
+        return self.interval[0] < self.bars.suspect and self.interval[1] < self.bars.bound
+
+    @property
     def p_beyond_the_margin(self) -> float:
         if self.groups is None and self.interval[0] >= self.bars.suspect:
             return self.p_value
@@ -142,14 +146,13 @@ def decide(estimates: Sequence[Estimate], alpha: float) -> Decisions:
 
 
 def _status(one: Estimate, p_value: float, alpha: float) -> Status:
-    low, high = one.interval
     if one.has_few_groups:
         return "inconclusive"
     if p_value < alpha / STRICTER and one.effect >= one.bars.shortcut:
         return "shortcut"
     if p_value < alpha:
         return "suspect"
-    return "clear" if low < one.bars.suspect and high < one.bars.bound else "inconclusive"
+    return "clear" if one.is_within_bounds else "inconclusive"
 
 
 def ceiling_of(check: str, default: Status, intent: Intent) -> Status:

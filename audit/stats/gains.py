@@ -23,6 +23,7 @@ class Effect(BaseModel):
 class Effects(BaseModel):
     overall: Effect
     sure: dict[int, Effect]  # by class, from the rows where the cue is sure of it
+    of_a_sample: bool = False  # more rows are at hand
 
 
 @dataclass(frozen=True)

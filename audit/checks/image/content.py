@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 DOWNLOAD = Download("timm/resnet18.a1_in1k", (WEIGHTS,), 'set photos.encoder = ""', optional=True)
 FILTERS = "filters"
 _ROWS, _ROWS_A_CLASS, _SHARD_ROWS = 2000, 10, 500
+_MORE = 4  # times the rows halve an error
 CONTENT = View("content", "the content", "clear", "", "ridge", ("content",), vectors_in("content"))
 
 
@@ -33,21 +34,21 @@ def content_base(run: Run, edge: float = 0) -> tuple[Run, View] | Skip:
 def _encoded(run: Run, edge: float) -> tuple[Run, View] | Skip:
     if not run.settings.photos.encoder:
         return turned_off("Pretrained models are turned off.", "Name one in photos.encoder.")
-    stage = run.stage("content", 3, int, DOWNLOAD.repository, edge)
+    stage = run.stage("content", 3, int, DOWNLOAD.repository, edge, run.thorough)
     if not stage.done() and (problem := run.executor.call(DOWNLOAD.problem)):
         return without_model(DOWNLOAD, problem)
     seed, title = run.settings.seed, "Encoding the images' content"
-    choose = partial(run.executor.call, _chosen, run.samples, seed)
+    choose = partial(run.executor.call, _chosen, run.samples, seed, run.thorough)
     encode = partial(
         with_model, run, load_content_encoder, partial(_encode, edge=edge), title=title
     )
     return encoded_sample(run, stage, choose, _SHARD_ROWS, encode, seed), CONTENT
 
 
-def _chosen(samples: Samples, seed: int) -> np.ndarray:
+def _chosen(samples: Samples, seed: int, thorough: bool) -> np.ndarray:
     """Of the rows that statistics are scored on."""
-    limit = max(_ROWS, _ROWS_A_CLASS * len(samples.classes))
-    return samples.balanced(scored_rows(CONTENT, samples, seed)[0], limit, seed)
+    limit = max(_ROWS, _ROWS_A_CLASS * len(samples.classes)) * (_MORE if thorough else 1)
+    return samples.balanced(scored_rows(CONTENT, samples, seed, thorough)[0], limit, seed)
 
 
 def load_content_encoder() -> "ContentEncoder":
