@@ -1,4 +1,4 @@
-"""Dialogues: lists of messages, each with a role and its content."""
+"""Texts in turns: a dialogue's messages, each with a role and its content, or plain passages."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -36,7 +36,9 @@ def plain(value: Any) -> str:
 
 
 def as_text(cell: Any) -> Any:
-    """A message or a dialogue as what is said in it, a turn a line. Other cells stay."""
+    """A message, a dialogue or passages as what is said there, a turn a line. Other cells stay."""
+    if isinstance(cell, list | tuple) and all(isinstance(one, str) for one in cell):
+        return "\n".join(cell)
     chat = [cell] if is_chat([cell]) else unprinted(cell)
     return "\n".join(map(said, chat)) if is_chat(chat) else cell
 
@@ -48,7 +50,7 @@ def with_texts(cell: Any, change: Callable[[str], str]) -> Any:
     if isinstance(cell, str):
         return change(cell)
     if isinstance(cell, list | tuple):
-        return [with_texts(one, change) if isinstance(one, Mapping) else one for one in cell]
+        return [with_texts(one, change) for one in cell]
     if not isinstance(cell, Mapping):
         return cell
     keys = [one for one in ("content", "value", "text") if one in cell][:1]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from audit.data.formats.text_files import SampleFile, TextFiles
 from audit.data.labels import told_apart
-from audit.data.names import split_in_name, split_named
+from audit.data.names import split_in_name, split_named, with_training
 from audit.data.parts import FolderPart, TablePart, table_part
 from audit.data.remarks import Quoting
 from audit.errors import InputError
@@ -30,8 +30,11 @@ def classified(root: Location, names: list[str], split: str | None) -> list[Samp
     for top in sorted({top for top, _ in places.values()}):  # folders side by side are two classes
         folders = sorted({folder for own, folder in set(places.values()) if own == top})
         labels |= {a: b for a, b in zip(folders, told_apart(folders), strict=True) if a != b}
-    splits = {top: split or split_in_name(top) or "train" for top, _ in set(places.values())}
-    return [SampleFile(name, labels[own], splits[top], top) for name, (top, own) in places.items()]
+    splits = with_training({top: split_in_name(top) for top, _ in set(places.values())})
+    return [
+        SampleFile(name, labels[own], split or splits[top] or "train", top)
+        for name, (top, own) in places.items()
+    ]
 
 
 def on_folders(files: Sequence[SampleFile]) -> list[str]:

@@ -18,7 +18,7 @@ from audit.data.formats.npz import Npz
 from audit.data.formats.parquet import BATCH_ROWS, header_of
 from audit.data.formats.text_files import SampleFile
 from audit.data.labels import told_apart
-from audit.data.names import is_image, split_in_name
+from audit.data.names import is_image, split_in_name, with_training
 from audit.data.parts import (
     Origin,
     Source,
@@ -67,10 +67,9 @@ def with_one_scale(source: Source, settings: DataSettings) -> Source:
 
 def _by_split(data: Mapping, split: str | None, settings: DataSettings) -> Source:
     splits = {name: split_in_name(str(name)) for name in data}
+    known = with_training({name: own for name, own in splits.items() if own})
     sources = [
-        _one_split(data[name], str(name), own if len(data) > 1 else "train", split, settings)
-        for name, own in splits.items()
-        if own
+        _one_split(data[name], str(name), str(own), split, settings) for name, own in known.items()
     ]
     opened = reduce(lambda first, one: first.joined(one, one.name), sources)
     unread = [f"{name!r} is no split, so it was not read." for name in data if not splits[name]]

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from PIL import Image
@@ -29,6 +30,13 @@ def split_in_name(name: str, of_table: bool = False) -> str | None:
     words = re.findall(r"t10k|[^\W\d_]+", name.casefold())
     words += [_WHAT_IT_HOLDS.sub("", word) for word in words if not set(words) & set(known)]
     return next(filter(None, map(known.get, reversed(words))), None)
+
+
+def with_training(splits: Mapping[str, str | None]) -> dict[str, str | None]:
+    """A benchmark often has no training split. Its first split then stands in for one."""
+    found = set(splits.values())
+    first = next((one for one in ("train", None, "validation") if one in found), "test")
+    return {name: "train" if one == first else one for name, one in splits.items()}
 
 
 def is_hidden(path: str) -> bool:

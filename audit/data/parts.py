@@ -12,6 +12,7 @@ from audit.data.formats.base import HEADER_RECORDS, Header, Record, Table
 from audit.data.formats.logs import Log
 from audit.data.formats.text_files import SampleFile, TextFiles
 from audit.data.image_folder import folder_of_images
+from audit.data.names import split_in_name, with_training
 from audit.data.nested import Nested, nested_in, value_at
 from audit.data.tables import explained
 from audit.data.task import Task
@@ -53,6 +54,12 @@ class TablePart:
                 record.update(self.constants)
                 record.update({name: value_at(record, at) for name, at in self.nested.items()})
                 yield record
+
+    def split_called(self, name: str) -> str | None:
+        """Of a row that has this in its split column."""
+        if not (name := name.strip()):
+            return self.split
+        return self.settings.splits.get(name) or split_in_name(name, of_table=True)
 
 
 Part = FolderPart | TablePart
@@ -104,6 +111,29 @@ class Source:
         names = ("parts", "passed_over", "notes", "origins", "first_files")
         both = {name: getattr(self, name) + getattr(other, name) for name in names}
         return replace(self, stamp=f"{self.stamp} {called} {other.stamp}", **both)
+
+
+def with_training_rows(source: Source) -> Source:
+    """Where a column names the splits. It reads only as far as the first training row."""
+    named: dict[str, str | None] = {}
+    tables = [part for part in source.parts if isinstance(part, TablePart)]
+    for part in tables:
+        column = part.columns.names.get("split")
+        for cell in (one.get(column) for one in part.records([column])) if column else [None]:
+            name = "" if cell is None else str(cell).strip()
+            if (split := part.split_called(name)) in ("train", None):
+                return source
+            named[name] = split
+    splits = with_training(named)
+    if not (first := [name for name in named if name and splits[name] == "train"]):
+        return source
+    settings = tables[0].settings.splits | dict.fromkeys(first, "train")
+    parts = (
+        replace(one, settings=one.settings.model_copy(update={"splits": settings}))
+        for one in tables
+    )
+    told = f"No row is for training, so those of the split {first[0]!r} stood in for such rows."
+    return replace(source, parts=tuple(parts), notes=(*source.notes, told))
 
 
 def is_in_memory(part: object) -> bool:

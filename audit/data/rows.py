@@ -28,7 +28,6 @@ from audit.data.image_folder import ImageFolder
 from audit.data.index import LISTED_PATH, PROBLEM, WARNING
 from audit.data.label_sets import as_list, ticked
 from audit.data.labels import EMPTY, told_apart
-from audit.data.names import split_in_name
 from audit.data.parts import FolderPart, Part, TablePart
 from audit.data.shown import IMAGE_KEY, key_of_image
 from audit.data.task import Task, joined
@@ -281,9 +280,7 @@ def _image(column: str, value: Any, place: str) -> Record:
 
 
 def _split(named: str | None, part: TablePart, place: str) -> str:
-    if not named or not named.strip():
-        return part.split
-    if split := part.settings.splits.get(named.strip()) or split_in_name(named, of_table=True):
+    if split := part.split_called(named or ""):
         return split
     raise InputError(
         f"{place}: unknown split {named!r}. Say what each value means, as in data.splits = "

@@ -18,7 +18,16 @@ from audit.data.manifest import MANIFEST, Manifest, manifest_in
 from audit.data.mask_files import masks_among
 from audit.data.memory import open_in_memory, with_one_scale
 from audit.data.names import is_image, may_be_a_scan
-from audit.data.parts import FolderPart, Origin, Part, Source, TablePart, implied_by, on_tables
+from audit.data.parts import (
+    FolderPart,
+    Origin,
+    Part,
+    Source,
+    TablePart,
+    implied_by,
+    on_tables,
+    with_training_rows,
+)
 from audit.data.remarks import Quoting
 from audit.data.table_folders import data_tables, has_columns, labels_beside, on_paths, table_parts
 from audit.data.tables import READERS, suffix_of
@@ -51,6 +60,7 @@ def open_source(source: Any, validation: Any, test: Any, settings: DataSettings)
     joining = Joining(settings.metadata_file, settings) if settings.metadata_file else None
     settings = joining.for_the_source if joining else settings
     opened = _open(source, None, settings, alone=validation is None and test is None)
+    opened = with_training_rows(opened)
     for split, where in (("validation", validation), ("test", test)):
         if where is not None:
             opened = opened.joined(_open(where, split, settings), f"--{split}")

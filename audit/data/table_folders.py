@@ -11,7 +11,7 @@ from audit.data.columns import header_score
 from audit.data.formats.base import TableFile
 from audit.data.formats.parallel import Lines, Parallel, names_of_labels
 from audit.data.listing import Listing
-from audit.data.names import split_in_name
+from audit.data.names import split_in_name, with_training
 from audit.data.parts import TablePart, require_same_task, table_part
 from audit.data.remarks import Quoting
 from audit.data.tables import explained, reader_of, suffix_of, table_at
@@ -78,14 +78,13 @@ def table_parts(
 ) -> list[TablePart]:
     _refuse_copies(listing, names)
     splits = {name: _split(name) for name in names}
-    if len(set(splits.values())) == 1:
-        splits = dict.fromkeys(names)  # one split alone is the data to audit
-    elif not split and "train" in splits.values() and None in splits.values():
+    if not split and "train" in splits.values() and None in splits.values():
         stray = next(name for name in names if not splits[name])
         raise InputError(
             f"{listing.root / stray} names no split, but the files beside it do. Rename or move "
             "it, or give the training file as SOURCE and the others as --validation and --test."
         )
+    splits = with_training(splits)
 
     def parts_of(labelled: bool, labels: Mapping[str, str]) -> list[TablePart]:
         parts: list[TablePart] = []

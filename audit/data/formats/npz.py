@@ -51,7 +51,8 @@ class Npz(TableFile):
                 wanted = [one for one in columns if one in own and _is_read(one, own[one])]
                 cells = {name: _cells(_whole(archive, own[name])) for name in wanted}
                 for at, image in enumerate(_images(archive, own["image"])):
-                    record = {"image": encoded(image, self.scale), "split": split, ARRAY: image}
+                    record: Record = {"split": split, ARRAY: image}
+                    record |= {"image": encoded(image, self.scale)} if "image" in columns else {}
                     yield record | {name: one[at] for name, one in cells.items()}
 
     def obstacle(self, drops: bool, moves: bool) -> str | None:

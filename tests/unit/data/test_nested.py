@@ -33,6 +33,10 @@ def test_a_misspelt_field_is_answered_with_those_that_exist(tmp_path):
         Loaded(source, tmp_path, text="item.body.txt", label="tags.0.name")
 
 
+def as_passages(row):
+    return row | {"text": ["hello", row["text"]]}
+
+
 def as_chat(row):
     turns = [{"role": "user", "content": "hello"}, {"role": "assistant", "content": row["text"]}]
     return {"messages": turns, "label": row["label"]}
@@ -40,7 +44,11 @@ def as_chat(row):
 
 @pytest.mark.parametrize(
     ("shaped", "flags"),
-    [(nested, {"text": "item.body.text", "label": "tags.0.name"}), (as_chat, {})],
+    [
+        (nested, {"text": "item.body.text", "label": "tags.0.name"}),
+        (as_chat, {}),
+        (as_passages, {}),
+    ],
 )
 def test_a_repair_changes_a_nested_text_and_nothing_around_it(tmp_path, shaped, flags):
     source = write_rows(tmp_path / "a.jsonl", list(map(shaped, topics(400, WIRE))))

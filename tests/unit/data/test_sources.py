@@ -105,6 +105,26 @@ def test_a_folder_of_tables_takes_its_splits_from_their_names(tmp_path):
     assert len(set(loaded.ids)) == 180
 
 
+@pytest.mark.parametrize("names", [["val"], ["test"], ["test", "dev"]])
+@pytest.mark.parametrize("layout", ["column", "tables", "both", "dict", "folders"])
+def test_without_a_training_split_the_first_one_stands_in(tmp_path, names, layout):
+    data = {name: pairs(60 + 30 * n, seed=n) for n, name in enumerate(names)}
+    named = {name: [one | {"split": name} for one in rows] for name, rows in data.items()}
+    source = data if layout == "dict" else tmp_path / "data"
+    if layout == "column":
+        write_rows(source / "all.jsonl", [one for rows in named.values() for one in rows])
+    for name, rows in (named if layout == "both" else data).items():
+        if layout == "folders":
+            labels = [one["label"] for one in rows]
+            write_folders(source / name, noise_images(len(rows), seed=len(rows)), labels)
+        elif layout in ("tables", "both"):
+            write_rows(source / f"x_{name}.jsonl", rows)
+    samples = Loaded(source, tmp_path / "work").samples
+    assert len(samples.training_rows()) == len(data[names[-1]])
+    assert [len(one) for one in samples.supplied().values()] == [60] * (len(names) - 1)
+    assert list(samples.supplied()) == ["test"] * (len(names) - 1)
+
+
 def test_class_folders_with_splits_strays_and_a_broken_file(tmp_path):
     root = tmp_path / "data"
     write_folders(root / "train", noise_images(40), ["cat", "dog ü"] * 20, ".PNG")
