@@ -112,7 +112,7 @@ def prepare(
     reading, read = Reading(source, data.metadata, executor), data.model_dump(exclude=_USED_LATER)
     sampling = (budget.minutes or data.class_rows) and (budget.minutes, settings.seed)
     own = [*_by_folder(folder, [modality_of(task).stored(), *wanted])]
-    stage = folder.stage("samples", 5, Prepared, reading.stamps(), read, largest, own, sampling)
+    stage = folder.stage("samples", 6, Prepared, reading.stamps(), read, largest, own, sampling)
     if stage.done():
         executor.progress.reused("Reading samples")
         return stage

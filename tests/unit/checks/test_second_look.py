@@ -31,7 +31,7 @@ def test_only_an_undecided_cue_is_scored_on_all_rows(tmp_path, agreement, status
 
 
 def test_no_rows_are_asked_for_that_would_not_be_scored(tmp_path, monkeypatch):
-    monkeypatch.setattr(views, "_MOST_SCORED", 400)
-    found = hinted(60, tmp_path)
-    assert (found.status, found.rows, found.rows_needed) == ("inconclusive", 400, None)
+    monkeypatch.setattr(views, "_MOST_SCORED", 200)
+    found = hinted(58, tmp_path)
+    assert (found.status, found.rows, found.rows_needed) == ("inconclusive", 200, None)
     assert "adding some will not help" in found.next_step
