@@ -236,7 +236,7 @@ def _refuse_too_many_unreadable(
 ) -> None:
     labelled = ~np.isin(reasons, [UNLABELLED, RARE_ANSWER, *excused])
     bad = np.flatnonzero(labelled & (reasons != ""))
-    if len(bad) > limit * labelled.sum():
+    if len(bad) > limit * labelled.sum() or len(bad) == labelled.sum() > 0:
         folder = " If a table's images lie in another folder, set data.image_folder."
         raise InputError(
             f"{len(bad)} of {labelled.sum()} labelled rows cannot be used, such as "

@@ -34,6 +34,7 @@ from audit.data.task import Task, joined
 from audit.errors import InputError
 from audit.storage import Location
 
+SEVERAL = "several right options"
 MAX_TEXT = 1_000_000
 _SHARD_BYTES = 128 * 2**20
 _LONGEST_UNNAMED = 100
@@ -168,7 +169,7 @@ def _table_row(
     if task.has_images:
         row = _image_fields(values, place, part.root)
     elif task.has_options:
-        row = _item_fields(values, place, task, bool(class_names))
+        row = _item_fields(values, place, task, names.get("label", ""), bool(class_names))
     else:
         row = _text_fields(values, place, task)
     if task.beside:
@@ -231,8 +232,8 @@ def _text_fields(values: Record, place: str, task: Task) -> Record:
     return row
 
 
-def _item_fields(values: Record, place: str, task: Task, from_0: bool) -> Record:
-    """Takes the question, the options and the answer out of `values`."""
+def _item_fields(values: Record, place: str, task: Task, answers: str, from_0: bool) -> Record:
+    """Takes the question, the options and the answer out of `values`. `answers` is its column."""
     asked, listed = task.fields
     item = item_of(*([values.pop(key) for key in keys_of(one)] for one in task.fields))
     context = [text_of(one, ", ".join(asked.columns), place) or "" for one in item.context]
@@ -242,14 +243,15 @@ def _item_fields(values: Record, place: str, task: Task, from_0: bool) -> Record
     key = values.pop("label", None)
     if task.always_right is not None:
         key, from_0 = task.always_right, True
-    key = text_of(key, "of answers", place) or ""
+    keys = key if isinstance(key, list | tuple) else [key]
+    key = text_of(keys[0], answers, place) or "" if keys else ""
     names = item.marks or listed.columns * (len(listed.columns) > 1)
     return {
         asked.name: joined(context),
         listed.name: joined(options),
         "label": key,
         READINGS: readings_of(key, options, names, from_0),
-        PROBLEM: None if len(options) > 1 else "fewer than two options",
+        PROBLEM: "fewer than two options" if len(options) < 2 else SEVERAL if keys[1:] else None,
     }
 
 

@@ -126,15 +126,16 @@ def test_a_repair_says_what_is_left(tmp_path):
     assert not summary["repaired"] and "finds surface (still suspect" in summary["outcome"]
 
 
-def test_options_are_shuffled_with_their_answers(tmp_path):
-    rows = [row | {"answer": "C"} for row in items(400)]
+@pytest.mark.parametrize("written", [str, list])
+def test_options_are_shuffled_with_their_answers(tmp_path, written):
+    rows = [row | {"answer": written("C")} for row in items(400)]
     audit_probes(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "run")
     assert audit.repair(tmp_path / "run", tmp_path / "out")["method"] == "shuffle"
     new = list(map(json.loads, (tmp_path / "out" / "a.jsonl").read_text().splitlines()))
     for row, moved in zip(rows, new, strict=True):
         assert sorted(row["choices"]) == sorted(moved["choices"])
-        assert moved["choices"]["ABCD".index(moved["answer"])] == row["choices"][2]
-    assert all(70 < [one["answer"] for one in new].count(mark) < 130 for mark in "ABCD")
+        assert moved["choices"]["ABCD".index(moved["answer"][0])] == row["choices"][2]
+    assert all(70 < [one["answer"] for one in new].count(written(mark)) < 130 for mark in "ABCD")
 
 
 def test_the_answers_to_one_question_stay_or_go_together(tmp_path):

@@ -102,6 +102,8 @@ class BackgroundCheck(PhotoCheck):
             classes = settings_of(rest, ranked, named=raised)
             if named := [f"{one.guesses[0]} for {one.label!r}" for one in classes if one.guesses]:
                 finding.summary += f" At a guess, it is {', '.join(named[:6])}."
+            if finding.status == "inconclusive" and photos.are_a_sample:
+                finding.next_step, finding.rows_needed = "Raise photos.rows.", None
             detail = Backgrounds(subjects_given=given, visible=visible, classes=classes)
             return Result(findings, detail, {_FILE: rest.samples.folder_of(SURROUNDINGS) / REGIONS})
 

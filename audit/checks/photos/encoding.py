@@ -48,6 +48,7 @@ HEAD = View("encoder", "the photo", "clear", "", "logistic", (WHOLE,), vectors_i
 class Photos:
     run: Run  # over the encoded rows
     subjects: Subjects
+    are_a_sample: bool = False  # of the training rows
 
 
 def download_of(encoder: str, remedy: str = 'set photos.encoder = ""') -> Download:
@@ -108,9 +109,9 @@ def _encoded(run: Run) -> Photos:
     training = samples.balanced(samples.training_rows(), limit, seed)
     supplied = [samples.balanced(one, limit // 8, seed) for one in samples.supplied().values()]
     rows = np.sort(np.concatenate([training, *supplied]))
-    if len(training) < len(samples.training_rows()):
+    if are_a_sample := len(training) < len(samples.training_rows()):
         run.warn(f"Backgrounds and concepts were sought in a sample of {len(training):,} photos.")
-    return _encoded_rows(run, rows, limit)
+    return replace(_encoded_rows(run, rows, limit), are_a_sample=are_a_sample)
 
 
 def photos_over(run: Run, sampled: Photos, rows: np.ndarray) -> Photos:

@@ -38,7 +38,8 @@ def places_of(
     key: str, options: Sequence[str], names: Sequence[str], from_0: bool = False
 ) -> dict[str, int]:
     said, places = key.strip().casefold(), dict.fromkeys(WAYS, -1)
-    mark = match[1] if (match := _MARK.fullmatch(said.removesuffix(".0"))) else ""
+    bare = said.strip("[]'\"").removesuffix(".0")  # a list of one answer may be printed
+    mark = match[1] if (match := _MARK.fullmatch(bare)) else ""
     if mark.isdecimal() and len(mark) < 5:
         places["from_0"], places["from_1"] = int(mark), -1 if from_0 else int(mark) - 1
     elif len(mark) == 1:
@@ -77,6 +78,8 @@ def way_of(readings: pa.ChunkedArray) -> str:
 
 def respelled(key: Any, way: str, old: int, new: int, names: Sequence[str]) -> Any:
     """The key of an item whose right option has moved."""
+    if isinstance(key, list):
+        return [respelled(one, way, old, new, names) for one in key]
     if way == "text":
         return key
     if way == "name":

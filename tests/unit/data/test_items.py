@@ -38,7 +38,14 @@ LAYOUTS = {
     "arc": marked("ABCD"),
     "arc with digits": marked("1234"),
     "commonsense_qa": lambda q, c, a: marked("ABCD")(q, c, a) | {"question_concept": "x"},
-    "hellaswag": lambda q, c, a: {"ctx_a": q[:9], "ctx": q, "endings": c, "label": str(a)},
+    "hellaswag": lambda q, c, a: {
+        "ctx_a": q[:9],
+        "ctx": q,
+        "split": "val",
+        "endings": c,
+        "label": str(a),
+    },
+    "listed": lambda q, c, a: {"question": q, "options": c, "label": ["ABCD"[a]]},
     "from 1": lambda q, c, a: {"question": q, "options": c, "answer": a + 1},
     "by text": lambda q, c, a: {"question": q, "options": c, "answer": c[a]},
     "in columns": lambda q, c, a: {
@@ -54,6 +61,12 @@ LAYOUTS = {
 def test_usual_layouts_need_no_flags(tmp_path, layout, suffix):
     rows = [LAYOUTS[layout](*one.values()) for one in ITEMS]
     assert read(rows, tmp_path, suffix) == expected(ITEMS)
+
+
+def test_an_item_with_several_right_options_is_skipped(tmp_path):
+    rows = [LAYOUTS["listed"](*one.values()) for one in ITEMS]
+    rows[0]["label"] = ["A", "C"]
+    assert Loaded(rows, tmp_path).skipped == {"rows:1": "several right options"}
 
 
 def test_copa_has_a_premise_and_a_question(tmp_path):
