@@ -14,7 +14,6 @@ from audit.storage import Location
 
 _INDEX_COLUMNS = ["shard", "position", "label", "group", "fold", "role", "digest", "copy"]
 _INDEX_COLUMNS += ["family", "leaked", "options"]
-_ENOUGH_GROUPS = 30
 _ROWS_WORTH_KEEPING = 100_000
 _LAST_INDEX: dict[tuple, dict[str, np.ndarray]] = {}
 
@@ -105,16 +104,6 @@ class Samples:
 
     def training_rows(self) -> np.ndarray:
         return self.rows(Role.FIT, Role.CHOOSE, Role.HELD_OUT)
-
-    def divided(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows to search, and untouched rows to score the result on. The second are the held-out
-        rows, unless those are a few large groups: then most of the folds are kept for scoring."""
-        held_out, training = self.rows(Role.HELD_OUT), self.training_rows()
-        groups = len(np.unique(self.groups[held_out]))
-        if groups >= _ENOUGH_GROUPS or len(held_out) < 2 * groups:
-            return self.rows(Role.FIT, Role.CHOOSE), held_out
-        searched = self.folds[training] % 3 == 0
-        return training[searched], training[~searched]
 
     def supplied(self) -> dict[str, np.ndarray]:
         """The rows of each split that came with the data, other than its training split."""

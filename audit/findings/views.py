@@ -23,6 +23,7 @@ MAX_ROWS |= {"vectors": 60_000, "ridge": 60_000, "few": 6_000}
 
 MANY_CLASSES = 50  # with more, cheaper probes stand in
 TURNS = 5
+_SMALL_CLASS = 70
 _ENOUGH_SCORED, _ENOUGH_GROUPS = 3_600, 300
 _MOST_SCORED, _MOST_PROBABILITIES = 30_000, 10_000_000
 
@@ -70,7 +71,12 @@ def turns_of(samples: Samples, rows: np.ndarray) -> np.ndarray:
 
 
 def searched_rows(samples: Samples, limit: int, seed: int) -> np.ndarray:
-    return samples.balanced(samples.divided()[0], limit, seed)
+    """From half of the folds, since a score needs as many rows as a search. A small class gives
+    four fifths, or nothing would recur in it."""
+    rows = samples.training_rows()
+    strata, folds = samples.strata[rows], samples.folds[rows]
+    is_small = np.bincount(strata)[strata] < _SMALL_CLASS
+    return samples.balanced(rows[np.where(is_small, folds % TURNS != 1, folds % 2 == 0)], limit, seed)
 
 
 def scored_rows(

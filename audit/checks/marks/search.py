@@ -12,11 +12,10 @@ from audit.images.pixels import plain_colour
 
 _ROUNDS = 6
 _MAX_MARKS = 60
-_MIN_Z = 4.0
+_MIN_Z = 3.0  # a mark that passes by luck fails on the rows that score it
 # Nature's likenesses shade into each other. A stamp's copies are close, and then comes a gap.
 _GAP_FACTOR, _GAP_LEVELS, _SHARE_IN_GAP = 2.0, 2.0, 0.1
 _LIMITS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32)
-_MIN_Z_IN_THE_CLEAR = 3.0
 _ROWS_FOR_A_PLACE = 100
 _WINDOWS, _MOST_WINDOWS = 5_000_000, 30_000_000
 _SHARE_OF_A_LARGE_SET = 0.03
@@ -96,7 +95,7 @@ def _only_easier_to_see(
     own = labels == label
     if min((clear & own).sum(), (clear & ~own).sum()) < MIN_ROWS:
         return False
-    return bool(_z(clear, own)[1] >= _MIN_Z_IN_THE_CLEAR > _z(present[clear], own[clear])[1])
+    return bool(_z(clear, own)[1] >= _MIN_Z > _z(present[clear], own[clear])[1])
 
 
 def _telling(
