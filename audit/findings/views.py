@@ -76,7 +76,9 @@ def searched_rows(samples: Samples, limit: int, seed: int) -> np.ndarray:
     rows = samples.training_rows()
     strata, folds = samples.strata[rows], samples.folds[rows]
     is_small = np.bincount(strata)[strata] < _SMALL_CLASS
-    return samples.balanced(rows[np.where(is_small, folds % TURNS != 1, folds % 2 == 0)], limit, seed)
+    return samples.balanced(
+        rows[np.where(is_small, folds % TURNS != 1, folds % 2 == 0)], limit, seed
+    )
 
 
 def scored_rows(

@@ -55,7 +55,7 @@ class Repeats:
         own, rest = counts / sizes[labels], (totals - counts) / (sizes.sum() - sizes[labels])
         merit = np.where(counts >= MIN_ROWS, (own - rest) * own / (own + 3 * rest), 0)
         # A rare window must be all but unknown elsewhere. It would lose to any common one.
-        rare = (merit > 0) & (own > _RARER_ELSEWHERE * rest)
+        rare = (merit > 0) & (merit <= _COMMON) & (own > _RARER_ELSEWHERE * rest)
         chosen: list[tuple[int, int]] = []
         for order in map(np.flatnonzero, (merit > _COMMON, rare)):
             best: list[tuple[int, int]] = []
@@ -65,7 +65,7 @@ class Repeats:
                 if len(best) == _TRIED:
                     break
             chosen += best
-        return list(dict.fromkeys(chosen))
+        return chosen
 
 
 def overlays(images: np.ndarray, labels: np.ndarray) -> Iterator[Mark]:

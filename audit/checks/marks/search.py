@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from audit.checks.marks.mark import ABSENT, WINDOW, Mark, nearest_windows
+from audit.checks.marks.mark import ABSENT, WINDOW, Mark, nearest_windows, windows
 from audit.checks.marks.outline import Surroundings
 from audit.checks.marks.proposals import MIN_ROWS, Repeats, overlays
 from audit.images.pixels import plain_colour
@@ -82,7 +82,8 @@ def _only_easier_to_see(
     plain: np.ndarray | None,
 ) -> bool:
     """A mark that every class has is matched only where no subject touches it, and the subject's
-    shape is the label's. So it must also favour its class among images that are clear there."""
+    shape is the label's. So it must also favour its class among images that are clear there.
+    Where too few are, its ink must, whatever lies around that."""
     present, side = places[:, 0] != ABSENT, images.shape[1]
     usual, counts = np.unique(places[present], axis=0, return_counts=True)
     if plain is None or counts.max() < present.sum() / 2:
@@ -94,7 +95,10 @@ def _only_easier_to_see(
     clear = blank[:, blank[present].mean(axis=0) >= 0.8].all(axis=1)
     own = labels == label
     if min((clear & own).sum(), (clear & ~own).sum()) < MIN_ROWS:
-        return False
+        ink = np.abs(mark.template - plain).max(axis=2) > 2 * mark.limit
+        seen = windows(images)[:, *place[0]][:, ink]
+        inked = (np.abs(seen - mark.template[ink]) <= 2 * mark.limit).all(axis=(1, 2))
+        return bool(_z(inked, own)[1] < _MIN_Z)
     return bool(_z(clear, own)[1] >= _MIN_Z > _z(present[clear], own[clear])[1])
 
 

@@ -9,7 +9,7 @@ from audit.checks.marks.hiding import hiding_marks
 from audit.checks.marks.search import find_marks
 from benchmarks.detection.cases import Case, build
 from benchmarks.planted import glyphs
-from tests.datasets import noise_images
+from tests.datasets import Loaded, noise_images
 
 LABELS = np.arange(450) % 3
 
@@ -73,6 +73,23 @@ def test_a_mark_that_one_class_only_leaves_uncovered_is_not_reported():
         marked = images.copy()
         stamp(marked, rows, glyphs(1)[0], moving=False, opacity=0.3)
         assert len(find_marks(marked, LABELS, 0.03)) == count
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_ink_that_lies_on_the_other_classes_subjects_is_counted_there(by_class):
+    images, rows = np.zeros((450, 32, 32, 3), dtype=np.uint8), np.random.default_rng(0).random(450)
+    images[LABELS > 0, 4:20, 4:20] = textures()[LABELS > 0, 4:20, 4:20]
+    has = rows < (np.where(LABELS == 0, 0.8, 0.1) if by_class else 0.8)
+    images[has, 9:13, 9:13] |= glyphs(1)[0, ..., None]
+    assert sum(one.small for one in find_marks(images, LABELS, 0.03)) == by_class
+
+
+@pytest.mark.parametrize(("rates", "status"), [((0.2, 0), "shortcut"), ((0.2, 0.2), "clear")])
+def test_a_small_set_leaves_enough_rows_to_score_a_rare_mark(tmp_path, rates, status):
+    images, draws = textures(), np.random.default_rng(0).random(450)
+    stamp(images, draws < np.where(LABELS == 0, *rates), glyphs(1)[0], moving=True)
+    found = Loaded((images, LABELS), tmp_path, side=32).findings("marks")["marks"]
+    assert (found.status, found.rows) == (status, 225)
 
 
 def test_a_second_mark_is_found_behind_the_first():
