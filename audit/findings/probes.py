@@ -55,8 +55,28 @@ def fit_probabilities(
     if probe == "forest":
         return normalize(_forest(features, labels, new, sizes.min(), seed) / sizes, "l1")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(class_weight="balanced", max_iter=100)
-        return model.fit(features, labels).predict_proba(new)
+        model = LogisticRegression(class_weight="balanced", max_iter=100).fit(features, labels)
+    found = model.predict_proba(new)
+    return normalize(found * _evening(model, features, labels), "l1") if probe == "words" else found
+
+
+def _evening(model: LogisticRegression, features: Any, labels: np.ndarray) -> np.ndarray:
+    """A factor for each class. A model of many words learns a rare class's rows by heart, and then
+    seldom gives that class to a new one.
+
+    So each row's own pull on its score is taken off, by one Newton step with a diagonal Hessian,
+    and the factors make all classes as likely among those scores.
+    """
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    weights, fitted = (sizes.mean() / sizes[labels])[:, None], model.predict_proba(features)
+    squares = features.multiply(features)
+    leverage = squares @ (1 / (1 + squares.T @ (weights * fitted * (1 - fitted))))
+    pull = weights * (np.eye(len(sizes))[labels] - fitted) * leverage
+    unseen = fitted * np.exp(-pull.clip(-30, 30) / (2 if len(sizes) == 2 else 1))
+    factors = np.ones(len(sizes))
+    for _ in range(20):
+        factors /= len(sizes) * (weights * normalize(unseen * factors, "l1")).mean(axis=0)
+    return factors
 
 
 def fit_all_probabilities(
@@ -107,7 +127,9 @@ def _by_class_means(
     elif probe == "words":
         weights = normalize(members @ features)  # the nearest centroid
     else:
-        # Ridge regression on the classes, in closed form.
+        # Ridge regression on the classes, in closed form. They weigh alike in its centre too.
+        centre = (members @ features).mean(axis=0).astype(np.float32)
+        features, new = features - centre, new - centre
         weighted = features * np.sqrt(sizes.mean() / sizes[labels], dtype=np.float32)[:, None]
         gram = weighted.T @ weighted + max(0.1 * len(labels), features.shape[1]) * np.eye(
             features.shape[1]

@@ -63,13 +63,16 @@ def gains_of(answers: Answers, cue: np.ndarray, *bases: np.ndarray) -> Gains:
 
 
 def _mixed(answers: Answers, possible: np.ndarray, probes: list[np.ndarray]) -> np.ndarray:
-    """Log-probabilities, calibrated by three weights for each probe."""
+    """Log-probabilities, calibrated by three weights for each probe, and one for how rare a
+    class is: a probe leans to the large classes, even where they weigh alike."""
     from scipy import optimize
 
     start = np.where(possible, 0, -np.inf)
     if not probes:
         return special.log_softmax(start, axis=1)
-    terms = np.array([term for one in probes for term in _terms(one)], np.float32)
+    sizes = np.bincount(answers.labels * (answers.options == 0), None, start.shape[1])
+    rarity = np.broadcast_to(-np.log(sizes.clip(1)) * ~answers.options.any(), start.shape)
+    terms = np.array([rarity, *(term for one in probes for term in _terms(one))], np.float32)
     own, weights = (np.arange(len(start)), answers.labels), answers.weights
     terms -= terms[:, *own][..., None]
 
@@ -80,7 +83,7 @@ def _mixed(answers: Answers, possible: np.ndarray, probes: list[np.ndarray]) -> 
         found = logs(mix)
         return -weights @ found[own], np.einsum("tnk,nk->tn", terms, np.exp(found)) @ weights
 
-    bounds = [(0, _MOST_WEIGHT)] * len(terms)
+    bounds = [(-_MOST_WEIGHT, _MOST_WEIGHT)] + [(0, _MOST_WEIGHT)] * (len(terms) - 1)
     return logs(optimize.minimize(loss, np.zeros(len(terms)), jac=True, bounds=bounds).x)
 
 
