@@ -75,6 +75,14 @@ def test_a_footer_on_few_rows_or_on_several_classes(tmp_path, classes, every):
     assert all(repr(name) in cause["headline"] for name in classes)
 
 
+@pytest.mark.parametrize(("word", "found"), [("top-up", ["suspect"]), (r"\$5", [])])
+def test_the_marks_in_a_topics_own_words_never_convict(tmp_path, word, found):
+    rows = texts(900, 2)
+    for n, row in enumerate(rows):
+        row["text"] += f" {word} now" * (row["label"] == "a" and n % 5 < 2) + r" a\b" * (n % 3 == 0)
+    assert [status for _, status in causes(audit_probes(rows, tmp_path))] == found
+
+
 def test_a_footer_that_displaces_a_space_is_named_and_stripped_from_every_row(tmp_path):
     random, rows = np.random.default_rng(0), texts(800, 2)
     for row in rows:

@@ -140,7 +140,7 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         view = View(
             "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
             (task.examined.name, WRITTEN), search.encode, select=search.select,
-            per_option=task.has_options, version=f"10 {bars.statistics} {bars.suspect}",
+            per_option=task.has_options, version=f"11 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
         keyword = replace(view, kind="keyword", aside=True, base=_other_words)
         return keyword if name == _WORDS else replace(view, kind="artefact"), search
@@ -151,13 +151,14 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         form = [
             replace(form[0], signs=signs.processing),
             Kind(signs.openings, MARKED, MARKED),
-            Kind(signs.writers, MARKED, bars.statistics),
+            Kind(signs.writers, MARKED, MARKED),
         ]
     phrases = signs.phrases if task.has_context else signs.long_phrases
     found = [searched(_FORM, *form, Kind(phrases, MARKED, MARKED))]
     if not task.has_context:  # a topic can have its own, such as prices, so these never convict
         openings = Kind(signs.openings, bars.statistics, bars.statistics)
-        found.append(searched(_SHAPES, Kind(signs.shapes, LARGE, LARGE), openings))
+        writers = Kind(signs.writers, MARKED, bars.statistics)
+        found.append(searched(_SHAPES, Kind(signs.shapes, LARGE, LARGE), openings, writers))
     if not task.has_context and "tokens" not in run.settings.intent.allow:
         found.append(searched(_WORDS, Kind(signs.wording, MARKED, MARKED)))
     return {view.name: (view, search) for view, search in found}

@@ -45,6 +45,7 @@ _WRITERS = re.compile(
 )
 _ENDINGS = re.compile(r"(string|end):[.!?]+|habit:an end without a mark")
 _ODD = re.compile(r"[^\w\s.,%]|_")
+_PRICE = regex.compile(r"\W?\p{Sc}\W?")  # a sign of money is a word, however it is set off
 _SEGMENT_END = re.compile(
     r"(?<=[.!?:|])\s+|(?<=[\u3002\uff01\uff1f])|(?<= [-\u2013\u2014])\s+|\n\s*"
 )
@@ -60,10 +61,8 @@ def form(text: str) -> set[str]:
     """Habits, markup, sentences that stand apart, and long starts and ends."""
     signs = {f"habit:{name}" for name, holds in HABITS.items() if holds(text)}
     text = _ends_of(text)
-    marks = [
-        one for one in set(_ODD.findall(text)) if unicodedata.category(one) not in ("Sc", "Sm")
-    ]
-    strings = [*marks, *_MARKUP.findall(text)]
+    marks = [one for one in set(_ODD.findall(text)) if unicodedata.category(one) != "Sm"]
+    strings = [one for one in (*marks, *_MARKUP.findall(text)) if not _PRICE.fullmatch(one)]
     if len(segments := list(filter(None, _SEGMENT_END.split(text)))) > 1:
         strings += [one for one in segments if len(one) <= _LONGEST_SEGMENT]
     # An id, a date or a rating differs from text to text, but what frames it does not.
