@@ -1,6 +1,6 @@
 """Runs the cases that WORK does not hold yet, then prints the tables of docs/results.md.
 
-python -m benchmarks.detection DATA WORK [developed_on|held_out|hull|datalab]
+python -m benchmarks.detection DATA WORK [developed_on|held_out|lopsided|hull|datalab]
 """
 
 import json

@@ -22,6 +22,7 @@ SHAPES = {
     "even": [150] * 4,
     "two_classes": [250] * 2,
     "imbalanced": [300, 150, 60],
+    "lopsided": [900, 60],
     "many_classes": [80] * 10,
     "large": [750] * 4,  # enough to train networks
 }

@@ -60,6 +60,17 @@ def _half(
     return planted + [replace(one.control, seed=next(seeds)) for one in chosen]
 
 
+def lopsided() -> list[Case]:
+    """One class has up to fifteen times the other's rows, as in much medical data."""
+    bases = ("fashion_mnist", "mnist", "intel_scenes", "imagenette")
+    cues = sorted(plant.__name__ for plant in CUES["images"])[::2]
+    planted = [
+        Case(base, "lopsided", cue, 90, seed, "one")
+        for seed, cue, base in zip(itertools.count(6000), cues, itertools.cycle(bases))
+    ]
+    return planted + [replace(one.control, seed=one.seed + len(cues)) for one in planted]
+
+
 def datalab() -> list[Case]:
     return [case for case in held_out() if case.kind == "images" and not case.split]
 
