@@ -34,7 +34,6 @@ from audit.data.task import Task, joined
 from audit.errors import InputError
 from audit.storage import Location
 
-SEVERAL = "several right options"
 MAX_TEXT = 1_000_000
 _SHARD_BYTES = 128 * 2**20
 _LONGEST_UNNAMED = 100
@@ -243,15 +242,16 @@ def _item_fields(values: Record, place: str, task: Task, answers: str, from_0: b
     key = values.pop("label", None)
     if task.always_right is not None:
         key, from_0 = task.always_right, True
-    keys = key if isinstance(key, list | tuple) else [key]
-    key = text_of(keys[0], answers, place) or "" if keys else ""
+    key, *further = (key or [None]) if isinstance(key, list | tuple) else [key]
+    key = text_of(key, answers, place) or ""
+    problem = "several right options" if further else None
     names = item.marks or listed.columns * (len(listed.columns) > 1)
     return {
         asked.name: joined(context),
         listed.name: joined(options),
         "label": key,
         READINGS: readings_of(key, options, names, from_0),
-        PROBLEM: "fewer than two options" if len(options) < 2 else SEVERAL if keys[1:] else None,
+        PROBLEM: problem if len(options) > 1 else "fewer than two options",
     }
 
 

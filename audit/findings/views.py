@@ -76,9 +76,8 @@ def searched_rows(samples: Samples, limit: int, seed: int) -> np.ndarray:
     rows = samples.training_rows()
     strata, folds = samples.strata[rows], samples.folds[rows]
     is_small = np.bincount(strata)[strata] < _SMALL_CLASS
-    return samples.balanced(
-        rows[np.where(is_small, folds % TURNS != 1, folds % 2 == 0)], limit, seed
-    )
+    searchable = np.where(is_small, folds % TURNS != 1, folds % 2 == 0)
+    return samples.balanced(rows[searchable], limit, seed)
 
 
 def scored_rows(

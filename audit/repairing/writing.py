@@ -124,7 +124,8 @@ def _changes(
         if fate.split != row["split"] and names.get("split") in record.keys() - part.constants:
             spellings = spellings or {a["split"]: b.get(names["split"]) for a, b in raw_rows(part)}
             if fate.split in spellings or not isinstance(part.table, Npz):
-                change[names["split"]] = spellings.get(fate.split, fate.split)
+                declared = (name for name, one in part.settings.splits.items() if one == fate.split)
+                change[names["split"]] = spellings.get(fate.split, next(declared, fate.split))
         if isinstance(copy.edit, Rewrite):
             change |= rewritten_cells(part, record, row, copy.edit, fate[1:3], keys)
         for column in filter(names.__contains__, PICTURES * part.columns.task.has_images):

@@ -138,6 +138,23 @@ def test_options_are_shuffled_with_their_answers(tmp_path, written):
     assert all(70 < [one["answer"] for one in new].count(written(mark)) < 130 for mark in "ABCD")
 
 
+@pytest.mark.parametrize("method", ["deduplicate", "resplit"])
+@pytest.mark.parametrize("in_a_column", [False, True])
+def test_a_leak_is_repaired_in_a_benchmark_without_a_training_split(tmp_path, in_a_column, method):
+    splits = {"dev": pairs(300), "test": pairs(300)[:60] + pairs(240, seed=1)}
+    for name, rows in splits.items():
+        own = [one | {"split": name} for one in rows] if in_a_column else rows
+        write_rows(
+            tmp_path / "data" / f"{'ab'[name == 'test'] if in_a_column else name}.jsonl", own
+        )
+    audit_probes(tmp_path / "data", tmp_path / "run")
+    done = audit.repair(tmp_path / "run", tmp_path / "out", method=method, progress=False)
+    dataset = audit_probes(tmp_path / "out", tmp_path / "again").to_dict()["dataset"]
+    assert done["repaired"] and "validation" not in dataset["roles"]
+    assert dataset["roles"]["test"] == pytest.approx(270, abs=45)
+    assert dataset["rows"] == pytest.approx(600 if method == "resplit" else 540, abs=5)
+
+
 def test_the_answers_to_one_question_stay_or_go_together(tmp_path):
     rows = [
         {
