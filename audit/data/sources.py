@@ -113,6 +113,7 @@ def _as_its_manifest_says(
     for entry in manifest.sources:
         listing = list_files(given / entry.folder, entry.tables)
         opened = _listed(listing.root, listing, split or entry.split, settings, False)
+        opened = with_training_rows(opened)
         start = f"{entry.folder}/" * (entry.folder not in ("", "."))
         others -= (own := {one for one in others if one.startswith(start)})
         files = tuple(sorted(one.removeprefix(start) for one in own))
