@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from audit.data.samples import Samples
 from audit.errors import InputError
+from audit.findings.cells import terms_of
 from audit.findings.options import Options, are_right, option_probabilities
 from audit.findings.views import MANY_CLASSES, Probe, Select, View
 from audit.stats.gaps import kinds_of
@@ -191,17 +192,7 @@ def _without_copies(matrix: np.ndarray) -> np.ndarray:
 
 
 def _column_features(values: np.ndarray, training: np.ndarray) -> tuple[Any, Probe]:
-    values = values[:, [len(set(column[training])) > 1 for column in values.T]]
-    if values.shape[1] == 0:
+    terms = [terms_of(column) for column in values.T if len(set(column[training])) > 1]
+    if not terms:
         return np.empty((len(values), 0)), "forest"
-    try:
-        numbers = np.where(values == "", "nan", values).astype(float)
-    except ValueError:
-        if values.shape[1] == 1 and len(set(values[training, 0])) > training.sum() / 4:
-            # Nearly unique texts, such as dates and serial numbers, leak through their order.
-            return np.unique(values, return_inverse=True)[1].reshape(-1, 1), "forest"
-        return OneHotEncoder(handle_unknown="ignore").fit(values[training]).transform(
-            values
-        ), "words"
-    # Ranks, because a forest's float32 cannot tell neighbouring timestamps apart.
-    return np.column_stack([np.unique(one, return_inverse=True)[1] for one in numbers.T]), "forest"
+    return sparse.hstack(terms, format="csr"), "words"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.data.samples import Samples
+from audit.findings.cells import PIECE, numbers_in, pieces_of
 from audit.findings.pointers import Pointers
 from audit.findings.tallies import counted_rows, over_rows
 from audit.findings.traits import Trait, class_trait, inside_and_outside, probe_trait, rates_of
@@ -16,8 +17,10 @@ from audit.stats.gaps import cuts_of
 _CUTS = 40
 _FEWEST_ROWS = 5  # of a value
 _VALUES_NAMED, _VALUES_TRIED = 3, 500
+_SHORTEST_PIECE = 3  # shorter ones turn up in any checksum
 _SHARE_OF_THE_PROBE = 0.6  # that one number must reach to stand for its view
 _Told = tuple[str, Callable[[np.ndarray], np.ndarray]]  # a predicate, in words and as a test
+_NOTHING: _Told = "", lambda own: np.zeros(len(own), bool)
 
 
 def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool) -> Trait:
@@ -33,12 +36,15 @@ def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool) ->
         if cuts is not None and not len(cuts):
             continue  # the probe did not see it
         if (numbers := _as_shown(own := values[:, at])) is None:
-            told, test = _telling_values(own[training], labels, private)
+            ways = [
+                way(own[training], labels, private) for way in (_telling_values, _telling_piece)
+            ]
         else:
             own, (told, test) = numbers, _telling_range(numbers[training], labels, cuts)
-            told = "lies in one range" if private and values.dtype == object else told
-        trait = class_trait(view.name, f"{name} {told}", samples, rows, test(own))
-        found.append(replace(trait, feature=at))
+            ways = [("lies in one range" if private and values.dtype == object else told, test)]
+        for told, test in ways:
+            trait = class_trait(view.name, f"{name} {told}", samples, rows, test(own))
+            found.append(replace(trait, feature=at))
     best = max(found, key=lambda one: round(one.gap, 2), default=probed)
     return best if best.gap >= _SHARE_OF_THE_PROBE * probed.gap else probed
 
@@ -90,9 +96,8 @@ def _telling_range(values: np.ndarray, labels: np.ndarray, cuts: np.ndarray | No
 
 def _telling_values(values: np.ndarray, labels: np.ndarray, private: bool) -> _Told:
     names, codes, totals = np.unique(values, return_inverse=True, return_counts=True)
-    common = np.sort(np.argsort(-totals, kind="stable")[:_VALUES_TRIED])
-    if not len(common := common[totals[common] >= _FEWEST_ROWS]):
-        return "", lambda own: np.zeros(len(own), bool)
+    if not len(common := _commonest(totals)):
+        return _NOTHING
     gaps = np.subtract(*rates_of(codes == common[:, None], labels))
     label = np.sort(gaps.clip(0), axis=0)[-_VALUES_NAMED:].sum(axis=0).argmax()
     order = np.argsort(-gaps[:, label], kind="stable")[:_VALUES_NAMED]
@@ -101,3 +106,22 @@ def _telling_values(values: np.ndarray, labels: np.ndarray, private: bool) -> _T
     if private or str(names[chosen[0]]).startswith("#"):  # a checksum
         named = "the same" if len(chosen) == 1 else f"one of {len(chosen)} values"
     return f"is {named}", lambda own: np.isin(own, names[chosen])
+
+
+def _telling_piece(values: np.ndarray, labels: np.ndarray, private: bool) -> _Told:
+    """Such as an address's host, or a date's year."""
+    if numbers_in(values) is not None:
+        return _NOTHING
+    held, pieces = pieces_of(values)
+    totals = held.getnnz(axis=0) * np.array([len(one) >= _SHORTEST_PIECE for one in pieces])
+    if not len(common := _commonest(totals)):
+        return _NOTHING
+    gaps = np.subtract(*rates_of(held[:, common].T.toarray(), labels))
+    piece = pieces[common[gaps.max(axis=1).argmax()]]
+    named = "the same word or number" if private else repr(piece[:40])
+    return f"holds {named}", lambda own: np.array([piece in PIECE.findall(one) for one in own])
+
+
+def _commonest(totals: np.ndarray) -> np.ndarray:
+    common = np.sort(np.argsort(-totals, kind="stable")[:_VALUES_TRIED])
+    return common[totals[common] >= _FEWEST_ROWS]

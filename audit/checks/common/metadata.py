@@ -71,7 +71,7 @@ def _telling(run: Run) -> _Telling:
     named, least = run.settings.data.metadata, run.settings.thresholds.suspect
     if not (columns := [one for one in unnamed_columns(run.source) if one not in named]):
         return {}
-    stage = run.stage("unnamed", 2, _Telling, run.samples.shards[0].parent.name, least)
+    stage = run.stage("unnamed", 3, _Telling, run.samples.shards[0].parent.name, least)
     found = stage.once(partial(run.executor.call, _scored, run.samples, columns, least))
     return {
         name: (score, again or (run.dataset.measured and is_a_score(name)))
