@@ -75,7 +75,7 @@ def test_a_footer_on_few_rows_or_on_several_classes(tmp_path, classes, every):
     assert all(repr(name) in cause["headline"] for name in classes)
 
 
-@pytest.mark.parametrize(("word", "found"), [("top-up", ["suspect"]), (r"\$5", [])])
+@pytest.mark.parametrize(("word", "found"), [("hasn't", ["suspect"]), ("top-up", []), (r"\$5", [])])
 def test_the_marks_in_a_topics_own_words_never_convict(tmp_path, word, found):
     rows = texts(900, 2)
     for n, row in enumerate(rows):

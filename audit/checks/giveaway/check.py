@@ -140,7 +140,7 @@ def _searches(run: Run) -> dict[str, tuple[View, Search]]:
         view = View(
             "giveaway", name, "shortcut" if name == _FORM else "suspect", _REMEDY, "few",
             (task.examined.name, WRITTEN), search.encode, select=search.select,
-            per_option=task.has_options, version=f"11 {bars.statistics} {bars.suspect}",
+            per_option=task.has_options, version=f"12 {bars.statistics} {bars.suspect}",
         )  # fmt: skip
         keyword = replace(view, kind="keyword", aside=True, base=_other_words)
         return keyword if name == _WORDS else replace(view, kind="artefact"), search

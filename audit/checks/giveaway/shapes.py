@@ -17,19 +17,29 @@ _RUN, _NAMES = re.compile("|".join(f"({one})" for one in _RUNS.values())), list(
 _INNER = rf"""[^\s.,;:!?'"()\-\u2018-\u201d{_EMOJI}]"""  # ordinary punctuation parts words
 _WORD = re.compile(f"{_RUNS[_FACE]}|{_INNER}+")
 _PLAIN = {"x", "Xx", "X", "XX", "XXx", "0"}  # a topic has its own names, acronyms and numbers
+_OTHER = r"[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f]"  # accented Latin, Greek and Cyrillic letters
+_MIXED = rf"\b\w*?(?:[A-Za-z]{_OTHER}|{_OTHER}[A-Za-z])\w*"
+# Shapes that stand for many: each one's pattern, and what it is called.
+_FAMILIES = {
+    _FACE: (_RUNS[_FACE], "an emoji"),
+    "x\u00e9": (_MIXED, "a word with an accent, or with a letter of another alphabet"),
+}
 
 
 def unusual_shapes(text: str) -> set[str]:
     words = [one for one in set(_WORD.findall(text)) if not (one.isalpha() and one.islower())]
-    return {_RUN.sub(lambda run: _NAMES[(run.lastindex or 0) - 1], one) for one in words} - _PLAIN
+    found = {_RUN.sub(lambda run: _NAMES[(run.lastindex or 0) - 1], one) for one in words} - _PLAIN
+    if not text.isascii():
+        found |= {name for name, (pattern, _) in _FAMILIES.items() if re.search(pattern, text)}
+    return found
 
 
 def pattern_of(shape: str) -> str:
     runs = "".join(_RUNS.get(one, re.escape(one)) for one in re.findall("XX|.", shape))
-    return runs if shape == _FACE else f"(?<!{_INNER}){runs}(?!{_INNER})"
+    return _FAMILIES[shape][0] if shape in _FAMILIES else f"(?<!{_INNER}){runs}(?!{_INNER})"
 
 
 def in_words(shape: str) -> str:
-    if shape == _FACE:
-        return "an emoji"
+    if shape in _FAMILIES:
+        return _FAMILIES[shape][1]
     return f'a word of the shape "{shape}"' if _RUN.search(shape) else f'"{shape}"'

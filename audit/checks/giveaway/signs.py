@@ -44,7 +44,7 @@ _WRITERS = re.compile(
     rf"""(string|end):([!-~]|[.,;:!?'")]+|{_TITLE})|habit:.*(letter|capital|mark).*"""
 )
 _ENDINGS = re.compile(r"(string|end):[.!?]+|habit:an end without a mark")
-_ODD = re.compile(r"[^\w\s.,%]|_")
+_ODD = re.compile(r"[^\w\s.,%-]|_|\B-|-\B")  # a hyphen within a word is its spelling
 _PRICE = regex.compile(r"\W?\p{Sc}\W?")  # a sign of money is a word, however it is set off
 _SEGMENT_END = re.compile(
     r"(?<=[.!?:|])\s+|(?<=[\u3002\uff01\uff1f])|(?<= [-\u2013\u2014])\s+|\n\s*"

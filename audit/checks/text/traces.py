@@ -1,4 +1,4 @@
-"""Traces of processing in a text, as shares of its words.
+"""Traces of processing in a text, as shares of its words, and a length at which it was cut.
 
 Topics differ in these too, but shade into each other. As with images, a probe gets only the side
 of each gap that a text lies on.
@@ -13,6 +13,7 @@ import numpy as np
 
 from audit.data.features import Feature
 from audit.findings.views import View, vectors_in
+from audit.stats.gaps import COUNTED
 from audit.text.modality import Writing
 
 _SHARES = (
@@ -21,6 +22,8 @@ _SHARES = (
     "marks that stand alone", "words with a digit", "words with a character beyond ASCII",
 )  # fmt: skip
 _STEP, _READ = 0.015, 4000  # of a share; characters
+_STEPS = {f"the rough share of {one}": _STEP for one in _SHARES}
+_STEPS |= dict.fromkeys(("the number of words", "the number of characters"), COUNTED)
 _LETTERS = re.compile(r"\b[^\W\d_]+(?:['\u2019]\w+)?\b")
 _ENDINGS = ("s", "e", "y", "ed", "er", "ing", "ion")
 _FUNCTION_WORDS = frozenset(
@@ -51,13 +54,14 @@ def shares(text: str) -> np.ndarray:
 
 
 def _measures(items: Sequence[Writing]) -> Iterator[np.ndarray]:
-    yield np.array([shares(one.sentences[-1]) for one in items], np.float32)
+    texts = [one.sentences[-1] for one in items]
+    yield np.array([[*shares(one), len(one.split()), len(one)] for one in texts], np.float32)
 
 
-TRACES = Feature("text_traces", 1, ("shares",), _measures)
+TRACES = Feature("text_traces", 2, ("shares",), _measures)
 PROCESSING = View(
     "surface:processing", "the way that the texts were processed", "suspect",
     "Go back to the raw texts, or process every class in the same way.", "forest", TRACES.columns,
-    vectors_in("shares"), tuple(f"the rough share of {one}" for one in _SHARES), kind="manner",
-    aside=True, steps=(_STEP,) * len(_SHARES), breadth=1,
+    vectors_in("shares"), tuple(_STEPS), kind="manner", aside=True, steps=tuple(_STEPS.values()),
+    breadth=1,
 )  # fmt: skip

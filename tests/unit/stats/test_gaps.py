@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from audit.stats.gaps import cuts_of, kinds_of
+from audit.stats.gaps import COUNTED, cuts_of, kinds_of
 
 
 @pytest.mark.parametrize("rows", [100, 600, 30_000])
@@ -29,3 +29,12 @@ def test_only_known_rows_place_the_cuts_and_their_order_does_not():
     values = np.repeat([0.0, 10], 100)
     assert cuts_of(values, 1) == cuts_of(values[::-1], 1) == pytest.approx([5], abs=0.3)
     assert not kinds_of(values[:, None], (1,), values == 0).any()
+
+
+def test_a_count_is_cut_out_only_where_it_stands_out():
+    random = np.random.default_rng(0)
+    lengths = [
+        random.gamma(shape, 8, rows).round() for shape in (1, 4, 20) for rows in (200, 50_000)
+    ]
+    assert not any(len(cuts_of(one, COUNTED)) for one in lengths)
+    assert cuts_of(np.minimum(lengths[2], 35), COUNTED).tolist() == [34.5, 35.5]
