@@ -1,1 +1,1 @@
-"""Checks of the length and the place of the right option."""
+"""Checks of the right option's length, its place, and how it compares with the others."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from audit.checks.choices.comparison import by_meaning
 from audit.checks.photos.models import with_model
 from audit.checks.sampled import encoded_sample
 from audit.data.samples import Samples
@@ -44,11 +45,15 @@ def meanings_of(run: Run) -> Run | Skip:
     return run.shared("meanings", partial(_encoded, run))
 
 
-def alone(view: View, run: Run, part: int | None = None) -> View:
-    """The encoder's view of the same text. It is of few rows, so it can only raise a finding."""
-    name = f"{view.name}, read by {run.settings.text.encoder}"
-    encode = partial(_alone, view.per_option, part)
-    return replace(view, name=name, probe="vectors", encode=encode, aside=True)
+def alone(view: View, run: Run, part: int | None = None) -> list[View]:
+    """The encoder's views of the same text. They are of few rows, so can only raise a finding."""
+    model, encode = run.settings.text.encoder, partial(_alone, view.per_option, part)
+    name = f"{view.name}, read by {model}"
+    read = replace(view, name=name, probe="vectors", encode=encode, aside=True)
+    if not view.per_option or len(run.samples.classes) == 2:
+        return [read]
+    name = f"{view.name}, read by comparing their meanings"
+    return [read, replace(read, name=name, probe="logistic", encode=_compared)]
 
 
 def whole(task: Task) -> View:
@@ -125,6 +130,10 @@ def _alone(per_option: bool, part: int | None, rows: pa.Table) -> np.ndarray:
     if per_option:
         return _LENGTH * np.concatenate(vectors)
     return _LENGTH * np.array([one.ravel() if part is None else one[part] for one in vectors])
+
+
+def _compared(rows: pa.Table) -> np.ndarray:
+    return by_meaning(_vectors(rows[0]))
 
 
 def _whole(per_option: bool, rows: pa.Table) -> np.ndarray:

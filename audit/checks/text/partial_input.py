@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from scipy import sparse
@@ -17,11 +18,14 @@ from audit.checks.base import (
     Result,
     judging,
     told_first,
+    weighed_for,
 )
+from audit.checks.choices.comparison import by_words
 from audit.checks.giveaway.search import most_telling
 from audit.checks.handles.texts import Alone
 from audit.checks.text import meanings
 from audit.checks.text.cue_stage import find_cues
+from audit.checks.text.style import FORM, form_of
 from audit.checks.text.terms import hashed, words_and_pairs
 from audit.checks.text.traits import in_words
 from audit.data.samples import Samples
@@ -32,6 +36,7 @@ from audit.findings.pointers import Pointers
 from audit.findings.probing import weigh_views
 from audit.findings.skips import Skip, does_not_apply
 from audit.findings.traits import Trait
+from audit.findings.values import trait_of
 from audit.findings.views import Measurement, View, view_of
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -60,7 +65,7 @@ class PartialInput(Check):
         raise NotImplementedError
 
     def views(self, run: Run) -> list[View]:
-        return [view for view, _ in self.looks(run)]
+        return [view for look in self.looks(run) for view in _readings(run, *look)]
 
     def measure(self, run: Run) -> Pending:
         weighed = [one for look in self.looks(run) for one in weigh_alone(run, *look)]
@@ -76,12 +81,16 @@ class PartialInput(Check):
 
     def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
         look = next(one for one in self.looks(found.run) if one[0].id == found.finding.id)
-        return in_words(found.run, *look) or super().trait(found, pointers)
+        weighed, run = weighed_for(found), found.run
+        if not (weighed and pointers and weighed.view.probe in ("forest", "logistic")):
+            return in_words(run, *look) or super().trait(found, pointers)
+        given = (weighed.view, run.samples, pointers, run.settings.report.private)
+        return run.executor.call(trait_of, *given)  # of what no word says
 
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         view, part = next(look for look in self.looks(run) if look[0].id == finding.id)
         handle = Alone(view.name, run.task.inputs.index(view.columns[0]), part)
-        return Cue(view_of(finding, [view, _by_few_words(view)]), lambda seen: handle)
+        return Cue(view_of(finding, self.views(run)), lambda seen: handle)
 
 
 class OneSentence(PartialInput):
@@ -144,21 +153,37 @@ class ChoicesOnly(PartialInput):
 
 def weigh_alone(run: Run, view: View, part: int | None = None) -> list[Weighed]:
     """By its words, by the encoder, and by the best network that read it alone."""
-    weighed = weigh_views(run, [view, _by_few_words(view)])
+    weighed = weigh_views(run, _readings(run, view, part))
+    # Words betray a length too, but a form that tells clearly more is the one to show.
+    if (
+        weighed[-1].view.features
+        and weighed[-1].overall.interval[0] > weighed[0].overall.interval[1]
+    ):
+        weighed.reverse()
     if isinstance(encoded := meanings.meanings_of(run), Run):
-        weighed += weigh_views(encoded, [meanings.alone(view, run, part)])
-    is_examined = view.columns == (run.task.examined.name,) and part is None
-    for one in run.suite.best("examined")[:1] if is_examined else ():
+        weighed += weigh_views(encoded, meanings.alone(view, run, part))
+    for one in run.suite.best("examined")[:1] if _is_examined(run, view, part) else ():
         read = replace(view, name=f"{view.name}, read by {one.outcome.model}")
         measured = Measurement.model_validate(one.outcome, from_attributes=True)
         weighed.append(weigh(read, measured, run.settings))
     return weighed
 
 
-def _by_few_words(view: View) -> View:
-    """A model of all words loses a weak cue in their noise, or in twins that have other labels."""
-    name = f"{view.name}, read by its most telling words"
-    return replace(view, name=name, probe="few", select=most_telling, aside=True)
+def _readings(run: Run, view: View, part: int | None) -> list[View]:
+    def read(how: str, **changed: Any) -> View:
+        return replace(view, name=f"{view.name}, read by {how}", aside=True, **changed)
+
+    # A model of all words loses a weak cue in their noise, or in twins that have other labels.
+    found = [view, read("its most telling words", probe="few", select=most_telling)]
+    if view.per_option:
+        found.append(read("comparing them with each other", probe="logistic", encode=by_words))
+    elif not _is_examined(run, view, part):  # whose form `surface` and `giveaway` read
+        found.append(read("its form", probe="forest", encode=partial(form_of, part), features=FORM))
+    return found
+
+
+def _is_examined(run: Run, view: View, part: int | None) -> bool:
+    return view.columns == (run.task.examined.name,) and part is None
 
 
 def field_view(run: Run, field: Field, finding: str) -> View:

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Method
 from audit.checks.handles.texts import Length
 from audit.checks.text import meanings
+from audit.checks.text.style import STYLE, style_features
 from audit.checks.text.tokens import token_view
 from audit.checks.text.traces import PROCESSING, TRACES
 from audit.data.features import Feature
@@ -30,13 +30,7 @@ OVERLAP = (
     "the share of {text} that is in {context}", "the Jaccard overlap",
 )  # fmt: skip
 COPIED = ("the share of its word pairs in {context}", "the share in the longest copied stretch")
-_COUNTED = (
-    "words", "characters", "capital letters", "digits", "commas", "full stops", "question marks",
-    "exclamation marks", "other marks", "capitals at the start", "marks at the end",
-)  # fmt: skip
-STYLE = tuple(f"the number of {one}" for one in _COUNTED)
 
-_MARKS = re.compile(r"[^\w\s]|_")
 _OVERLAP = "Add rows in which the overlap misleads: much of it with each label, and little too."
 _STYLE = "Write every class in the same style, or normalise case and punctuation and match lengths."
 
@@ -52,13 +46,6 @@ def copied_features(premise: list[str], hypothesis: list[str]) -> list[float]:
     copied = [pair in known for pair in itertools.pairwise(hypothesis)]
     longest = max((len(list(run)) for same, run in itertools.groupby(copied) if same), default=0)
     return [count / max(len(copied), 1) for count in (sum(copied), longest)]
-
-
-def style_features(text: str) -> list[float]:
-    marks = [text.count(mark) for mark in ",.?!"]
-    others = len(_MARKS.findall(text)) - sum(marks)
-    counts = [len(words(text)), len(text), sum(map(str.isupper, text)), sum(map(str.isdigit, text))]
-    return [*counts, *marks, others, text[:1].isupper(), not text[-1:].isalnum()]
 
 
 class Surface(Check):
