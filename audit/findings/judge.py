@@ -96,7 +96,8 @@ def _both(alone: Effect, added: Effect, bars: Bars) -> Estimate:
 def may_add(alone: Weighed) -> bool:
     """Whether a base could change its status."""
     counts = alone.margin_alone and alone.overall.bars.ceiling != "clear"
-    return bool(counts) and any(one.interval[0] >= one.bars.suspect for one in alone.estimates)
+    may_be_raised = any(one.interval[0] >= one.bars.suspect for one in alone.estimates)
+    return bool(counts) and (may_be_raised or not alone.overall.is_within_bounds)
 
 
 def needing_more_rows(weighed: Collection[Weighed]) -> list[View]:
