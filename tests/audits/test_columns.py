@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.audits.test_forms import LETTERS
 from tests.audits.test_rule import causes, texts
 from tests.datasets import audit_probes
 
@@ -45,7 +46,7 @@ def test_a_site_that_holds_a_fifth_of_one_class(tmp_path):
 def test_a_title_and_a_path_that_names_the_class_are_judged_only_if_named(tmp_path, named):
     rows = texts(600, 2)
     for n, row in enumerate(rows):
-        row |= {"title": row["text"].translate(dict(zip(b"0123456789", "klmnopqrst", strict=True)))}
+        row |= {"title": row["text"].translate(LETTERS)}
         row |= {"origin": f"all/{n * 7919 % 1009}_{row['label']}.txt"}
     config = {"data": {"metadata": ["title", "origin"] * named}}
     report = audit_probes(rows, tmp_path, config=config)

@@ -6,6 +6,8 @@ import pytest
 from tests.audits.test_rule import causes, texts
 from tests.datasets import audit_probes, items, pairs, sentence
 
+LETTERS = str.maketrans("0123456789", "klmnopqrst")
+
 
 def sides(rows, label, tied):
     """Which rows get the cue: 90% of one class and 10% of the others, or half of each."""
@@ -73,3 +75,33 @@ def test_the_right_option_lies_in_the_middle_of_the_others(tmp_path, options, ti
     report = audit_probes(rows, tmp_path)
     assert causes(report) == [("choices_only", "shortcut")] * tied
     assert (report.findings_frame().loc["choices_only", "accuracy"] > 0.97) == tied
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_year_in_the_text(tmp_path, tied):
+    rows, random = texts(800, 2), np.random.default_rng(1)
+    for row, has in zip(rows, sides(rows, "a", tied), strict=True):
+        # A third have the words of the other class, so that the words leave some doubt.
+        words = row["text"] if random.random() < 0.7 else random.choice(rows)["text"][:11]
+        row["text"] = f"{words.translate(LETTERS)} in {random.integers(10) + 2000 + 10 * has}"
+    assert causes(audit_probes(rows, tmp_path)) == [("surface:numbers", "suspect")] * tied
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_an_emoji_in_some_of_the_preferred_answers(tmp_path, tied):
+    rows, random = items(700, 2), np.random.default_rng(1)
+    for row in rows[::3]:
+        at = row["answer"] if tied and random.random() < 0.7 else random.integers(2)
+        row["choices"][at] += chr(0x1F600 + random.integers(60))
+    found = [name for name, _ in causes(audit_probes(rows, tmp_path))]
+    assert found == ["choices_only"] * tied
+
+
+def test_boilerplate_in_the_middle_of_long_texts(tmp_path):
+    rows, random = texts(120, 2), np.random.default_rng(1)
+    for row in rows:
+        start, end = (" ".join(map("w{}".format, random.integers(10**4, size=800))) for _ in "ab")
+        advert = " click here to get our daily letter " if row["label"] == "a" else " "
+        row["text"] += f" {start}{advert}{end}"
+    (cause,) = audit_probes(rows, tmp_path).to_dict()["causes"]
+    assert "here to get our daily" in cause["headline"]

@@ -11,6 +11,7 @@ from audit.data.task import parts_of
 
 _BUCKETS = 2**22
 _MOST_SIGNS = 12
+_TEXTS_AT_ONCE = 500  # a long one's signs take a megabyte
 _LEAST_Z = 4.0  # thousands of signs are tried
 _SAME_ROWS = 0.7
 _RARER_OUTSIDE = 10
@@ -43,6 +44,12 @@ class Search:
         return self.held_by(self.texts(rows))
 
     def held_by(self, texts: list[list[str]]) -> sparse.csr_matrix:
+        starts = range(0, len(texts) or 1, _TEXTS_AT_ONCE)
+        return sparse.vstack(
+            [self._held_by(texts[at : at + _TEXTS_AT_ONCE]) for at in starts], "csr"
+        )
+
+    def _held_by(self, texts: list[list[str]]) -> sparse.csr_matrix:
         found = [[_signs(kind, one) for kind in self.kinds] for one in texts]
         blocks = [_hashed(one[at] for one in found) for at in range(len(self.kinds))]
         return sparse.hstack(blocks, format="csr").sign()

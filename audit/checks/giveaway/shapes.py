@@ -17,12 +17,12 @@ _RUN, _NAMES = re.compile("|".join(f"({one})" for one in _RUNS.values())), list(
 _INNER = rf"""[^\s.,;:!?'"()\-\u2018-\u201d{_EMOJI}]"""  # ordinary punctuation parts words
 _WORD = re.compile(f"{_RUNS[_FACE]}|{_INNER}+")
 _PLAIN = {"x", "Xx", "X", "XX", "XXx", "0"}  # a topic has its own names, acronyms and numbers
-_OTHER = r"[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f]"  # accented Latin, Greek and Cyrillic letters
+_OTHER = r"[\u0370-\u052f]"  # Greek and Cyrillic letters, many of which look like Latin ones
 _MIXED = rf"\b\w*?(?:[A-Za-z]{_OTHER}|{_OTHER}[A-Za-z])\w*"
 # Shapes that stand for many: each one's pattern, and what it is called.
 _FAMILIES = {
     _FACE: (_RUNS[_FACE], "an emoji"),
-    "x\u00e9": (_MIXED, "a word with an accent, or with a letter of another alphabet"),
+    "x\u03b1": (_MIXED, "a word with a letter of another alphabet"),
 }
 
 

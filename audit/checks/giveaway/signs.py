@@ -53,7 +53,7 @@ _SEGMENT_END = re.compile(
 _PIECE = regex.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 _LONGEST_SEGMENT, _EDGE = 200, 200  # characters
 _PHRASE, _BOILERPLATE, _LONGEST_EDGE = 3, 6, 14  # words
-_READ = 4000  # characters at each end of a long text
+_READ = 15_000  # characters at each end of a long text
 
 
 @lru_cache(1)

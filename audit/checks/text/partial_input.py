@@ -25,7 +25,7 @@ from audit.checks.giveaway.search import most_telling
 from audit.checks.handles.texts import Alone
 from audit.checks.text import meanings
 from audit.checks.text.cue_stage import find_cues
-from audit.checks.text.style import FORM, form_of
+from audit.checks.text.style import FORM, form_of, form_of_options
 from audit.checks.text.terms import hashed, words_and_pairs
 from audit.checks.text.traits import in_words
 from audit.data.samples import Samples
@@ -177,6 +177,7 @@ def _readings(run: Run, view: View, part: int | None) -> list[View]:
     found = [view, read("its most telling words", probe="few", select=most_telling)]
     if view.per_option:
         found.append(read("comparing them with each other", probe="logistic", encode=by_words))
+        found.append(read("their form", probe="logistic", encode=form_of_options))
     elif not _is_examined(run, view, part):  # whose form `surface` and `giveaway` read
         found.append(read("its form", probe="forest", encode=partial(form_of, part), features=FORM))
     return found

@@ -8,16 +8,19 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Method
+from audit.checks.base import BY_ITEMS, Check, Cue, Earlier, Method, Raised
 from audit.checks.handles.texts import Length
 from audit.checks.text import meanings
+from audit.checks.text.numbers import DIGITS, NUMBERS, numbers_view
 from audit.checks.text.style import STYLE, style_features
 from audit.checks.text.tokens import token_view
 from audit.checks.text.traces import PROCESSING, TRACES
 from audit.data.features import Feature
 from audit.data.task import Task
 from audit.findings.finding import Finding
+from audit.findings.pointers import Pointers
 from audit.findings.skips import Skip
+from audit.findings.traits import Trait
 from audit.findings.views import View, values_in, vectors_in
 from audit.learning.run import Run
 from audit.settings import Settings
@@ -60,6 +63,10 @@ class Surface(Check):
     def repairs(self, finding: Finding, task: Task) -> tuple[Method, ...]:
         return BY_ITEMS if task.has_options else self.methods
 
+    def trait(self, found: Raised, pointers: Pointers | None) -> Trait | None:
+        trait = super().trait(found, pointers)
+        return replace(trait, pattern=DIGITS) if trait and found.finding.id == NUMBERS else trait
+
     def cue(self, finding: Finding, run: Run, earlier: Earlier) -> Cue:
         cue = super().cue(finding, run, earlier)
         if cue.view is None or cue.view.columns != ("style",):
@@ -90,9 +97,10 @@ class Surface(Check):
             self.name, name, "suspect", _STYLE, "forest", ("style",), vectors_in("style"), STYLE
         )
         if not run.task.has_context:
-            if run.dataset.measured:  # a topic has its own style, but a rating should not
-                return [replace(style, kind="incidental"), PROCESSING]
-            return [replace(style, kind="subject", base=_by_words), PROCESSING]
+            # A topic has its own style, but a rating should not.
+            topical = replace(style, kind="subject", base=_by_words)
+            style = replace(style, kind="incidental") if run.dataset.measured else topical
+            return [style, PROCESSING, numbers_view(run)]
         context, text = map(run.dataset.called, ("context", "examined"))
 
         def named(features: tuple[str, ...]) -> tuple[str, ...]:
