@@ -47,7 +47,7 @@ def repair(
             f"{run} audited only a sample, and a repair needs every row. Audit again without "
             "--time-budget and data.class_rows; --suite probes is enough."
         )
-    choices = candidates(document.findings, TASKS[document.dataset.kind], finding, method)
+    choices = candidates(document, TASKS[document.dataset.kind], finding, method)
     settings = stored_settings(run, document.dataset.image_size)
     source = reopened(run, sources, settings)
     _require_apart(out, source)

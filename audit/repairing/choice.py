@@ -8,7 +8,9 @@ from audit.checks import check_of
 from audit.checks.base import EDITS, Check, Method
 from audit.data.task import Task
 from audit.errors import InputError, some_of
+from audit.findings.causes import leaders_of
 from audit.findings.finding import Finding
+from audit.report.document import Document
 from audit.stats.decide import OPEN
 
 OF_THE_SOURCE = ("metadata", "file_metadata", "size")
@@ -39,7 +41,7 @@ class Choice:
 
 
 def candidates(
-    findings: Sequence[Finding], task: Task, named: str | None, method: str | None
+    document: Document, task: Task, named: str | None, method: str | None
 ) -> list[Choice]:
     """The shortcuts that the method suits, in the order to try them.
 
@@ -47,13 +49,18 @@ def candidates(
     """
     if method not in (None, *get_args(Method)):
         raise InputError(f"There is no method {method!r}. Use {', '.join(get_args(Method))}.")
-    opened = [one for one in findings if one.status in OPEN]
+    opened = [one for one in document.findings if one.status in OPEN]
     chosen = [one for one in opened if (one.id == named if named else one.status == "shortcut")]
     if not chosen:
         problem = f"{named!r} is no open finding" if named else "The run found no shortcut"
         remedy = f"Name one with --finding: {some_of([one.id for one in opened], 12)}"
         raise InputError(f"{problem}. {remedy if opened else 'There is nothing to repair'}.")
-    chosen.sort(key=lambda one: (check_of(one) or Check).repair_rank)
+    leaders, strengths = leaders_of(document.causes), {one.id: one.strength or 0 for one in opened}
+    # A faint side effect comes last, since removing it would leave its cause.
+    faint = [
+        name for name, own in strengths.items() if 2 * own < strengths.get(leaders.get(name, ""), 0)
+    ]
+    chosen.sort(key=lambda one: (one.id in faint, (check_of(one) or Check).repair_rank))
     choices = [
         Choice(one, suited, method is not None)
         for one in chosen

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import audit
 from tests.audits.test_rule import causes, texts
-from tests.datasets import audit_probes, items, pairs, sentence
+from tests.datasets import audit_probes, items, pairs, sentence, write_rows
 
 LETTERS = str.maketrans("0123456789", "klmnopqrst")
 
@@ -105,3 +106,17 @@ def test_boilerplate_in_the_middle_of_long_texts(tmp_path):
         row["text"] += f" {start}{advert}{end}"
     (cause,) = audit_probes(rows, tmp_path).to_dict()["causes"]
     assert "here to get our daily" in cause["headline"]
+
+
+def test_a_repair_takes_the_cause_before_its_side_effect(tmp_path):
+    rows, random = items(900, 4), np.random.default_rng(1)
+    for row in rows:
+        centre = row["answer"] if random.random() < 0.95 else random.integers(4)
+        # Words of many lengths, so that the right option's length is often in the middle too.
+        row["choices"] = [
+            " ".join(word + "x" * (int(word[1:]) % 9) for word in one.split())
+            for one in edits_of_one(4, centre, random)
+        ]
+    report = audit_probes(write_rows(tmp_path / "a.jsonl", rows), tmp_path / "run")
+    assert report.findings_frame().loc["choice_length", "status"] == "shortcut"
+    assert audit.repair(tmp_path / "run", tmp_path / "out")["finding"] == "choices_only"
