@@ -138,7 +138,8 @@ def _split(
     found = Counter(mark for one in cells for mark in re.findall(r"[^\w\s.'()]+|\s", one))
     others = sorted((one for one, _ in found.most_common(5)), key=str.isspace)
     for mark in dict.fromkeys([*_SEPARATORS, *others]):
-        if not _are_sets(sets := [one.split(mark) for one in cells], cells, counts):
+        sets = [list(filter(None, one.split(mark))) for one in cells]
+        if not _are_sets(sets, cells, counts):
             continue
         # Spaces and dashes also join the words of one name, as in "very good" beside "very bad".
         parts = {name.strip() for one in sets for name in one} - {""}

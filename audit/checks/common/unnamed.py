@@ -15,6 +15,7 @@ from audit.stats.scoring import Score, score
 
 MAX_ROWS = 50_000
 _CODE = re.compile(r"(?=.*[\d/@])\S+(\s+\S+){0,5}")  # a number, a date, a path or an address
+_SERIAL = re.compile(r"(?:([^\W\d]+-?)(?:\d+[-_])*)?\d{1,8}")
 _UNSEEN_GROUPS = 2  # at chance, which are added to each term, so that a rare one is not sure
 
 
@@ -53,7 +54,7 @@ def repeats_the_label(column: pa.ChunkedArray, labels: np.ndarray, classes: Sequ
         [*map(folded_label, classes)],
     )
     pairs = len(np.unique(np.column_stack([codes, labels]), axis=0))
-    counts = len(set(values)) == len(values) and all(map(str.isdecimal, values))
+    counts = len(set(values)) == len(values) and _are_serial(values)
     whole = [re.compile(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])") for one in names]
     named = [bool(whole[label].search(one)) for label, one in zip(labels, cells, strict=True)]
     return (
@@ -62,6 +63,12 @@ def repeats_the_label(column: pa.ChunkedArray, labels: np.ndarray, classes: Sequ
         or pairs == len(set(codes)) == len(set(labels))
         or bool(np.all(np.bincount(labels, named) >= SURE * np.bincount(labels)))
     )
+
+
+def _are_serial(values: Sequence[str]) -> bool:
+    """Such as "17" or "item_3_17". A longer number is a time, or an id of the data's source."""
+    found = list(map(_SERIAL.fullmatch, values))
+    return all(found) and len({one[1] for one in found if one}) <= 1
 
 
 def _looked_up(
