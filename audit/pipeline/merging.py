@@ -9,6 +9,7 @@ from audit.findings.causes import Cause
 from audit.findings.finding import Finding, Verdict, ranked, verdict_of
 from audit.findings.skips import could_not_run, excused, waiving
 from audit.pipeline.measuring import Audit
+from audit.repairing.choice import OF_THE_SOURCE
 from audit.report.document import LABELS_FOLDER, Label
 from audit.report.explorer import EXPLORER_FILE, PAGE_ROWS
 from audit.settings import Settings
@@ -22,7 +23,7 @@ def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
     document, counts = whole.document, whole.document.dataset.classes
     repeated = {one.id for own in audits.values() for one in own.document.findings}
     findings = [one for one in document.findings if not (one.skip and one.id in repeated)]
-    causes, parts, labels = list(document.causes), {}, []
+    causes, cues, parts, labels = list(document.causes), dict[str, str](), {}, []
     for cause in causes:
         cause.repairable = False
     for number, name in enumerate(counts):
@@ -36,6 +37,7 @@ def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
                 parts[label.folder] = own
             findings += [_finding(one, name) for one in own.document.findings]
             causes += [_cause(one, label) for one in own.document.causes]
+            cues |= {f"{one.finding}@{name}": _cue(one) for one in own.document.causes}
             notes = own.document.dataset.notes
             document.dataset.notes += [
                 f"For {name!r}: {one}" for one in notes if one not in document.dataset.notes
@@ -58,7 +60,7 @@ def merged(whole: Audit, audits: dict[str, Audit], settings: Settings) -> Audit:
     changed = {
         "verdict": verdict_of(findings, learned=weakest is not None),
         "labels": labels,
-        "causes": sorted(causes, key=lambda one: order[one.finding]),
+        "causes": _one_for_each_cue(sorted(causes, key=lambda one: order[one.finding]), cues),
         "findings": findings,
         "reference": weakest,
         "slices": [],
@@ -85,6 +87,24 @@ def _cause(cause: Cause, label: Label) -> Cause:
         "folder": label.folder,
     }
     return cause.model_copy(update=own)
+
+
+def _cue(cause: Cause) -> str:
+    """Empty unless it is surely the same for each label: a fact of the source, or a string."""
+    if cause.finding.partition("@")[0].partition(":")[0] in OF_THE_SOURCE:
+        return cause.finding
+    quoted = re.search('".+"', cause.headline) if cause.finding == "giveaway" else None
+    return quoted[0] if quoted else ""
+
+
+def _one_for_each_cue(causes: list[Cause], cues: dict[str, str]) -> list[Cause]:
+    """A cue that goes with one label also goes with those that come with it, or exclude it."""
+    first: dict[str, Cause] = {}
+    for one in causes:
+        leader = first.setdefault(cues.get(one.finding) or one.finding, one)
+        if leader is not one:
+            leader.explains += [one.finding, *one.explains]
+    return list(first.values())
 
 
 def _start(label: str, usual: str) -> str:

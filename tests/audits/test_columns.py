@@ -17,7 +17,8 @@ CELLS = {
     ),
     "many raters": (lambda side, n: f"w{(n % 125 * 2 + side) * 7919 % 1009}", "points to"),
     "numbered raters": (lambda side, n: (n % 125 * 2 + side) * 7919 % 1009, "points to"),
-    "time": (lambda side, n: 1.6e9 + side * 1e6 + n, " or "),
+    "time": (lambda side, n: 1.6e9 + side * 1e6 + n + 0.5, " or "),
+    "whole seconds": (lambda side, n: 16 * 10**8 + side * 10**8 + n * 99, " or "),
 }
 
 
@@ -66,3 +67,20 @@ def test_a_private_report_quotes_no_piece_of_a_cell(tmp_path):
     assert "holds the same word or number in 100%" in cause["headline"]
     page = (tmp_path / "report.html").read_text()
     assert "secret" not in page and "/hidden" not in page
+
+
+def test_a_cue_that_goes_with_several_labels_is_one_cause(tmp_path):
+    rows = texts(800, 4)
+    for n, row in enumerate(rows):
+        row["desk"] = f"desk {n % 4 // 2}{n % 3}"
+        row["text"] += " [ad]" * (row["label"] == "a")
+        row["label"] = {"a": ["x"], "b": ["x", "y"], "c": ["z"], "d": ["y", "z"]}[row["label"]]
+    found = audit_probes(rows, tmp_path).to_dict()["causes"]
+    assert [one["finding"].partition("@")[0] for one in found] == ["giveaway", "metadata:desk"]
+    assert {found[1]["finding"], *found[1]["explains"]} == {"metadata:desk@x", "metadata:desk@z"}
+
+
+def test_a_class_that_is_only_marks_does_not_part_two_labels(tmp_path):
+    rows = [one | {"label": {"a": "[]", "b": "roof work"}[one["label"]]} for one in texts(200, 2)]
+    report = audit_probes(rows, tmp_path)
+    assert report.to_dict()["dataset"]["classes"] == {"[]": 100, "roof work": 100}
