@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.data.samples import Samples
 from audit.errors import some_of
-from audit.findings.options import are_right
+from audit.findings.options import are_right, credit
 from audit.findings.pointers import Pointers
 from audit.findings.tallies import Count, Tally, count, in_each_split, rate, share
 
@@ -83,7 +83,7 @@ def option_trait(cue: str, what: str, samples: Samples, rows: np.ndarray, has: n
     picked = has == (of_right >= of_wrong)
     item = np.arange(len(rows)).repeat(sizes)
     picks, held = np.bincount(item, picked), np.bincount(item, has)
-    credit = np.where(picks > 0, picked[right] / np.maximum(picks, 1), 1 / sizes)
+    earned = np.where(picks > 0, picked[right] / np.maximum(picks, 1), 1 / sizes)
     parts = (held > 0) & (held < sizes)
     return Trait(
         cue,
@@ -93,7 +93,7 @@ def option_trait(cue: str, what: str, samples: Samples, rows: np.ndarray, has: n
         dict(zip(("Right options", "Wrong options"), counts, strict=True)),
         Tally.of(rows, held > 0, parts & picked[right], parts & ~picked[right]),
         in_each_split(samples, rows.repeat(sizes), has, [right, ~right], "options"),
-        (credit[training].mean(), (1 / sizes[training]).mean()),
+        (earned[training].mean(), (1 / sizes[training]).mean()),
     )
 
 
@@ -105,8 +105,11 @@ def item_trait(cue: str, holds: str, counted: Count, chance: float, tally: Tally
 
 def probe_trait(cue: str, classes: Sequence[str], pointers: Pointers) -> Trait:
     """Where no one value tells it, a row has the cue if its probe gives the right class."""
-    right = pointers.best == pointers.labels
-    tally = Tally.of(pointers.rows, right, right, ~right & pointers.sure)
+    right = agrees = pointers.best == pointers.labels
+    if pointers.options.any():  # ties win in turn, since luck would add to the figure
+        earned = credit(pointers.probabilities, pointers.labels)
+        right, agrees = np.diff(np.floor(earned.cumsum() + 1e-6), prepend=0) > 0, earned == 1
+    tally = Tally.of(pointers.rows, right, agrees, ~right & pointers.sure)
     scored, hits = pointers.training, right[pointers.is_training]
     labels, options = scored.labels, scored.options
     if options.any():

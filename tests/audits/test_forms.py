@@ -94,8 +94,11 @@ def test_an_emoji_in_some_of_the_preferred_answers(tmp_path, tied):
     for row in rows[::3]:
         at = row["answer"] if tied and random.random() < 0.7 else random.integers(2)
         row["choices"][at] += chr(0x1F600 + random.integers(60))
-    found = [name for name, _ in causes(audit_probes(rows, tmp_path))]
-    assert found == ["choices_only"] * tied
+    report = audit_probes(rows, tmp_path)
+    assert [name for name, _ in causes(report)] == ["choices_only"] * tied
+    accuracy = report.findings_frame().loc["choices_only", "accuracy"]
+    for cause in report.to_dict()["causes"]:  # although most items are ties
+        assert cause["rates"]["In this data"] == pytest.approx(accuracy, abs=0.002)
 
 
 def test_boilerplate_in_the_middle_of_long_texts(tmp_path):
