@@ -52,7 +52,8 @@ def trait_of(view: View, samples: Samples, pointers: Pointers, private: bool) ->
 def shown_value(value: Any) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:,.0f}" if abs(float(value)) >= 100 else f"{value:.3g}"
+    size = abs(float(value))  # one of four digits is often a year or a code
+    return format(value, ",.0f" if size >= 10_000 else ".0f" if size >= 100 else ".3g")
 
 
 def _as_shown(values: np.ndarray) -> np.ndarray | None:

@@ -14,6 +14,8 @@ from audit.findings.gate import Waived
 from audit.report.document import Document, Ladder
 from audit.report.tested import StressedModel, Tested
 
+_EXPLAINED = 12  # findings that a cause names
+
 HEADLINES = {
     "shortcut": "The labels can be predicted for the wrong reason",
     "suspect": "Something here needs a person's judgement",
@@ -113,7 +115,10 @@ def _named(document: Document, findings: list[Finding]) -> list[str]:
 
 
 def also_explained(cause: Cause) -> str:
-    return f"It also explains {', '.join(cause.explains)}." if cause.explains else ""
+    more = f" and {len(rest):,} more" if (rest := cause.explains[_EXPLAINED:]) else ""
+    return f"It also explains {', '.join(cause.explains[:_EXPLAINED])}{more}." * bool(
+        cause.explains
+    )
 
 
 def accuracy_name(document: Document) -> str:
