@@ -27,8 +27,7 @@ _HABITS: dict[str, Callable[[str], bool]] = {
 _MEASURES: dict[str, Callable[[dict], float]] = {
     "the height": lambda row: row["image"].shape[0],
     "the width": lambda row: row["image"].shape[1],
-    "the mean brightness": lambda row: row["image"].mean(),
-    "the contrast": lambda row: row["image"].mean(axis=2).std(),
+    "the mean brightness (without any plain ground)": lambda row: _subject(row["image"]).mean(),
     "the number of characters": lambda row: len(_text_of(row, "").strip()),
 }
 
@@ -122,7 +121,7 @@ def _in_row(headline: str, in_text: Callable[[str], bool] | None) -> Callable | 
     if in_text:
         return lambda row: in_text(_text_of(row, headline)) != ("it is missing" in headline)
     told = re.search(
-        r": (the [a-z ]+) is ([\d.,]+)(?: (or less|or more)| to ([\d.,]+))? in ", headline
+        r": (the [a-z ()]+) is ([\d.,]+)(?: (or less|or more)| to ([\d.,]+))? in ", headline
     )
     if told and told[1] in _MEASURES:
         low = -np.inf if told[3] == "or less" else _number(told[2])
@@ -132,6 +131,12 @@ def _in_row(headline: str, in_text: Callable[[str], bool] | None) -> Callable | 
         sign = 1 if told[1] == "long" else -1
         return lambda row: _wins([sign * len(one) for one in row["choices"]], row["answer"])
     return None
+
+
+def _subject(image: np.ndarray) -> np.ndarray:
+    grey = image.mean(axis=2)
+    ground = np.median(edge := np.r_[grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    return grey[abs(grey - ground) > 4] if np.mean(abs(edge - ground) <= 4) >= 0.5 else grey
 
 
 def _as_printed(value: float) -> float:

@@ -96,7 +96,7 @@ STAGES = {
     "samples": (6, 998), "index": (8, 819), "view": (4, 157), "slices": (2, 27),
     "trial": (2, 747), "hull": (9, 355), "marks": (8, 346), "kinds": (3, 188),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
-    **dict.fromkeys(["photos", "texts", "surface"], (1, 457)), "measures": (5, 457),
+    **dict.fromkeys(["photos", "texts", "surface"], (1, 457)), "measures": (6, 457),
     "sketches": (2, 457), "pairs": (1, 457), "copies": (2, 301), "written": (1, 457),
     "added": (2, 827), "content": (3, 457), **dict.fromkeys(["sides", "split"], (1, 457)),
     "stopped": (1, 747), "evidence": (1, 457),
@@ -105,8 +105,8 @@ STAGES = {
 # Findings of small audits. A run folder would keep the old figures unless a version is raised.
 FINDINGS = {
     "images": {
-        "marks": 0.855, "sharpness": 0.91, "brightness": 0.81, "linear": 0.81, "geometry": 0.33,
-        "noise": 0.33, "border": 0.33, "colour": 0.33, "file_metadata": 0.33, "size": 0.33,
+        "marks": 0.855, "sharpness": 0.78, "brightness": 0.72, "linear": 0.81, "geometry": 0.33,
+        "noise": 0.56, "border": 0.33, "colour": 0.33, "file_metadata": 0.33, "size": 0.33,
         "sharpness:edges": 0.85, "kinds": 0.575,
     },
     "pairs": {"tokens": 0.52, "hypothesis_only": 0.52, "surface": 0.36, "premise_only": 0.36,

@@ -1,4 +1,7 @@
-"""The numbers that each image view sees, for a stack of images of one size."""
+"""The numbers that each image view sees, for a stack of images of one size.
+
+A plain ground is left out. Or each would only tell how much of the frame the subject covers.
+"""
 
 from collections.abc import Sequence
 
@@ -6,13 +9,22 @@ import numpy as np
 from PIL import Image
 
 from audit.checks.image import traces
-from audit.checks.image.stacks import PLANE, averaged, filtered, grey_of, percentiles, residual
+from audit.checks.image.stacks import (
+    PLANE,
+    averaged,
+    beside,
+    filtered,
+    grey_of,
+    percentiles,
+    plain_ground,
+    residual,
+)
 from audit.data.features import Feature
 from audit.images.modality import Picture
 
 _CHANNELS = ("red level", "green level", "blue level")
 _PATCH = (*_CHANNELS, "texture")
-_QUANTILES = (1, 10, 50, 90, 99)
+_QUANTILES, _ENDS = (10, 50, 90), (1, 99)
 _HUES = ("red", "orange", "yellow", "green", "cyan", "blue", "violet", "magenta")
 _HUE_BINS = np.digitize(np.arange(256), [11, 32, 53, 106, 145, 184, 205, 241]) % len(_HUES)
 _CORNERS = ("top left", "top right", "bottom left", "bottom right")
@@ -26,8 +38,11 @@ EDGE_SHARE = 1 / 32  # of a side: the depth of the ring and the corners
 NAMES = {
     "size": ("the width", "the height", "the aspect ratio", "the number of pixels"),
     "brightness": (
-        "the mean brightness", "the contrast",
-        *(f"percentile {q} of the brightness" for q in _QUANTILES),
+        *(f"{one} (without any plain ground)" for one in (
+            "the mean brightness", "the contrast",
+            *(f"percentile {q} of the brightness" for q in _QUANTILES),
+        )),
+        *(f"percentile {q} of the brightness" for q in _ENDS),
     ),
     "colour": (
         "the tint from green to red", "the tint from yellow to blue",
@@ -61,22 +76,23 @@ def _describe(items: Sequence[Picture]) -> list[np.ndarray]:
     small, detail = small.astype(np.float32), _centre(pixels).astype(np.float32)
     small_grey, detail_grey = grey_of(small), grey_of(detail)
     width, height = np.array([(one.width, one.height) for one in images]).T
+    ground = plain_ground(small_grey)
     features = {
         "size": [width, height, width / height, width * height],
-        "brightness": _brightness(small_grey),
+        "brightness": _brightness(small_grey, ground),
         "colour": _colour(small),
-        "sharpness": _sharpness(detail_grey),
-        "noise": _noise(detail, detail_grey),
+        "sharpness": _sharpness(detail_grey, ground),
+        "noise": _noise(detail, detail_grey, ground),
         "corners": _coarse(corners := _patches(pixels, 0.0)),
         "exact corners": corners,
         "interior": _coarse(_patches(pixels, 0.36)),
-        "ring": _coarse(_ring(pixels)),
+        "ring": _coarse([np.where(np.isnan(ground), one, ground) for one in _ring(pixels)]),
         **traces.traces(small, detail_grey),
     }
     return [np.array(features[name], dtype=np.float32).T for name in NAMES]
 
 
-MEASURES = Feature("measures", 5, tuple(NAMES), _describe)
+MEASURES = Feature("measures", 6, tuple(NAMES), _describe)
 
 
 def _coarse(levels: list[np.ndarray]) -> list[np.ndarray]:
@@ -90,8 +106,15 @@ def _centre(pixels: np.ndarray) -> np.ndarray:
     return pixels[:, top : top + _DETAIL_SIDE, left : left + _DETAIL_SIDE]
 
 
-def _brightness(grey: np.ndarray) -> list[np.ndarray]:
-    return [grey.mean(PLANE), grey.std(PLANE), *percentiles(grey, _QUANTILES)]
+def _brightness(grey: np.ndarray, ground: np.ndarray) -> list[np.ndarray]:
+    own = beside(ground, grey)
+    levels = [*percentiles(grey, _QUANTILES, own), *percentiles(grey, _ENDS)]
+    return [grey.mean(PLANE, where=own), _contrast(grey, ground), *levels]
+
+
+def _contrast(grey: np.ndarray, ground: np.ndarray) -> np.ndarray:
+    middle = np.where(np.isnan(ground), grey.mean(PLANE), ground)[:, None, None]
+    return np.sqrt(((grey - middle) ** 2).mean(PLANE, where=beside(ground, grey)))
 
 
 def _colour(pixels: np.ndarray) -> list[np.ndarray]:
@@ -117,28 +140,29 @@ def _colour(pixels: np.ndarray) -> list[np.ndarray]:
     return [*np.round([*means, *spreads], 0), totals.sum(axis=0).round(), *shares.round(2)]
 
 
-def _sharpness(grey: np.ndarray) -> list[np.ndarray]:
+def _sharpness(grey: np.ndarray, ground: np.ndarray) -> list[np.ndarray]:
     """Relative to the contrast, so that a dark image does not pass for a blurred one."""
     edges = np.sqrt(filtered(grey, _SOBEL) ** 2 + filtered(grey, _SOBEL.T) ** 2)
-    fine, coarse = (filtered(one, _LAPLACE).std(PLANE) for one in (grey, averaged(grey, 3)))
-    contrast = grey.std(PLANE) + 1
-    (strongest,) = percentiles(edges, [99])
+    own, contrast = beside(ground, grey), _contrast(grey, ground) + 1
+    fine, coarse = (filtered(x, _LAPLACE).std(PLANE, where=own) for x in (grey, averaged(grey, 3)))
+    (strongest,) = percentiles(edges, [99], own)
     return [
-        edges.mean(PLANE) / contrast,
+        edges.mean(PLANE, where=own) / contrast,
         strongest / contrast,
         fine / contrast,
         fine / (coarse + 0.1),
     ]
 
 
-def _noise(pixels: np.ndarray, grey: np.ndarray) -> list[np.ndarray]:
+def _noise(pixels: np.ndarray, grey: np.ndarray, ground: np.ndarray) -> list[np.ndarray]:
     nothing = np.zeros(len(pixels))
     if min(grey.shape[1:]) < 3:
         return [nothing] * len(NAMES["noise"])
     steps = np.abs(np.diff(grey, axis=2)).mean(axis=1)
     blocks = steps[:, 7::8].mean(1) / (steps.mean(1) + 0.1) if steps.shape[1] > 7 else nothing
-    colour = residual(pixels[..., 0] - pixels[..., 2]).mean(PLANE)
-    return [*percentiles(residual(grey), [50, 20]), colour, blocks]
+    own = beside(ground, grey[:, 1:-1, 1:-1])
+    colour = residual(pixels[..., 0] - pixels[..., 2]).mean(PLANE, where=own)
+    return [*percentiles(residual(grey), [50, 20], own), colour, blocks]
 
 
 def _depth(pixels: np.ndarray) -> int:
