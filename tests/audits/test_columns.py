@@ -15,6 +15,7 @@ CELLS = {
         lambda side, n: f"{n % 12 + 1}/{n % 28 + 1}/{2015 + side} 9:{n % 60:02}",
         "holds '201",
     ),
+    "named as a class": (lambda side, n: f"scanner {'ba'[side]}", "is 'scanner "),
     "many raters": (lambda side, n: f"w{(n % 125 * 2 + side) * 7919 % 1009}", "points to"),
     "numbered raters": (lambda side, n: (n % 125 * 2 + side) * 7919 % 1009, "points to"),
     "time": (lambda side, n: 1.6e9 + side * 1e6 + n + 0.5, " or "),

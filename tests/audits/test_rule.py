@@ -120,7 +120,7 @@ def test_a_column_that_gives_the_label_is_a_finding_unless_it_is_the_label_again
     for n, row in enumerate(rows):
         code = "ab".index(row["label"])
         row |= {"desk": f"desk {2 * code + n % 2}", "code": code, "line": n, "coin": n % 2}
-        row["key"] = f"item_{n // 50}_{n % 50}"
+        row["key"] = f"item_{n}"
         row["rater"] = row["label"] if n % 9 else "a"
     assert causes(audit_probes(rows, tmp_path)) == [("metadata:desk", "suspect")]
 

@@ -15,7 +15,7 @@ from audit.stats.scoring import Score, score
 
 MAX_ROWS = 50_000
 _CODE = re.compile(r"(?=.*[\d/@])\S+(\s+\S+){0,5}")  # a number, a date, a path or an address
-_SERIAL = re.compile(r"(?:([^\W\d]+-?)(?:\d+[-_])*)?\d{1,8}")
+_SERIAL = re.compile(r"([^\W\d]+-?)?\d{1,8}")
 _UNSEEN_GROUPS = 2  # at chance, which are added to each term, so that a rare one is not sure
 
 
@@ -33,7 +33,7 @@ def telling_columns(
     for name, column in columns.items():
         cells = np.array(column.fill_null("").to_pylist(), dtype=object)
         # Prose, such as a title, is another input. Its words may rightly give the label.
-        written = cells[cells != ""][:1000]
+        written = cells[cells != ""]
         is_prose = 2 * sum(not _CODE.fullmatch(one) for one in written) > len(written)
         terms = terms_of(cells, only_values=is_prose)
         predicted, sure = _looked_up(terms[fitted], labels[fitted], groups[fitted], terms[~fitted])
@@ -45,28 +45,21 @@ def telling_columns(
 
 
 def repeats_the_label(column: pa.ChunkedArray, labels: np.ndarray, classes: Sequence[str]) -> bool:
-    """It names the classes, as one rater's labels or a path do, or has a value for each, or counts
-    the rows of a file that is sorted by them."""
+    """It names the classes, as one rater's labels do, or has a value for each. Or it names each
+    row, by its class or by its number in a file that is sorted by class."""
     cells = [folded_label(one) for one in column.fill_null("").to_pylist()]
-    values, codes, names = (
-        list(filter(None, cells)),
-        codes_of(column),
-        [*map(folded_label, classes)],
-    )
+    values, codes = list(filter(None, cells)), codes_of(column)
+    names = list(map(folded_label, classes))
     pairs = len(np.unique(np.column_stack([codes, labels]), axis=0))
-    counts = len(set(values)) == len(values) and _are_serial(values)
+    if set(values) <= set(names) or pairs == len(set(codes)) == len(set(labels)):
+        return True
     whole = [re.compile(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])") for one in names]
-    named = [bool(whole[label].search(one)) for label, one in zip(labels, cells, strict=True)]
-    return (
-        counts
-        or set(values) <= set(names)
-        or pairs == len(set(codes)) == len(set(labels))
-        or bool(np.all(np.bincount(labels, named) >= SURE * np.bincount(labels)))
-    )
+    are_paths = all(whole[label].search(one) for label, one in zip(labels, cells, strict=True))
+    return len(set(values)) == len(values) and (are_paths or _are_serial(values))
 
 
 def _are_serial(values: Sequence[str]) -> bool:
-    """Such as "17" or "item_3_17". A longer number is a time, or an id of the data's source."""
+    """Such as "17" or "item_17". A longer number is a time, or an id of the data's source."""
     found = list(map(_SERIAL.fullmatch, values))
     return all(found) and len({one[1] for one in found if one}) <= 1
 
