@@ -21,10 +21,13 @@ def meaning_of(finding: Finding, trait: Trait, reference: Figure | None, items: 
     accuracy, whole = "accuracy" if items else "balanced accuracy", share(finding.accuracy)
     own, chance = trait.alone or (finding.accuracy, finding.chance)
     model = f"A model of {finding.view or 'this cue'}"
+    # A thing in photos is scored for one class against the rest, so guessing does better there.
+    easier = abs(chance - finding.chance) > _CHANCE_TOLERANCE
+    guessing = f", where guessing gives {share(finding.chance)}" * easier
     sentences = [
         f"{'This cue alone' if trait.alone else model} gives {share(own)} {accuracy}, where "
         f"guessing gives {share(chance)}.",
-        f"{model} gives {whole}." * (share(own) != whole),
+        f"{model} gives {whole}{guessing}." * (share(own) != whole),
         on_correlation(finding),
     ]
     for one in finding.classes[:1]:

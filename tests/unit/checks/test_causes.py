@@ -5,8 +5,9 @@ import pytest
 
 from audit.findings.causes import explains, grouped
 from audit.findings.finding import Finding
+from audit.findings.meaning import meaning_of
 from audit.findings.pointers import Pointers
-from audit.findings.traits import share
+from audit.findings.traits import Trait, share
 
 ROWS = 2000
 
@@ -109,3 +110,12 @@ def test_cues_that_go_together_within_a_class_are_one_cause_though_each_adds(cla
     apart = pointing(samples, noisy(samples.labels, 0.8, classes, 2))
     assert explains(first, second, 0) and explains(second, first, 0)
     assert not explains(first, apart, 0)
+
+
+@pytest.mark.parametrize(
+    ("chance", "told"), [(0.125, "83%."), (0.5, "83%, where guessing gives 50%.")]
+)
+def test_a_second_accuracy_has_its_own_chance_where_that_differs(chance, told):
+    finding = Finding(id="", check="", status="suspect", summary="", accuracy=0.83, chance=chance)
+    meaning = meaning_of(finding, Trait("", "", "", {}, None, alone=(0.25, 0.125)), None, False)
+    assert f"A model of this cue gives {told}" in meaning
