@@ -61,6 +61,16 @@ def test_a_leak_is_counted_listed_and_shown(leaky_run, page):
     assert page.locator("img[onerror]").count() == 0
 
 
+def test_the_figures_under_a_headline_are_those_of_its_split(tmp_path):
+    rows = leaky()
+    for row in [one for one in rows if one["split"] == "test"][:130:2]:
+        row["split"] = "validation"
+    (cause, *_) = audit_probes(rows, tmp_path, config=NO_ENCODER).to_dict()["causes"]
+    assert cause["headline"].startswith("The test split") and "1 of them exact" in cause["headline"]
+    assert " on the test split, and without them" in cause["meaning"].split(". ")[0]
+    assert "5 of 65 validation rows" in cause["meaning"] and "exact" not in cause["meaning"]
+
+
 def test_a_private_report_shows_no_pair_and_a_sample_clears_nothing(tmp_path):
     audit_probes(leaky(), tmp_path / "private", config=NO_ENCODER, private=True)
     for name in ("report.html", "report.json", "summary.md"):

@@ -128,7 +128,9 @@ def _estimate(leaks: Sequence[Leak], bars: Bars) -> Estimate:
 
 def _finding(run: Run, copies: Copies, status: Status) -> Finding:
     worst = max(copies.leaks, key=lambda one: one.share, default=None)
-    sentences = [sentence for one in copies.leaks for sentence in _of_leak(one, copies.leaks)]
+    # A cause's headline stands in for the first sentence, and speaks of the split that leaks most.
+    ranked = sorted(copies.leaks, key=lambda one: -(one.leaked + one.exact) / one.rows)
+    sentences = [sentence for one in ranked for sentence in _of_leak(one, copies.leaks)]
     sentences += ["No split was supplied, so none can leak."] * (not sentences)
     sentences.append(
         f"Within the training rows, {copies.copied:,} of {copies.training_rows:,} have an edited "
@@ -170,13 +172,14 @@ def _finding(run: Run, copies: Copies, status: Status) -> Finding:
 
 def _of_leak(leak: Leak, all_leaks: Sequence[Leak]) -> list[str]:
     earlier = "training" if leak is all_leaks[0] else "training or validation"
-    told = [f"{_counted(leak)} are edited copies of a {earlier} row."]
-    told += [f"Another {leak.exact:,} are exact copies."] * bool(leak.exact)
+    exact = f", and exact copies add {leak.exact:,}" * bool(leak.exact)
+    told = [f"{_counted(leak)} are edited copies of a {earlier} row{exact}."]
     if one := leak.inflation:
         gain, low, high = (100 * x for x in (one.accuracy - one.without_leak, *one.interval))
         told.append(
-            f"With those copies in training, {one.model} scores {one.accuracy:.1%}, and without "
-            f"them {one.without_leak:.1%}: {gain:+.1f} points ({low:+.1f} to {high:+.1f})."
+            f"With those copies in training, {one.model} scores {one.accuracy:.1%} on the "
+            f"{leak.name} split, and without them {one.without_leak:.1%}: {gain:+.1f} points "
+            f"({low:+.1f} to {high:+.1f})."
         )
     return told
 
