@@ -70,7 +70,7 @@ def explains(first: Pointers, second: Pointers, margin: float, *bases: Pointers)
     own, other, *known = on_shared_rows(second, first, *bases)
     if len(np.unique(own.labels)) < 2:
         return False
-    if _dependence(own, other) >= max(MODERATE, _BEYOND_LUCK / len(own.rows) ** 0.5):
+    if go_together(own, other):
         return True
     base = [one.probabilities for one in known]
     gains = gains_of(own.answers, own.probabilities, other.probabilities, *base)
@@ -91,8 +91,11 @@ def explains(first: Pointers, second: Pointers, margin: float, *bases: Pointers)
     return kept.value <= _KEPT * whole.value and least <= margin and not undiminished
 
 
-def _dependence(first: Pointers, second: Pointers) -> float:
-    """The correlation of their probabilities, once each class's mean is taken off."""
+def go_together(first: Pointers, second: Pointers) -> bool:
+    """Whether their probabilities correlate, once each class's mean is taken off."""
+    first, second = on_shared_rows(first, second)
+    if len(first.rows) <= _BEYOND_LUCK**2:
+        return False
     _, labels, sizes = np.unique(first.labels, return_inverse=True, return_counts=True)
 
     def apart(probabilities: np.ndarray) -> np.ndarray:
@@ -100,7 +103,8 @@ def _dependence(first: Pointers, second: Pointers) -> float:
         return (probabilities - means[labels]) * first.answers.weights[:, None] ** 0.5
 
     own, other = apart(first.probabilities), apart(second.probabilities)
-    return float((own * other).sum() / (np.linalg.norm(own) * np.linalg.norm(other) + 1e-6))
+    correlation = (own * other).sum() / (np.linalg.norm(own) * np.linalg.norm(other) + 1e-6)
+    return bool(correlation >= max(MODERATE, _BEYOND_LUCK / len(first.rows) ** 0.5))
 
 
 def grouped(

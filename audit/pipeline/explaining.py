@@ -13,7 +13,7 @@ from audit.checks.regions import regions_file
 from audit.data.rows_file import ROWS_FILE
 from audit.data.samples import Samples
 from audit.data.spreadsheet import spreadsheet
-from audit.findings.causes import Cause, explains, grouped
+from audit.findings.causes import Cause, explains, go_together, grouped
 from audit.findings.finding import MAX_CLASSES_SHOWN, Figure, Finding
 from audit.findings.judge import Weighed, next_step
 from audit.findings.meaning import meaning_of
@@ -139,6 +139,10 @@ class Explaining:
         if not (own and other):
             return False
         weighed, run = weighed_for(self._found[second.id][1]), self._run
+        own_place, other_place = (_regions(*self._found[one.id]) for one in (first, second))
+        if other_place and not own_place and (view := self._view(first)) and view.base:
+            # Beside a view that sees the subject, even a cue of its own adds little.
+            return run.executor.call(go_together, own, other)
         margin = second.margin or run.settings.thresholds.local_suspect
         bases = filter(None, [pointers_in(run, weighed.base if weighed else None)])
         return run.executor.call(explains, own, other, margin, *bases)

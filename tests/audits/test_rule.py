@@ -1,5 +1,7 @@
 """Faults that few rows, several classes or one split hold, and what a quiet report promises."""
 
+import colorsys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,6 +9,7 @@ from PIL import Image
 import audit
 from audit.report import wording
 from audit.report.document import read_document
+from audit.report.html import render_html
 from audit.storage import Location
 from benchmarks.planted import digits, stamped
 from tests.datasets import audit_probes, items, pairs, topics, write_folders, write_rows
@@ -52,12 +55,32 @@ def test_a_tint_on_some_classes_is_one_cause(tmp_path):
     assert causes(report) == [("colour:cast", "suspect")]
 
 
+def test_the_subjects_colours_do_not_hide_a_stamp(tmp_path):
+    images, labels = digits()
+    images, labels, random = images[labels < 6], labels[labels < 6], np.random.default_rng(0)
+    hues = (labels + random.random(len(labels))) / 6
+    inks = np.array([colorsys.hsv_to_rgb(one, random.uniform(0.2, 0.9), 1) for one in hues])
+    coloured = (images[..., None] * inks[:, None, None]).astype(np.uint8)
+    coloured[labels == 0, :6, :6] = stamped(images, 0 * labels)[labels == 0, :6, :6, None]
+    report = audit_probes((coloured, labels), tmp_path, config={"intent": {"rule_out": ["colour"]}})
+    assert [name.partition(":")[0] for name, _ in causes(report)] == ["colour", "marks"]
+
+
 def test_marks_in_the_test_split_alone(tmp_path):
     images, labels = digits()
     test = stamped(images[1000:], labels[1000:]), labels[1000:]
     report = audit_probes((images[:1000], labels[:1000]), tmp_path, test=test)
     assert causes(report) == [("marks@split=test", "shortcut")]
     assert report.to_dict()["causes"][0]["headline"].startswith("In the test split, the label is")
+
+
+@pytest.mark.parametrize("within", [None, "split=test"])
+def test_only_a_cause_in_the_training_rows_links_to_their_marks(image_run, within):
+    document = read_document(run := Location.parse(image_run))
+    findings = [one.model_copy(update={"within": within}) for one in document.findings]
+    page = render_html(run, document.model_copy(update={"findings": findings}))
+    cause = page.split('data-cause="marks"')[1].split("</article>")[0]
+    assert ('href="#marks"' in cause) == ("See the marks." in page) == (within is None)
 
 
 @pytest.mark.parametrize(("classes", "every"), [("a", 7), ("ab", 1)])
