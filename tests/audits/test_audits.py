@@ -5,6 +5,7 @@ import tomllib
 import numpy as np
 import pytest
 import safetensors.numpy
+from sklearn.datasets import load_digits
 
 import audit
 from audit.settings import resolve_settings
@@ -112,6 +113,17 @@ def test_a_planted_word_is_found_and_located(text_run):
     content = report.to_dict()
     assert {cue["cue"] for cue in content["cues"] if cue["kind"] == "word"} == set(CUES)
     assert {word["word"] for word in content["hull"]["words"][:3]} == set(CUES)
+
+
+@pytest.mark.parametrize(("intent", "extent"), [({}, 0.01), ({"min_extent": 0.03}, 0.03)])
+def test_a_thin_drawing_is_not_a_small_part_of_itself(tmp_path, intent, extent):
+    """These digits have about 30 pixels of ink, which is 3% of their frame."""
+    small, labels = load_digits(n_class=3, return_X_y=True)
+    images = np.pad(15 * small.reshape(-1, 8, 8), [(0, 0), (12, 12), (12, 12)]).astype(np.uint8)
+    config = {"search": {"epochs": 10, "models": one_rate("cnn", "mixer")}, "hull": {"rows": 60}}
+    config |= {"intent": intent, "photos": {"encoder": ""}, "copies": {"seek": False}}
+    report = audit.run((images, labels), tmp_path, config=config)
+    assert report.to_dict()["hull"]["min_extent"] == extent
 
 
 def test_pairs_that_nothing_can_learn_have_no_partial_input_and_no_hull(tmp_path):

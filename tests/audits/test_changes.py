@@ -94,7 +94,7 @@ def test_a_new_check_needs_only_its_line(image_run, tmp_path):
 # Each stage's version, and a checksum of its record's fields.
 STAGES = {
     "samples": (6, 998), "index": (8, 819), "view": (4, 157), "slices": (2, 27),
-    "trial": (2, 747), "hull": (9, 355), "marks": (8, 346), "kinds": (3, 188),
+    "trial": (2, 747), "hull": (10, 355), "marks": (9, 346), "kinds": (3, 188),
     "templates": (1, 488), "cues": (2, 95), "challenges": (1, 223), "reliance": (1, 523),
     **dict.fromkeys(["photos", "texts", "surface"], (1, 457)), "measures": (6, 457),
     "sketches": (2, 457), "pairs": (1, 457), "copies": (2, 301), "written": (1, 457),

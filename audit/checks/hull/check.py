@@ -102,8 +102,8 @@ class HullCheck(Check):
         first, folder = find_hull(run, admitted)
         if first is None:
             return _without_a_hull(run)
-        claim, alpha = claim_of(run), run.settings.thresholds.alpha
-        found = first.confirmation
+        claim = replace(claim_of(run), extent=first.hull.min_extent)
+        found, alpha = first.confirmation, run.settings.thresholds.alpha
         if run.task.has_images and may_be_the_subject(run, folder, first.hull):
             found = found.at_most("suspect")
 

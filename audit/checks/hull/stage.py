@@ -1,6 +1,7 @@
 """The stage that attributes, intersects and confirms, and stores each sample's hull."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from audit.checks.hull.confirmation import Claim, Confirmation
 from audit.checks.hull.diagnosis import Diagnosis, HullSummary, diagnose
 from audit.checks.hull.file import HULL_FILE, SampleHull, write_hulls
 from audit.checks.hull.words import HullWord, by_option, hull_words, rows_with_cues
+from audit.checks.image.stacks import PLANE, beside, plain_ground
 from audit.checks.text.cue_stage import find_cues
 from audit.checks.text.cues import WordCue
 from audit.checks.text.partial_input import needs_context
@@ -24,7 +26,7 @@ from audit.learning.masks import intersect
 from audit.learning.panel import Rows
 from audit.learning.run import Run
 from audit.learning.search import Trained
-from audit.margins import MARKED
+from audit.margins import MARKED, SMALL
 from audit.stats.decide import ceiling_of
 from audit.storage import Location
 
@@ -55,7 +57,8 @@ def find_hull(run: Run, admitted: Sequence[Trained]) -> tuple[HullResult | None,
     settings, cues = run.settings, [] if run.task.has_images else find_cues(run).top
     keys, words = [one.stage.key for one in admitted], [cue.cue for cue in cues]
     asked = (claim_of(run), settings.custom.attribution, settings.hull, settings.thresholds)
-    stage = run.stage("hull", 9, list[HullResult], keys, words, *asked)
+    given = bool(settings.intent.min_extent)
+    stage = run.stage("hull", 10, list[HullResult], keys, words, given, *asked)
     if stage.done():
         run.progress.reused("Finding the hull")
     found = stage.once(partial(_compute, run, stage.folder, admitted, cues)) if keys[1:] else []
@@ -68,6 +71,13 @@ def claim_of(run: Run) -> Claim:
     # A single text's label may rest on its words.
     ceiling = ceiling_of("hull", "shortcut" if extent or needs_context(run) else "clear", intent)
     return Claim(ceiling, extent, units, _REMEDIES[units])
+
+
+def within_the_ink(extent: float, images: np.ndarray) -> float:
+    """A thin drawing fits in a small part of its frame, so "small" must be measured by its ink."""
+    grey = images.mean(axis=3)
+    ink = float(np.median(beside(plain_ground(grey), grey).mean(PLANE)))
+    return min(extent, max(round(SMALL * ink, 2), 0.01))  # in whole percents, as it is reported
 
 
 def _compute(
@@ -89,6 +99,8 @@ def _compute(
     }
     attributed = sum(map(len, positions.values())) + len(positions[_CHOICE])
     claim = claim_of(run)
+    if claim.extent and not settings.intent.min_extent:
+        claim = replace(claim, extent=within_the_ink(claim.extent, inputs[_CHOICE]))
     attributed += len(positions[HELD_OUT]) if claim.extent else 0
     with (
         run.progress.stage("Finding the hull", attributed) as advance,

@@ -24,6 +24,11 @@ class Mark:
     overlay: bool = False  # it is added to the picture, so it is sought in the fine detail
     box: Box = (0, 0, WINDOW, WINDOW)  # the whole mark, from the window's corner
 
+    @property
+    def area(self) -> int:
+        top, left, bottom, right = self.box
+        return (bottom - top) * (right - left)
+
     def find(self, images: np.ndarray) -> np.ndarray:
         """Rows x 2: the window's corner, or ABSENT."""
         distances, places = self.distances(images)

@@ -9,6 +9,7 @@ from audit.checks.marks.mark import ABSENT, WINDOW, Mark, nearest_windows, windo
 from audit.checks.marks.outline import Surroundings
 from audit.checks.marks.proposals import MIN_ROWS, Repeats, overlays
 from audit.images.pixels import plain_colour
+from audit.margins import SMALL
 
 _ROUNDS = 6
 _MAX_MARKS = 60
@@ -52,11 +53,11 @@ def find_marks(images: np.ndarray, labels: np.ndarray, extent: float) -> list[Fo
             if known.sum() > (places[:, 0] != ABSENT).sum() / 2:
                 continue
             if (outline := Surroundings.of(mark, places, images, plain)).is_distinct():
-                top, left, bottom, right = outline.box()
-                mark = replace(mark, box=(top, left, bottom, right))
+                mark = replace(mark, box=outline.box())
                 if _only_easier_to_see(mark, places, label, images, labels, plain):
                     continue
-                small = (bottom - top) * (right - left) <= largest and not outline.goes_on()
+                small = mark.area <= largest and not outline.goes_on()
+                small = small and not _is_the_subject(mark, places, images, plain)
                 found.append(Found(mark, label, outline.picture(), small))
                 covered |= mark.cover(places, side)
         if len(found) == before or len(found) >= _MAX_MARKS:
@@ -71,6 +72,21 @@ def find_marks(images: np.ndarray, labels: np.ndarray, extent: float) -> list[Fo
             picture = 127.5 + 127.5 * mark.template / np.abs(mark.template).max()
             found.append(Found(mark, label, picture, small=True))
     return found[:_MAX_MARKS]
+
+
+def _is_the_subject(
+    mark: Mark, places: np.ndarray, images: np.ndarray, plain: np.ndarray | None
+) -> bool:
+    """Print repeats exactly too. But a stamp lies beside the subject, or on a far larger one."""
+    if plain is None:
+        return False
+    ink = np.abs(images - plain.astype(np.int16)).max(axis=3) > 2 * mark.limit
+    if max(mark.area, WINDOW**2) < SMALL * np.median(ink.sum(axis=(1, 2))):
+        return False
+    present = places[:, 0] != ABSENT
+    ink, own = ink[present], mark.cover(places[present], images.shape[1])
+    joined = ndimage.binary_propagation(ink & own, np.ones((1, 3, 3)), ink)
+    return bool((2 * joined.sum(axis=(1, 2)) > ink.sum(axis=(1, 2))).mean() > 0.5)
 
 
 def _only_easier_to_see(

@@ -36,7 +36,7 @@ def rows_searched(run: Run) -> int:
 
 def seek_marks(run: Run) -> Stage[Sought]:
     samples, extent = run.samples, least_extent(run.task, run.settings.intent)
-    if (stage := run.stage("marks", 8, Sought, extent)).done():
+    if (stage := run.stage("marks", 9, Sought, extent)).done():
         return stage
     rows = searched_rows(samples, rows_searched(run), run.settings.seed)
     (found,) = run.executor.map(_find, [(samples, rows, extent)], "Seeking marks")

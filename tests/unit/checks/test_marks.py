@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from audit.checks.marks.hiding import hiding_marks
@@ -157,6 +157,23 @@ def test_the_edge_of_a_stroke_is_no_stamp_where_ink_is_common():
         images.append(page.resize((28, 28)) if random.random() < 0.2 else page.crop((2, 2, 30, 30)))
     found = find_marks(np.array([one.convert("RGB") for one in images]), LABELS, 0.03)
     assert found and not [one for one in found if one.small]
+
+
+@pytest.mark.parametrize("sizes", [(9, 10), (10, 15), (20, 23)])
+def test_a_printed_character_is_no_stamp_though_a_mark_beside_it_is(sizes):
+    random, pages = np.random.default_rng(0), []
+    for label in LABELS:
+        pen = ImageDraw.Draw(page := Image.new("RGB", (32, 32), "white"))
+        font = ImageFont.load_default(int(random.integers(*sizes)))
+        pen.text(random.integers(6, 33 - sizes[1], 2).tolist(), "247"[label], "black", font)
+        pages.append(page)
+    images = np.array(pages)
+    found = find_marks(images, LABELS, 0.03)
+    assert found and not [one for one in found if one.small]
+
+    images[LABELS == 1, :4, :4] = 255 - glyphs(1)[0, ..., None]
+    (found,) = [one for one in find_marks(images, LABELS, 0.03) if one.small]
+    assert covered([found], images)[LABELS == 1, :4, :4].all()
 
 
 @pytest.mark.parametrize("base", ["mnist", "fashion_mnist", "potato_leaves"])
