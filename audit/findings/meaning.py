@@ -23,7 +23,7 @@ def meaning_of(finding: Finding, trait: Trait, reference: Figure | None, items: 
     model = f"A model of {finding.view or 'this cue'}"
     # A thing in photos is scored for one class against the rest, so guessing does better there.
     easier = abs(chance - finding.chance) > _CHANCE_TOLERANCE
-    guessing = f", where guessing gives {share(finding.chance)}" * easier
+    guessing = f", where guessing gives {share(finding.chance)}" if easier else ""
     sentences = [
         f"{'This cue alone' if trait.alone else model} gives {share(own)} {accuracy}, where "
         f"guessing gives {share(chance)}.",

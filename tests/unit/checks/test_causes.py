@@ -117,5 +117,6 @@ def test_cues_that_go_together_within_a_class_are_one_cause_though_each_adds(cla
 )
 def test_a_second_accuracy_has_its_own_chance_where_that_differs(chance, told):
     finding = Finding(id="", check="", status="suspect", summary="", accuracy=0.83, chance=chance)
-    meaning = meaning_of(finding, Trait("", "", "", {}, None, alone=(0.25, 0.125)), None, False)
+    trait = Trait("", "", "", {}, None, alone=(0.25, np.float64(0.125)))
+    meaning = meaning_of(finding, trait, None, False)
     assert f"A model of this cue gives {told}" in meaning
