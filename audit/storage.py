@@ -167,7 +167,9 @@ class Location:
         """Large rows, such as images, get small row groups, so that a few are cheap to read."""
         buffer, row_bytes = io.BytesIO(), table.nbytes // max(len(table), 1)
         group = -(-_GROUP_BYTES // row_bytes) if row_bytes >= _LARGE_ROW else None
-        pq.write_table(table, buffer, group, compression="zstd")
+        # Measurements seldom repeat, so a dictionary of them would only cost time and space.
+        repeating = [one.name for one in table.schema if not pa.types.is_floating(one.type)]
+        pq.write_table(table, buffer, group, compression="zstd", use_dictionary=repeating)
         self.write_bytes(buffer.getvalue())
 
     def open_stream(self) -> IO[bytes]:
