@@ -76,7 +76,7 @@ def _evening(model: LogisticRegression, features: Any, labels: np.ndarray) -> np
     unseen = fitted * np.exp(-pull.clip(-30, 30) / (2 if len(sizes) == 2 else 1))
     factors = np.ones(len(sizes))
     for _ in range(20):
-        factors /= len(sizes) * (weights * normalize(unseen * factors, "l1")).mean(axis=0)
+        factors = sizes.mean() / ((weights[:, 0] / (unseen @ factors)) @ unseen)
     return factors
 
 
