@@ -7,6 +7,8 @@ DATA ?= $(or $(AUDIT_TEST_DATA),../shared/data)
 SUITE ?= small
 # One thread, as Ray's workers have, so that both executors give the same figures.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
+# Without cached bytecode, each of the tests' hundreds of workers would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install bench bench-gpu demo scoreboard test test-ray test-slow test-cluster test-floors lint
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -9,6 +10,7 @@ from audit.text.modality import Texts
 from benchmarks.in_process import in_process
 
 TESTS = Path(__file__).parent
+gc.set_threshold(100_000)  # as in the plain executor's workers, whose work this process does
 
 
 def folder_of(item):

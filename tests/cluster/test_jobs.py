@@ -1,4 +1,4 @@
-"""Jobs on a head without CPUs and two workers, against the same audit on an embedded Ray."""
+"""Jobs on a head without CPUs and two workers, against the same audit without Ray."""
 
 import re
 
@@ -7,6 +7,7 @@ import pytest
 
 import audit
 from audit.cli import job
+from benchmarks.in_process import in_process
 from benchmarks.planted import digits, stamped
 from tests.cluster.conftest import new_cluster
 from tests.cluster.servers import ACCESS_KEY, HEAD, ROOT, S3, SECRET_KEY
@@ -68,7 +69,8 @@ def test_text_on_s3_with_keys_in_the_uri(cluster, bucket, tmp_path):
     cluster.workers[0].wait_until("a trial", lambda: cluster.workers[0].running("ray::Implicit"))
     assert not cluster.head.running("ray::Implicit")
     assert submitted.finish() == 0, submitted.text
-    audit.run(source, tmp_path / "run", outside=[outside], config=ROOT / config)
+    with in_process():
+        audit.run(source, tmp_path / "run", outside=[outside], config=ROOT / config)
     assert_same_findings("s3://bucket/text", tmp_path / "run")
 
     # Ray prints the command line before the audit starts.
@@ -109,7 +111,7 @@ def test_nodes_lost_in_generation_search_and_attribution(cluster, bucket, tmp_pa
     lose_a_node("Finding the hull", "ray::_Worker.call")  # this one is not replaced
     assert submitted.finish() == 0, submitted.text
 
-    with pytest.raises(SystemExit, match="0"):
+    with in_process(), pytest.raises(SystemExit, match="0"):
         job([*flags, "--out", str(tmp_path / "run")])
     assert_same_findings("s3://bucket/topology", tmp_path / "run")
     assert len(finished) > 10 and finished.items() <= files(bucket, stages).items()
@@ -151,7 +153,8 @@ def test_a_killed_driver_resumes_and_a_second_is_refused(cluster, bucket, tmp_pa
     second = cluster.submit(*arguments)
     assert second.finish() == 0, second.text
     assert finished.items() <= files(bucket, "bucket/images").items()
-    audit.run(source, tmp_path / "run", config=tmp_path / "a.toml")
+    with in_process():
+        audit.run(source, tmp_path / "run", config=tmp_path / "a.toml")
     assert_same_findings("s3://bucket/images", tmp_path / "run")
 
 
