@@ -168,6 +168,7 @@ class Location:
         buffer, row_bytes = io.BytesIO(), table.nbytes // max(len(table), 1)
         group = -(-_GROUP_BYTES // row_bytes) if row_bytes >= _LARGE_ROW else None
         # Measurements seldom repeat, so a dictionary of them would only cost time and space.
+        # Vectors get none either, since Parquet knows them by a longer path than their name.
         repeating = [one.name for one in table.schema if not pa.types.is_floating(one.type)]
         pq.write_table(table, buffer, group, compression="zstd", use_dictionary=repeating)
         self.write_bytes(buffer.getvalue())
